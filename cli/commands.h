@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef UNSTALL_COMMANDS_H
+#define UNSTALL_COMMANDS_H
+
+#include <argp.h>
+
+enum status {
+	STATUS_OK,
+	STATUS_FAILED, /* or a problem was found */
+	STATUS_MISUSE,
+	STATUS_UNKNOWN, /* could not tell */
+};
+
+/* Each takes the arguments from its own name on. */
+enum status bench_main(int argc, char **argv);
+enum status compare_main(int argc, char **argv);
+
+#endif

@@ -1,0 +1,314 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* unstall compare: two result files in one table. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/commands.h"
+#include "cli/results/plot.h"
+#include "cli/util/file.h"
+#include "cli/util/table.h"
+#include "cli/util/text.h"
+#include "cli/util/util.h"
+
+#define MAX_ROWS_BYTES (1 << 20)
+
+struct options {
+	const char *paths[NR_SIDES];
+	const char *plot, *rows;
+	bool brief, markdown;
+};
+
+/* What the table showed that needs a word of explanation. */
+struct marks {
+	bool emulated, within_spread, inferred;
+};
+
+static const struct argp_option option_table[] = {
+	{ "brief", 'b', NULL, 0, "show only faults per page and p99 latency",
+	  0 },
+	{ "rows", 'r', "FILE", 0,
+	  "show the rows that FILE names, one 'LABEL | key=value ...' a line",
+	  0 },
+	{ "markdown", 'm', NULL, 0, "print the table as Markdown", 0 },
+	{ "plot", 'p', "FILE.svg", 0,
+	  "draw the latency percentiles of the phases shown", 0 },
+	{}
+};
+
+static error_t parse_option(int key, char *arg, struct argp_state *state)
+{
+	struct options *options = state->input;
+
+	switch (key) {
+	case 'b':
+		options->brief = true;
+		return 0;
+	case 'r':
+		options->rows = arg;
+		return 0;
+	case 'm':
+		options->markdown = true;
+		return 0;
+	case 'p':
+		options->plot = arg;
+		return 0;
+	case ARGP_KEY_ARG:
+		if (state->arg_num < NR_SIDES)
+			options->paths[state->arg_num] = arg;
+		return 0;
+	case ARGP_KEY_END:
+		if (state->arg_num != NR_SIDES)
+			argp_error(state, "needs two result files, not %u",
+				   state->arg_num);
+		if (options->brief && options->rows)
+			argp_error(
+				state,
+				"--brief and --rows both choose the rows; give one");
+		if (options->plot && !text_ends_with(options->plot, ".svg"))
+			argp_error(
+				state,
+				"the plot is an SVG, so its name must end in .svg");
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+static const struct argp argp = {
+	.options = option_table,
+	.parser = parse_option,
+	.args_doc = "A.json B.json",
+	.doc = "Show two result files of 'unstall bench --json' side by side.\v"
+	       "Exit status: 1 if a file is bad or holds a failed run, 3 if the two are not comparable.",
+};
+
+/* Columns are named after the files, or after their paths if that is unclear. */
+static void name_sides(struct comparison *comparison, const char *const *paths)
+{
+	bool alike = !strcmp(basename(paths[0]), basename(paths[1]));
+
+	for (int side = 0; side < NR_SIDES; side++) {
+		char *name = text_escape(alike ? paths[side] :
+						 basename(paths[side]));
+
+		if (text_ends_with(name, ".json"))
+			name[strlen(name) - strlen(".json")] = '\0';
+		comparison->names[side] = name;
+	}
+}
+
+static char *format_side(const struct row *row, int side, struct marks *marks)
+{
+	char *text = figure_format(row->metric, &row->figures[side]);
+	json_t *sources;
+
+	if (!row->figures[side].repeats)
+		return text;
+
+	sources = json_object_get(row->pair->cases[side], "sources");
+	if (text_equal(json_get_text(sources, row->metric), "inferred")) {
+		append(&text, " ", "(i)");
+		marks->inferred = true;
+	}
+	return text;
+}
+
+static char *format_ratio(const struct row *row, struct marks *marks)
+{
+	const struct figure *a = &row->figures[0], *b = &row->figures[1];
+	char *text;
+
+	if (!row->pair || !row->pair->comparable)
+		return xstrdup(MISSING);
+
+	text = figure_format_ratio(a, b);
+	if (figure_within_spread(a, b)) {
+		append(&text, " ", "~");
+		marks->within_spread = true;
+	}
+	return text;
+}
+
+static void add_row(struct table *table, const struct row *row,
+		    struct marks *marks)
+{
+	AUTO_FREE char *label =
+		row->label ? xstrdup(row->label) :
+			     xasprintf("  %s: %s", row->phase, row->metric);
+	AUTO_FREE char *a = format_side(row, 0, marks);
+	AUTO_FREE char *b = format_side(row, 1, marks);
+	AUTO_FREE char *ratio = format_ratio(row, marks);
+
+	if (row->pair && pair_is_emulated(row->pair) &&
+	    metric_is_timed(row->metric)) {
+		append(&label, " ", "*");
+		marks->emulated = true;
+	}
+	table_add(table, (const char *[]){ label, a, b, ratio });
+}
+
+static struct table *make_table(const struct comparison *comparison,
+				struct marks *marks)
+{
+	AUTO_FREE char *a = xasprintf(">%s", comparison->names[0]);
+	AUTO_FREE char *b = xasprintf(">%s", comparison->names[1]);
+	const char *headings[] = { "", a, b, "ratio" };
+	struct table *table = table_create(headings, ARRAY_SIZE(headings));
+	const struct pair *last = NULL;
+
+	for (size_t i = 0; i < comparison->nr_rows; i++) {
+		const struct row *row = &comparison->rows[i];
+
+		if (!row->label && row->pair != last)
+			table_add(table, (const char * [ARRAY_SIZE(headings)]){
+						 row->pair->title });
+		last = row->pair;
+		add_row(table, row, marks);
+	}
+	return table;
+}
+
+static void print_note(const struct options *options, const char *raw)
+{
+	AUTO_FREE char *safe = text_escape(raw);
+	AUTO_FREE char *quoted = text_quote(safe, MARKDOWN_SPECIAL, '\\');
+
+	if (options->markdown)
+		printf("- %s\n", quoted);
+	else
+		puts(safe);
+}
+
+static void print_hosts(const struct options *options,
+			const struct comparison *comparison, int side)
+{
+	json_auto_t *seen = json_object();
+	json_t *run;
+	size_t i;
+
+	json_array_foreach(json_object_get(comparison->results[side], "runs"),
+			   i, run) {
+		AUTO_FREE char *host =
+			result_describe_host(json_object_get(run, "host"));
+		AUTO_FREE char *note =
+			xasprintf("%s: %s", comparison->names[side], host);
+
+		if (!json_object_get(seen, note))
+			print_note(options, note);
+		json_object_set_new(seen, note, json_null());
+	}
+}
+
+static void print_shared(const struct options *options,
+			 const struct comparison *comparison)
+{
+	const char *scenario, *key;
+	json_t *shared, *value;
+
+	json_object_foreach(comparison->shared, scenario, shared) {
+		AUTO_FREE char *note = xasprintf("%s:", scenario);
+
+		json_object_foreach(shared, key, value)
+			append(&note, " ", "%s=%s", key,
+			       json_string_value(value));
+		if (json_object_size(shared))
+			print_note(options, note);
+	}
+}
+
+static void print_comparison(const struct options *options,
+			     const struct comparison *comparison)
+{
+	struct marks marks = {};
+	struct table *table = make_table(comparison, &marks);
+
+	if (options->markdown)
+		table_print_markdown(table);
+	else
+		table_print(table);
+
+	putchar('\n');
+	for (int side = 0; side < NR_SIDES; side++)
+		print_hosts(options, comparison, side);
+	if (!options->rows)
+		print_shared(options, comparison);
+	print_note(options, NOTE_FIGURES);
+	if (marks.emulated)
+		print_note(options, NOTE_EMULATED);
+	if (marks.within_spread)
+		print_note(
+			options,
+			"~ The ranges of the repeats overlap: this may be noise.");
+	if (marks.inferred)
+		print_note(options, "(i) Inferred, not counted.");
+}
+
+/* Covers all of both files, whichever rows were shown. */
+static enum status judge(const struct comparison *comparison)
+{
+	enum status status = STATUS_OK;
+	const char *why;
+	json_t *unused;
+
+	for (size_t i = 0; i < comparison->nr_pairs; i++) {
+		const struct pair *pair = &comparison->pairs[i];
+
+		if (!pair->cases[0] || !pair->cases[1])
+			report(0, "only %s has the case %s",
+			       comparison->names[!pair->cases[0]], pair->title);
+	}
+	json_object_foreach(comparison->conflicts, why, unused)
+		status = report(STATUS_UNKNOWN, "not comparable: %s", why);
+
+	for (int side = 0; side < NR_SIDES; side++) {
+		AUTO_FREE char *prefix =
+			xasprintf("%s: ", comparison->names[side]);
+
+		if (result_report_checks(comparison->results[side], prefix))
+			status = STATUS_FAILED;
+	}
+	return status;
+}
+
+static enum status compare(const struct options *options,
+			   struct comparison *comparison)
+{
+	AUTO_FREE char *rows = NULL;
+	enum status status;
+
+	for (int side = 0; side < NR_SIDES; side++) {
+		comparison->results[side] = result_load(options->paths[side]);
+		if (!comparison->results[side])
+			return STATUS_FAILED;
+	}
+	name_sides(comparison, options->paths);
+	comparison_build(comparison);
+
+	if (options->brief)
+		comparison_keep_main(comparison);
+	if (options->rows &&
+	    (file_read_text(options->rows, MAX_ROWS_BYTES, &rows) ||
+	     comparison_keep_chosen(comparison, rows, options->rows)))
+		return STATUS_FAILED;
+
+	print_comparison(options, comparison);
+	status = judge(comparison);
+	if (options->plot && status == STATUS_UNKNOWN)
+		return report(status, "%s was not drawn", options->plot);
+	if (options->plot && plot_write(comparison, options->plot))
+		return STATUS_FAILED;
+	return status;
+}
+
+enum status compare_main(int argc, char **argv)
+{
+	struct comparison comparison = {};
+	struct options options = {};
+	enum status status;
+
+	argp_parse(&argp, argc, argv, 0, NULL, &options);
+	status = compare(&options, &comparison);
+	comparison_destroy(&comparison);
+	return status;
+}

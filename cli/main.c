@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The command table. */
+#include <jansson.h>
+#include <locale.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/commands.h"
+#include "cli/util/signals.h"
+#include "cli/util/util.h"
+
+const char *argp_program_version = "unstall " VERSION;
+
+static const struct command {
+	const char *name;
+	enum status (*run)(int argc, char **argv);
+	const char *summary;
+} commands[] = {
+	{ "bench", bench_main, "measure how a host action stalls a guest" },
+	{ "compare", compare_main, "show two result files side by side" },
+};
+
+static void print_usage(FILE *out)
+{
+	fputs("Usage: unstall COMMAND [OPTION...]\n"
+	      "Find and measure the stalls that a host's memory management causes KVM guests.\n\n",
+	      out);
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		fprintf(out, "  %-9s %s\n", commands[i].name,
+			commands[i].summary);
+	fputs("\n'unstall COMMAND --help' lists a command's options; --version prints the version.\n"
+	      "Exit status: 0 fine, 1 failed or problem found, 2 misuse, 3 could not tell.\n",
+	      out);
+}
+
+static enum status dispatch(int argc, char **argv)
+{
+	if (!argc) {
+		print_usage(stderr);
+		return STATUS_MISUSE;
+	}
+	if (!strcmp(argv[0], "--help") || !strcmp(argv[0], "-h") ||
+	    !strcmp(argv[0], "help")) {
+		print_usage(stdout);
+		return STATUS_OK;
+	}
+	if (!strcmp(argv[0], "--version") || !strcmp(argv[0], "-V")) {
+		puts(argp_program_version);
+		return STATUS_OK;
+	}
+
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+		static char name[32];
+
+		if (strcmp(argv[0], commands[i].name))
+			continue;
+		/* argp starts its messages with this. */
+		snprintf(name, sizeof(name), "unstall %s", commands[i].name);
+		argv[0] = name;
+		return commands[i].run(argc, argv);
+	}
+
+	report(0, "unknown command '%s'", argv[0]);
+	hint("'unstall --help' lists the commands");
+	return STATUS_MISUSE;
+}
+
+int main(int argc, char **argv)
+{
+	enum status status;
+
+	/* Widths follow the locale. Numbers do not: scripts read them. */
+	setlocale(LC_CTYPE, "");
+	json_set_alloc_funcs(xmalloc, free);
+	argp_err_exit_status = STATUS_MISUSE;
+
+	status = dispatch(argc - 1, argv + 1);
+	fflush(stdout);
+	signals_deliver();
+	if (ferror(stdout))
+		return report(STATUS_FAILED, "cannot write to standard output");
+	return status;
+}

@@ -1,0 +1,135 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Medians, spreads and ratios, and how they are written. */
+#include <langinfo.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/results/figure.h"
+#include "cli/util/text.h"
+#include "cli/util/util.h"
+
+static int compare_doubles(const void *a, const void *b)
+{
+	double x = *(const double *)a, y = *(const double *)b;
+
+	return (x > y) - (x < y);
+}
+
+struct figure figure_of(json_t *samples)
+{
+	size_t nr = json_array_size(samples);
+	AUTO_FREE double *sorted = xcalloc(nr, sizeof(*sorted));
+
+	if (!nr)
+		return (struct figure){};
+
+	for (size_t i = 0; i < nr; i++)
+		sorted[i] = json_number_value(json_array_get(samples, i));
+	qsort(sorted, nr, sizeof(*sorted), compare_doubles);
+	return (struct figure){
+		.repeats = nr,
+		.median = sorted[(nr - 1) / 2] / 2 + sorted[nr / 2] / 2,
+		.min = sorted[0],
+		.max = sorted[nr - 1],
+	};
+}
+
+static bool has_word(const char *metric, const char *word)
+{
+	AUTO_FREE char *words = xasprintf("_%s_", metric);
+	AUTO_FREE char *wanted = xasprintf("_%s_", word);
+
+	return strstr(words, wanted);
+}
+
+bool metric_is_timed(const char *metric)
+{
+	static const char *const units[] = { "ns",  "us",     "ms",	"s",
+					     "sec", "second", "seconds" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(units); i++)
+		if (has_word(metric, units[i]))
+			return true;
+	return false;
+}
+
+/* Whole numbers stay exact, and nothing but zero is written as 0. */
+static char *format_number(double value)
+{
+	double size = fabs(value);
+
+	if (size < 1e15 && (size >= 100 || value == floor(value)))
+		return xasprintf("%.0f", value);
+	return xasprintf("%.3g", value);
+}
+
+static char *format_scaled(double value, const char *const units[4])
+{
+	int i;
+
+	for (i = 0; i < 3 && fabs(value) >= 999.5; i++)
+		value /= 1000;
+
+	AUTO_FREE char *number = format_number(value);
+
+	return xasprintf("%s%s", number, units[i]);
+}
+
+char *figure_format_value(const char *metric, double value)
+{
+	static const char *const times[] = { " ns", " us", " ms", " s" };
+	static const char *const rates[] = { "", "k", "M", "G" };
+
+	if (has_word(metric, "ns"))
+		return format_scaled(value, times);
+	if (metric_is_timed(metric) && has_word(metric, "per"))
+		return format_scaled(value, rates);
+	return format_number(value);
+}
+
+char *figure_format(const char *metric, const struct figure *figure)
+{
+	bool utf8 = !strcmp(nl_langinfo(CODESET), "UTF-8");
+	double median = figure->median, reach;
+	char *text;
+
+	if (!figure->repeats)
+		return xstrdup(MISSING);
+
+	text = figure_format_value(metric, median);
+	reach = fmax(figure->max - median, median - figure->min);
+	if (reach > fabs(median)) {
+		/* A percentage would hide the one repeat that went wrong. */
+		AUTO_FREE char *min = figure_format_value(metric, figure->min);
+		AUTO_FREE char *max = figure_format_value(metric, figure->max);
+
+		append(&text, " ", "(%s to %s)", min, max);
+	} else if (reach > 0) {
+		append(&text, " ", "%s%.0f%%", utf8 ? "\u00b1" : "+-",
+		       ceil(100 * reach / fabs(median)));
+	}
+	return text;
+}
+
+char *figure_format_ratio(const struct figure *a, const struct figure *b)
+{
+	double low = fmin(a->median, b->median),
+	       high = fmax(a->median, b->median);
+	bool lower = b->median < a->median;
+
+	if (!a->repeats || !b->repeats || low < 0)
+		return xstrdup(MISSING);
+	if (low == high)
+		return xstrdup("same");
+	if (low == 0)
+		return xstrdup(lower ? "to zero" : "from zero");
+	return xasprintf("%.*fx %s", high / low < 2 ? 2 : high / low < 100,
+			 high / low, lower ? "lower" : "higher");
+}
+
+bool figure_within_spread(const struct figure *a, const struct figure *b)
+{
+	return a->repeats && b->repeats && a->median != b->median &&
+	       a->min <= b->max && b->min <= a->max;
+}

@@ -1,0 +1,247 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Latency percentiles, drawn by gnuplot. */
+#include <errno.h>
+#include <math.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cli/results/plot.h"
+#include "cli/util/file.h"
+#include "cli/util/text.h"
+#include "cli/util/util.h"
+
+#define MAX_PANELS 48
+#define MAX_SVG_BYTES (64 << 20)
+#define PLOT_WIDTH 880
+#define PANEL_HEIGHT 330
+
+struct point {
+	double nines; /* 90% is 1, 99% is 2, ... */
+	double ns;
+};
+
+/* Between single quotes, gnuplot expands nothing. */
+static void put_string(FILE *script, const char *raw)
+{
+	AUTO_FREE char *safe = text_escape(raw);
+	AUTO_FREE char *quoted = text_quote(safe, "'", '\'');
+
+	fprintf(script, "'%s'", quoted);
+}
+
+static int compare_points(const void *a, const void *b)
+{
+	double x = ((const struct point *)a)->nines,
+	       y = ((const struct point *)b)->nines;
+
+	return (x > y) - (x < y);
+}
+
+/* Returns the points that logarithmic axes can show, in order. */
+static struct point *get_curve(const struct row *row, int side, size_t *nr)
+{
+	json_t *phase = pair_phase(row->pair, side, row->phase);
+	json_t *curve = json_object_get(phase, "latency_ns"), *value;
+	struct point *points =
+		xcalloc(json_object_size(curve), sizeof(*points));
+	const char *key;
+
+	*nr = 0;
+	json_object_foreach(curve, key, value) {
+		double share = strtod(key, NULL) / 100;
+		double ns = json_number_value(value);
+
+		if (share > 0 && share < 1 && ns > 0)
+			points[(*nr)++] =
+				(struct point){ -log10(1 - share), ns };
+	}
+	qsort(points, *nr, sizeof(*points), compare_points);
+	return points;
+}
+
+static bool has_curve(const struct row *row, int side)
+{
+	size_t nr;
+
+	free(get_curve(row, side, &nr));
+	return nr;
+}
+
+static void put_curve(FILE *script, const struct row *row, int side)
+{
+	size_t nr;
+	AUTO_FREE struct point *points = get_curve(row, side, &nr);
+
+	for (size_t i = 0; i < nr; i++)
+		fprintf(script, "%g %g\n", points[i].nines, points[i].ns);
+	if (nr)
+		fputs("e\n", script);
+}
+
+/* One scale for all panels, from one power of ten to another. */
+static void put_ranges(FILE *script, const struct row **panels,
+		       size_t nr_panels)
+{
+	double low = INFINITY, high = 0, nines = 1;
+
+	for (size_t i = 0; i < nr_panels * NR_SIDES; i++) {
+		size_t nr;
+		AUTO_FREE struct point *points =
+			get_curve(panels[i / NR_SIDES], i % NR_SIDES, &nr);
+
+		while (nr--) {
+			low = fmin(low, points[nr].ns);
+			high = fmax(high, points[nr].ns);
+			nines = fmax(nines, points[nr].nines);
+		}
+	}
+	fprintf(script, "set xrange [0:%g]\nset yrange [0.9e%.0f:1.1e%.0f]\n",
+		nines + 0.2, floor(log10(low)), floor(log10(high)) + 1);
+}
+
+static void put_panel(FILE *script, const struct comparison *comparison,
+		      const struct row *row)
+{
+	static const char *const styles[NR_SIDES] = {
+		"linecolor '#d55e00' pointtype 5",
+		"linecolor '#0072b2' pointtype 7",
+	};
+	AUTO_FREE char *title =
+		xasprintf("%s: %s", row->pair->title, row->phase);
+	const char *lead = "\nplot";
+
+	fprintf(script, "set ylabel 'guest access time%s'\nset title ",
+		pair_is_emulated(row->pair) ? " (emulated)" : "");
+	put_string(script, title);
+	for (int side = 0; side < NR_SIDES; side++) {
+		if (!has_curve(row, side))
+			continue;
+		fprintf(script,
+			"%s '-' with linespoints linewidth 2 pointsize 0.5 %s title ",
+			lead, styles[side]);
+		put_string(script, comparison->names[side]);
+		lead = ",";
+	}
+	fputc('\n', script);
+	for (int side = 0; side < NR_SIDES; side++)
+		put_curve(script, row, side);
+}
+
+static size_t find_panels(const struct comparison *comparison,
+			  const struct row **panels)
+{
+	size_t nr = 0;
+
+	for (size_t i = 0; i < comparison->nr_rows && nr <= MAX_PANELS; i++) {
+		const struct row *row = &comparison->rows[i];
+		size_t j = 0;
+
+		while (j < nr && (panels[j]->pair != row->pair ||
+				  panels[j]->phase != row->phase))
+			j++;
+		if (j == nr && text_ends_with(row->metric, "_ns") &&
+		    (has_curve(row, 0) || has_curve(row, 1)))
+			panels[nr++] = row;
+	}
+	return nr;
+}
+
+static void put_script(FILE *script, const struct comparison *comparison,
+		       const struct row **panels, size_t nr)
+{
+	size_t columns = nr > 1 ? 2 : 1, rows = (nr + columns - 1) / columns;
+
+	fprintf(script,
+		"set encoding utf8\n"
+		"set terminal svg size %d,%zu noenhanced font 'sans-serif,12' background 'white'\n"
+		"set multiplot layout %zu,%zu\n",
+		PLOT_WIDTH, rows * PANEL_HEIGHT, rows, columns);
+	fputs("set border 3\n"
+	      "set grid linetype 1 linecolor '#e4e4e4'\n"
+	      "set key top left reverse Left horizontal samplen 2\n"
+	      "set xlabel 'percentile'\n"
+	      "set xtics nomirror ('50' 0.301, '90' 1, '99' 2, '99.9' 3, '99.99' 4, '99.999' 5)\n"
+	      "set logscale y\n"
+	      "set ytics nomirror ('1 ns' 1, '10 ns' 1e1, '100 ns' 1e2, '1 us' 1e3, '10 us' 1e4, '100 us' 1e5, '1 ms' 1e6, '10 ms' 1e7, '100 ms' 1e8, '1 s' 1e9, '10 s' 1e10)\n",
+	      script);
+	put_ranges(script, panels, nr);
+
+	for (size_t i = 0; i < nr; i++)
+		put_panel(script, comparison, panels[i]);
+	fputs("unset multiplot\n", script);
+}
+
+static int run_gnuplot(int script_fd, int svg_fd)
+{
+	char *argv[] = { "gnuplot", "--default-settings", NULL };
+	posix_spawn_file_actions_t actions;
+	int err, status = 0;
+	pid_t pid;
+
+	/* In an ASCII locale it warns about signs that we do not use. */
+	setenv("LC_ALL", "C.UTF-8", 1);
+	posix_spawn_file_actions_init(&actions);
+	posix_spawn_file_actions_adddup2(&actions, script_fd, STDIN_FILENO);
+	posix_spawn_file_actions_adddup2(&actions, svg_fd, STDOUT_FILENO);
+	err = posix_spawnp(&pid, argv[0], &actions, NULL, argv, environ);
+	posix_spawn_file_actions_destroy(&actions);
+	if (err) {
+		report(0, "cannot run gnuplot: %s", strerror(err));
+		hint("--plot needs it; Debian's package is gnuplot-nox");
+		return -err;
+	}
+
+	TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
+	return status ? report(-EIO, "gnuplot failed") : 0;
+}
+
+static int render(FILE *script, const char *path)
+{
+	int svg_fd = memfd_create("svg", MFD_CLOEXEC);
+	AUTO_FREE char *svg = NULL;
+	size_t size;
+	int err;
+
+	if (svg_fd < 0)
+		return report(-errno, "cannot make a temporary file: %m");
+
+	fflush(script);
+	lseek(fileno(script), 0, SEEK_SET);
+	err = run_gnuplot(fileno(script), svg_fd);
+	lseek(svg_fd, 0, SEEK_SET);
+	if (!err && (file_slurp(svg_fd, MAX_SVG_BYTES, &svg, &size) || !size))
+		err = report(-EIO, "gnuplot drew nothing");
+	close(svg_fd);
+	return err ?: file_replace(path, svg, size);
+}
+
+int plot_write(const struct comparison *comparison, const char *path)
+{
+	const struct row *panels[MAX_PANELS + 1];
+	size_t nr = find_panels(comparison, panels);
+	FILE *script;
+	int err;
+
+	if (!nr)
+		return report(
+			-ENODATA,
+			"nothing to plot: no phase in the table has a latency curve");
+	if (nr > MAX_PANELS) {
+		report(0, "plotting only the first %d phases", MAX_PANELS);
+		hint("choose others with --rows");
+		nr = MAX_PANELS;
+	}
+
+	script = fdopen(memfd_create("gnuplot", MFD_CLOEXEC), "w");
+	if (!script)
+		return report(-errno, "cannot make a temporary file: %m");
+	put_script(script, comparison, panels, nr);
+	err = render(script, path);
+	fclose(script);
+	return err;
+}

@@ -1,0 +1,244 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Finds the runner, starts it, and follows its progress. */
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cli/results/records.h"
+#include "cli/results/runner.h"
+#include "cli/util/signals.h"
+#include "cli/util/text.h"
+#include "cli/util/util.h"
+
+#define BAR_WIDTH 30
+#define MAX_LINE 16384
+/* Bounds the wait when a signal arrives just before poll(). */
+#define POLL_MS 250
+
+/* One of the runner's two outputs, and its unfinished last line. */
+struct stream {
+	int fd;
+	size_t used;
+	char buffer[MAX_LINE + 1];
+};
+
+struct session {
+	pid_t pid;
+	struct stream out, err;
+	struct records records;
+	bool show_bar;
+	bool garbled;
+};
+
+static char *find_runner(void)
+{
+	static const char *const places[] = { NATIVE_ARCH, ".",
+					      "../libexec/unstall" };
+	AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
+	const char *chosen = getenv("UNSTALL_RUNNER");
+	const char *home = self ? dirname(self) : NULL;
+
+	if (!chosen || !*chosen) {
+		for (size_t i = 0; home && i < ARRAY_SIZE(places); i++) {
+			char *path = xasprintf("%s/%s/unstall-runner", home,
+					       places[i]);
+
+			if (!access(path, X_OK))
+				return path;
+			free(path);
+		}
+		chosen = LIBEXECDIR "/unstall/unstall-runner";
+	}
+	if (!access(chosen, X_OK))
+		return xstrdup(chosen);
+
+	report(0, "cannot run %s: %m", chosen);
+	hint("'make' builds unstall-runner; UNSTALL_RUNNER names one that is elsewhere");
+	return NULL;
+}
+
+enum status runner_exec(char **args)
+{
+	AUTO_FREE char *path = find_runner();
+
+	if (!path)
+		return STATUS_FAILED;
+	fflush(stdout);
+	args[0] = path;
+	execv(path, args);
+	return report(STATUS_FAILED, "cannot run %s: %m", path);
+}
+
+static int start(struct session *session, char **args)
+{
+	pid_t parent = getpid();
+	int out[2], err[2];
+
+	if (pipe2(out, O_CLOEXEC) || pipe2(err, O_CLOEXEC))
+		return report(-errno, "cannot make a pipe: %m");
+
+	fflush(stdout);
+	session->pid = fork();
+	if (session->pid < 0)
+		return report(-errno, "cannot start the runner: %m");
+	if (!session->pid) {
+		/* Even if we are killed, no guest is left running. */
+		prctl(PR_SET_PDEATHSIG, SIGTERM);
+		dup2(out[1], STDOUT_FILENO);
+		dup2(err[1], STDERR_FILENO);
+		_exit(getppid() == parent ? runner_exec(args) : STATUS_FAILED);
+	}
+
+	close(out[1]);
+	close(err[1]);
+	session->out.fd = out[0];
+	session->err.fd = err[0];
+	return 0;
+}
+
+static void erase_bar(const struct session *session)
+{
+	if (session->show_bar)
+		fputs("\r\033[K", stderr);
+}
+
+static void draw_bar(const struct session *session)
+{
+	double done = session->records.done, total = session->records.total;
+	char bar[BAR_WIDTH + 1] = "";
+
+	if (!session->show_bar || total <= 0 || done < 0 || done > total)
+		return;
+
+	memset(bar, '.', BAR_WIDTH);
+	memset(bar, '#', BAR_WIDTH * (done / total));
+	fprintf(stderr, "\r[%s] %.0f of %.0f", bar, done, total);
+}
+
+static void take_line(struct session *session, struct stream *stream,
+		      char *line)
+{
+	if (stream == &session->err) {
+		AUTO_FREE char *safe = text_escape(line);
+
+		fprintf(stderr, "%s\n", safe);
+	} else if (!session->garbled) {
+		session->garbled = records_add(&session->records, line);
+	}
+}
+
+static void drain(struct session *session, struct stream *stream)
+{
+	ssize_t n = TEMP_FAILURE_RETRY(read(stream->fd,
+					    stream->buffer + stream->used,
+					    MAX_LINE - stream->used));
+	char *line = stream->buffer, *end;
+
+	stream->used += n > 0 ? n : 0;
+	while ((end = memchr(line, '\n', stream->used))) {
+		*end++ = '\0';
+		stream->used -= end - line;
+		take_line(session, stream, line);
+		line = end;
+	}
+	memmove(stream->buffer, line, stream->used);
+
+	if (stream->used == MAX_LINE && stream == &session->out) {
+		session->garbled = report(
+			true, "the runner printed a line of over %d bytes",
+			MAX_LINE);
+		stream->used = 0;
+	}
+	/* Half a message is worth showing. Half a record is not. */
+	if (stream == &session->err &&
+	    (stream->used == MAX_LINE || (n <= 0 && stream->used))) {
+		stream->buffer[stream->used] = '\0';
+		take_line(session, stream, stream->buffer);
+		stream->used = 0;
+	}
+	if (n <= 0) {
+		close(stream->fd);
+		stream->fd = -1;
+	}
+}
+
+/* Returns the wait status. A runner that is told to stop gets to clean up. */
+static int follow(struct session *session)
+{
+	bool stopping = false;
+	int status = 0;
+
+	while (session->out.fd >= 0 || session->err.fd >= 0) {
+		struct pollfd fds[] = {
+			{ .fd = session->out.fd, .events = POLLIN },
+			{ .fd = session->err.fd, .events = POLLIN },
+		};
+
+		if (!stopping && (signals_pending() || session->garbled)) {
+			kill(session->pid, SIGTERM);
+			stopping = true;
+		}
+		if (poll(fds, ARRAY_SIZE(fds), POLL_MS) <= 0)
+			continue;
+
+		erase_bar(session);
+		if (fds[0].revents)
+			drain(session, &session->out);
+		if (fds[1].revents)
+			drain(session, &session->err);
+		draw_bar(session);
+	}
+	erase_bar(session);
+	TEMP_FAILURE_RETRY(waitpid(session->pid, &status, 0));
+	return status;
+}
+
+static enum status conclude(struct session *session, int status,
+			    json_t **result)
+{
+	struct records *records = &session->records;
+	int code = WEXITSTATUS(status);
+
+	if (signals_pending() || session->garbled)
+		return STATUS_FAILED;
+	if (WIFSIGNALED(status))
+		return report(STATUS_FAILED, "the runner was killed: %s",
+			      strsignal(WTERMSIG(status)));
+	if (code > STATUS_UNKNOWN)
+		return report(STATUS_FAILED, "the runner exited with status %d",
+			      code);
+
+	/* A runner that gives up has said why. */
+	if (code && (records->run || !records->line))
+		return code;
+
+	*result = records_finish(records);
+	return *result ? code : STATUS_FAILED;
+}
+
+enum status runner_run(char **args, json_t **result)
+{
+	struct session session = {
+		.show_bar = isatty(STDERR_FILENO) &&
+			    !text_equal(getenv("TERM"), "dumb"),
+	};
+	enum status status;
+
+	*result = NULL;
+	signals_defer();
+	if (start(&session, args))
+		return STATUS_FAILED;
+
+	records_init(&session.records, "the runner's output");
+	status = conclude(&session, follow(&session), result);
+	records_destroy(&session.records);
+	return status;
+}

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef UNSTALL_FILE_H
+#define UNSTALL_FILE_H
+
+#include <stddef.h>
+
+/*
+ * Reads all of @fd and adds a NUL. Fails with -EFBIG beyond @limit bytes.
+ * Reports nothing.
+ */
+int file_slurp(int fd, size_t limit, char **data, size_t *size);
+
+/* The functions below take "-" for the standard stream, and report errors. */
+
+/* Reads a text file as UTF-8, whatever byte order mark it starts with. */
+int file_read_text(const char *path, size_t limit, char **text);
+
+/* Tells before a long job whether its output will have somewhere to go. */
+int file_check_writable(const char *path);
+
+/* Readers see the old file or the new one, and no signal leaves a third. */
+int file_replace(const char *path, const char *data, size_t size);
+
+#endif

@@ -1,0 +1,42 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Small additions to jansson. */
+#include <errno.h>
+#include <string.h>
+
+#include "cli/util/file.h"
+#include "cli/util/json.h"
+#include "cli/util/text.h"
+#include "cli/util/util.h"
+
+json_t *json_text(const char *raw)
+{
+	AUTO_FREE char *safe = raw ? text_escape(raw) : NULL;
+
+	return safe ? json_string(safe) : json_null();
+}
+
+const char *json_get_text(const json_t *object, const char *key)
+{
+	return json_string_value(json_object_get(object, key));
+}
+
+json_t *json_ensure(json_t *object, const char *key, json_t *(*create)(void))
+{
+	if (!json_object_get(object, key))
+		json_object_set_new(object, key, create());
+	return json_object_get(object, key);
+}
+
+int json_write(const json_t *json, const char *path, size_t limit)
+{
+	AUTO_FREE char *text =
+		json_dumps(json, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
+
+	append(&text, "", "\n");
+	if (strlen(text) > limit)
+		return report(
+			-EFBIG,
+			"cannot write %s: larger than the limit of %zu MiB",
+			path, limit >> 20);
+	return file_replace(path, text, strlen(text));
+}

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef UNSTALL_JSON_H
+#define UNSTALL_JSON_H
+
+#include <jansson.h>
+
+/* A JSON string made from outside text, escaped; null for NULL. */
+json_t *json_text(const char *raw);
+
+/* The string at @key, or NULL. */
+const char *json_get_text(const json_t *object, const char *key);
+
+/* The member @key, which is first made by @create if there is none. */
+json_t *json_ensure(json_t *object, const char *key, json_t *(*create)(void));
+
+/* Writes @json atomically to @path, or to standard output for "-". */
+int json_write(const json_t *json, const char *path, size_t limit);
+
+#endif

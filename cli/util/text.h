@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef UNSTALL_TEXT_H
+#define UNSTALL_TEXT_H
+
+#include <stdbool.h>
+
+/*
+ * Returns a copy that is one line of valid UTF-8 and cannot steer a terminal:
+ * every other byte is spelled \xNN. Escaping twice changes nothing more.
+ */
+char *text_escape(const char *raw);
+
+/* Returns a copy with @mark before each byte that is in @special. */
+char *text_quote(const char *text, const char *special, char mark);
+
+/* Returns what follows @prefix, or NULL if @text does not start with it. */
+const char *text_after(const char *text, const char *prefix);
+bool text_ends_with(const char *text, const char *suffix);
+bool text_equal(const char *a, const char *b);
+
+/* Cuts the next line, without its LF or CRLF, off *@rest. NULL at the end. */
+char *text_next_line(char **rest);
+
+#endif

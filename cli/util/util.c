@@ -1,0 +1,112 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Memory, messages and the clock. */
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "cli/util/text.h"
+#include "cli/util/util.h"
+
+void free_indirect(void *pointer)
+{
+	free(*(void **)pointer);
+}
+
+static void *allocated(void *memory)
+{
+	if (!memory) {
+		fputs("unstall: out of memory\n", stderr);
+		exit(EXIT_FAILURE);
+	}
+	return memory;
+}
+
+void *xmalloc(size_t size)
+{
+	return allocated(malloc(size ?: 1));
+}
+
+void *xcalloc(size_t nr, size_t size)
+{
+	return allocated(calloc(nr ?: 1, size));
+}
+
+void *xreallocarray(void *old, size_t nr, size_t size)
+{
+	return allocated(reallocarray(old, nr ?: 1, size));
+}
+
+char *xstrdup(const char *text)
+{
+	return allocated(strdup(text));
+}
+
+static char *xvasprintf(const char *format, va_list args)
+{
+	char *text;
+
+	return allocated(vasprintf(&text, format, args) < 0 ? NULL : text);
+}
+
+char *xasprintf(const char *format, ...)
+{
+	va_list args;
+	char *text;
+
+	va_start(args, format);
+	text = xvasprintf(format, args);
+	va_end(args);
+	return text;
+}
+
+void append(char **text, const char *separator, const char *format, ...)
+{
+	char *head = *text, *tail;
+	va_list args;
+
+	va_start(args, format);
+	tail = xvasprintf(format, args);
+	va_end(args);
+
+	*text = xasprintf("%s%s%s", head ?: "", head ? separator : "", tail);
+	free(head);
+	free(tail);
+}
+
+static void print_message(const char *prefix, const char *format, va_list args)
+{
+	AUTO_FREE char *raw = xvasprintf(format, args);
+	AUTO_FREE char *safe = text_escape(raw);
+
+	fflush(stdout);
+	fprintf(stderr, "%s: %s\n", prefix, safe);
+}
+
+int report(int err, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	print_message("unstall", format, args);
+	va_end(args);
+	return err;
+}
+
+void hint(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	print_message("hint", format, args);
+	va_end(args);
+}
+
+uint64_t now_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
+}

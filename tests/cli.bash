@@ -1,0 +1,51 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# Shared by the tests of the unstall command that need no kernel.
+# shellcheck shell=bash disable=SC2034,SC2154
+
+bats_require_minimum_version 1.5.0
+
+TOP=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
+FIXTURES=$TOP/tests/fixtures
+BUILT=$(cd "$TOP" && realpath "${BUILD:-build}")
+PATH=$BUILT:$PATH
+export LC_ALL=C
+
+# has TEXT: the last command printed TEXT, on either stream.
+has() {
+	[[ $output$'\n'${stderr:-} == *"$1"* ]]
+}
+
+lacks() {
+	! has "$1"
+}
+
+# row REGEX: a whole line of output matches, with runs of blanks squeezed.
+row() {
+	tr -s ' ' <<<"$output" | grep -Eqx -- " ?$1"
+}
+
+# await COMMAND...: waits until it succeeds, for a minute at most.
+await() {
+	for _ in {1..600}; do
+		"$@" && return
+		sleep 0.1
+	done
+	return 1
+}
+
+gone() {
+	[[ ! -e /proc/$1 ]] || grep -qs '^State:.Z' "/proc/$1/status"
+}
+
+# terminal ARGS...: tmux, on a server that belongs to this test alone.
+terminal() {
+	LC_ALL=C.UTF-8 tmux -f /dev/null -S "$BATS_TEST_TMPDIR/tmux" "$@" 3>&-
+}
+
+screen_has() {
+	terminal capture-pane -p | grep -Eq -- "$1"
+}
+
+close_terminal() {
+	[[ ! -S $BATS_TEST_TMPDIR/tmux ]] || terminal kill-server || :
+}
