@@ -3,3 +3,9 @@
 karch=riscv
 triplet=riscv64-linux-gnu
 image=arch/riscv/boot/Image
+compiler_packages=(gcc-riscv64-linux-gnu libc6-dev-riscv64-cross)
+qemu='qemu-system-riscv64'
+qemu_package='qemu-system-riscv'
+machine=virt
+cpu=rv64,h=true
+cmdline='console=ttyS0'

@@ -3,3 +3,12 @@
 karch=x86_64
 triplet=x86_64-linux-gnu
 image=arch/x86/boot/bzImage
+compiler_packages=(gcc-x86-64-linux-gnu libc6-dev-amd64-cross)
+qemu='qemu-system-x86_64'
+qemu_package='qemu-system-x86'
+machine=q35
+cpu=max # AMD SVM with NPT
+# The timer checks fail when the build machine is busy.
+cmdline='console=ttyS0 no_timer_check tsc=reliable'
+has_numa=1
+has_host_usr=1

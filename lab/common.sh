@@ -1,0 +1,70 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash disable=SC2034
+#
+# What the lab's scripts share.
+
+top=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
+program=$(readlink -f "$0")
+program=${program#"$top"/}
+cache=${UNSTALL_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/unstall}
+linux_base=7.3
+series=${SERIES:-$top/kernel/$linux_base}
+build=$(cd "$top" && realpath -m "${BUILD:-build}")
+host_arch=$(uname -m | sed s/aarch64/arm64/)
+jobs=${JOBS:-$(nproc)}
+[[ -z ${LINUX-} ]] || LINUX=$(realpath -m "$LINUX")
+
+# The make that started us must not steer those that we start.
+unset ARCH MAKEFLAGS MAKELEVEL MFLAGS
+
+say() {
+	echo "$program: $*" >&2
+}
+
+# quit STATUS MESSAGE [HINT]
+quit() {
+	say "$2"
+	[[ -z ${3-} ]] || echo "hint: $3" >&2
+	exit "$1"
+}
+
+die() {
+	quit 1 "$@"
+}
+
+misuse() {
+	quit 2 "$@"
+}
+
+# Print the comment that heads the running script.
+print_help() {
+	sed -n '4,/^[^#]/s/^# \{0,1\}//p' "$0"
+}
+
+# Run this project's make.
+project_make() {
+	make -s -j"$jobs" -C "$top" BUILD="${BUILD:-build}" "$@"
+}
+
+# Set $patches to the series, in order.
+list_patches() {
+	local file
+
+	patches=()
+	for file in "$series"/*.patch; do
+		[[ ! -f $file || $file == *cover-letter.patch ]] || patches+=("$file")
+	done
+}
+
+# Set the variables that describe architecture $1.
+load_arch() {
+	local known=("$top"/lab/arch/*.sh)
+
+	known=("${known[@]##*/}")
+	[[ -f $top/lab/arch/$1.sh ]] ||
+		misuse "unknown architecture '$1'" "one of ${known[*]%.sh}"
+	qemu='' qemu_package='' has_numa='' has_host_usr='' cmdline=''
+	page_size=4096
+	# shellcheck source=lab/arch/x86_64.sh
+	. "$top/lab/arch/$1.sh"
+}

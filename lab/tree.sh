@@ -1,0 +1,159 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash disable=SC2154
+#
+# Incremental kernel builds. What is to be built is first put in $stage: the
+# patched files under files/, and the wanted options in config. A work folder,
+# $work, holds one source tree and one object folder, in which only files whose
+# content changes are touched.
+
+# Set $source, and $stage to an empty stage.
+open_stage() {
+	source=$("$top/lab/fetch")
+	stage=$(mktemp -d)
+	trap 'rm -rf "$stage"' EXIT
+	mkdir "$stage/files"
+}
+
+# Print the files that the given patches change or create.
+patched_files() {
+	sed -n 's|^+++ b/\([^\t]*\).*|\1|p' "$@" | sort -u
+}
+
+# Apply the given patches on top of those already staged.
+stage_patches() {
+	local patch file
+
+	(($#)) || return 0
+	if patch=$(grep -lE '^(deleted file mode|rename from) ' "$@"); then
+		die "cannot stage a patch that removes a file: $patch"
+	fi
+	patched_files "$@" | while read -r file; do
+		[[ ! -e $source/$file || -e $stage/files/$file ]] || echo "$file"
+	done | tar -C "$source" -cf - -T - | tar -C "$stage/files" -xmf -
+	for patch; do
+		patch -d "$stage/files" -p1 -sf -F0 --no-backup-if-mismatch <"$patch" >&2 ||
+			die "$patch does not apply to ${source##*/}"
+	done
+}
+
+# Stage the fragments on standard input. The last to name an option decides it.
+stage_config() {
+	awk 'match($0, /CONFIG_[A-Za-z0-9_]+/) {
+		line[substr($0, RSTART, RLENGTH)] = $0
+	} END { for (name in line) print line[name] }' | LC_ALL=C sort >"$stage/config"
+}
+
+# Print the lab's configuration fragments for variant $1 of $arch.
+variant_config() {
+	cat "$top/lab/config/"{common,"$arch"}.config
+	[[ $1 == stock ]] || cat "$top/lab/config/patched.config"
+	[[ $1 != debug ]] || cat "$top/lab/config/debug.config"
+}
+
+# Print a name for the source, the compiler and the stage. The arguments are
+# tests for find, which leave staged files out.
+stage_key() {
+	{
+		echo "${source##*/}"
+		"$triplet-gcc" --version
+		cd "$stage" && find . -type f "$@" -print0 | LC_ALL=C sort -z |
+			xargs -0 sha256sum
+	} | sha256sum | cut -c1-16
+}
+
+# Set $work to the folder named $1, and wait until it is ours.
+lock_work() {
+	work=$cache/build/${source##*/}/$1
+	mkdir -p "$work"
+	exec 9>"$work/lock"
+	flock 9
+}
+
+# The tree is hard-linked to the source, so never write through a file.
+replace_file() {
+	cmp -s "$1" "$2" && return
+	mkdir -p "${2%/*}"
+	rm -f "$2"
+	[[ ! -e $1 ]] || cp "$1" "$2"
+}
+
+# Make the tree equal to the source overlaid with the staged files.
+sync_tree() {
+	local file
+
+	if [[ ! -d $work/tree ]]; then
+		rm -rf "$work/tree.part"
+		cp -al "$source" "$work/tree.part"
+		mv "$work/tree.part" "$work/tree"
+	fi
+	# Listed before they change, so that an interrupted run is undone too.
+	(cd "$stage/files" && find . -type f) >>"$work/touched"
+	sort -u -o "$work/touched" "$work/touched"
+	while read -r file; do
+		if [[ -e $stage/files/$file ]]; then
+			replace_file "$stage/files/$file" "$work/tree/$file"
+		else
+			replace_file "$source/$file" "$work/tree/$file"
+		fi
+	done <"$work/touched"
+}
+
+kmake() {
+	KBUILD_BUILD_USER=unstall KBUILD_BUILD_HOST=lab \
+		make -s -C "$work/tree" O="$work/obj" ARCH="$karch" \
+		CROSS_COMPILE="$triplet-" "$@"
+}
+
+configure() {
+	kmake KCONFIG_ALLCONFIG="$stage/config" allnoconfig
+}
+
+# Kconfig drops an option without a word when its dependencies are not met.
+# Print the settings on standard input that the work folder has not got.
+dropped_options() {
+	awk -F= 'NR == FNR { value[$1] = $2; next }
+		/^CONFIG_/ && $2 != ($1 in value ? value[$1] : "n")' "$work/obj/.config" -
+}
+
+# Print what the kbuild file in folder $1 builds: objects, and folders with a
+# slash at the end.
+kbuild_goals() {
+	local file=$work/tree/$1/Kbuild
+
+	[[ -e $file ]] || file=$work/tree/$1/Makefile
+	make -s -C "$work/obj" -f - srctree="$work/tree" src="$work/tree/$1" \
+		obj="$1" SRCARCH="$srcarch" unstall-goals <<-EOF
+			include .config
+			include $file
+			parts = \$(foreach s,y m objs,\$(\$(1:.o=-\$s)))
+			goals := \$(obj-y) \$(obj-m) \$(lib-y)
+			goals += \$(foreach o,\$(filter %.o,\$(goals)),\$(call parts,\$o))
+			unstall-goals: ; @printf '%s\n' \$(addprefix $1/,\$(goals))
+		EOF
+}
+
+objects_under() {
+	local goal file
+
+	for goal in $(kbuild_goals "$1"); do
+		if [[ $goal == */ ]]; then
+			[[ $goal != */kvm/ && $sources != *" $goal"* ]] ||
+				objects_under "${goal%/}"
+			continue
+		fi
+		file=${goal%.o}.c
+		[[ $file != *..* ]] || file=$(realpath -ms --relative-to=/ "/$file")
+		[[ $sources != *" $file "* ]] || echo "$goal"
+	done
+}
+
+# Print the objects that the work folder's configuration builds from the given
+# files, as kbuild names them: virt/kvm's belong to the architecture's folder.
+configured_objects() {
+	local sources=" $* " srcarch=${karch%_64} dir
+
+	for dir in "arch/$srcarch" $(printf '%s\n' "$@" | sed -n 's|/.*\.c$||p' |
+		grep -vxE 'arch|tools|Documentation' | sort -u); do
+		objects_under "$dir"
+	done | sort -u
+}
