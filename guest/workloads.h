@@ -1,0 +1,9 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * WORKLOAD(NAME, function) defines WORK_NAME, which makes the guest call
+ * function(). Each lives in a file of this folder. Included more than once.
+ */
+WORKLOAD(SWEEP, work_sweep)
+WORKLOAD(LOAD, work_load)
+WORKLOAD(STORE, work_store)
+WORKLOAD(WARM_UP, work_warm_up)

@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Host memory for guest RAM. */
+#ifndef RUNNER_BACKING_H
+#define RUNNER_BACKING_H
+
+#include "runner/util.h"
+
+enum backing_type {
+	BACKING_ANON, /* private, small pages only */
+	BACKING_THP,
+	BACKING_MEMFD, /* shared, small pages only */
+	BACKING_HUGETLB, /* private, the default huge page size */
+};
+
+/* By type, ending with NULL: the choices of a --backing option. */
+extern const char *const backing_names[];
+
+struct backing {
+	enum backing_type type;
+	char *hva; /* aligned to a huge page, between inaccessible guards */
+	uint64_t size;
+	uint64_t nr_pages; /* small host pages, whatever the type */
+	uint64_t granule; /* the least that can be protected or discarded */
+	int fd; /* of a memfd, or -1 */
+	void *reserved; /* the mapping with its guards */
+	uint64_t reserved_size;
+};
+
+/* What a PMD maps. */
+uint64_t host_huge_page_size(void);
+
+/* Fails, naming both amounts, if @size is more than is free. */
+int memory_check_available(uint64_t size);
+
+/* Readable, writable and not populated. @size is rounded up to whole pages. */
+int backing_alloc(struct backing *backing, enum backing_type type,
+		  uint64_t size);
+/* Safe on a zeroed backing, and after backing_alloc() failed. */
+void backing_free(struct backing *backing);
+
+/* Start over in place, with a new VMA and no pages. */
+int backing_reset(struct backing *backing);
+
+/* How much of a range PMDs map as transparent huge pages. */
+int memory_thp_bytes(const void *hva, uint64_t size, uint64_t *bytes);
+
+/* Once populated: fails if THP was asked for and any of it is small pages. */
+int backing_verify(const struct backing *backing);
+
+#endif

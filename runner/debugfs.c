@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "runner/debugfs.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "runner/knob.h"
+
+#define CHECKER "stage2_check"
+
+struct path {
+	char text[128];
+};
+
+static struct path debugfs_path(const struct vm *vm, const char *file)
+{
+	struct path path;
+
+	snprintf(path.text, sizeof(path.text), "/sys/kernel/debug/kvm/%d-%d/%s",
+		 vm->creator, vm->fd, file);
+	return path;
+}
+
+int debugfs_read(const struct vm *vm, const char *file, char *text, size_t size)
+{
+	return knob_read(debugfs_path(vm, file).text, text, size);
+}
+
+int debugfs_read_field(const struct vm *vm, const char *file, const char *key,
+		       uint64_t *value)
+{
+	return knob_read_field(debugfs_path(vm, file).text, key, value);
+}
+
+int debugfs_write(const struct vm *vm, const char *file, const char *fmt, ...)
+{
+	char text[128];
+	va_list args;
+
+	va_start(args, fmt);
+	vsnprintf(text, sizeof(text), fmt, args);
+	va_end(args);
+	return knob_write(debugfs_path(vm, file).text, text);
+}
+
+int checker_sweep(const struct vm *vm, struct checker_counts *counts)
+{
+	int err = debugfs_write(vm, CHECKER, "1");
+
+	if (!err)
+		err = debugfs_read_field(vm, CHECKER, "checked",
+					 &counts->checked);
+	if (!err)
+		err = debugfs_read_field(vm, CHECKER, "skipped",
+					 &counts->skipped);
+	if (!err)
+		err = debugfs_read_field(vm, CHECKER, "violations",
+					 &counts->violations);
+	return err;
+}

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Write protection through userfaultfd. */
+#ifndef RUNNER_UFFD_H
+#define RUNNER_UFFD_H
+
+#include "runner/compat.h"
+#include "runner/util.h"
+
+/* Quiet. Whether the kernel has uffd-wp and these UFFD_FEATURE_* bits. */
+bool uffd_supported(uint64_t features);
+
+/*
+ * Returns a descriptor. Shared memory and hugetlb need the feature
+ * UFFD_FEATURE_WP_HUGETLBFS_SHMEM. Closing it wakes every blocked writer.
+ */
+int uffd_open(uint64_t features);
+int uffd_register(int uffd, void *hva, uint64_t size);
+int uffd_protect(int uffd, void *hva, uint64_t size);
+/* Also wakes the writers that wait in the range. */
+int uffd_unprotect(int uffd, void *hva, uint64_t size);
+
+/* Returns 1 and the page of a blocked write, or 0 after @timeout_ms. */
+int uffd_next_fault(int uffd, int timeout_ms, char **hva);
+
+#endif

@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What runner/vmm/<arch>/ provides, and what it may use. */
+#ifndef RUNNER_VMM_ARCH_H
+#define RUNNER_VMM_ARCH_H
+
+#include "runner/counters.h"
+#include "runner/vmm/vm.h"
+
+extern const char arch_name[];
+
+/* Where counts come from, besides those in counters.c. Ends with {}. */
+extern const struct counter_source arch_counter_sources[];
+
+bool arch_is_emulated(void);
+
+/* The argument of KVM_CREATE_VM. */
+unsigned long arch_vm_type(int kvm_fd);
+
+/*
+ * Called once the system slot exists, before any vCPU does. Builds tables at
+ * GUEST_TABLES that map everything below GUEST_LIMIT one to one.
+ */
+int arch_vm_init(struct vm *vm);
+
+/*
+ * Makes the vCPU start at GUEST_IMAGE with translation on and vcpu->ctl_gpa as
+ * its first argument. Sets vm->ns_per_tick.
+ */
+int arch_vcpu_init(struct vcpu *vcpu);
+
+/* Whether the last exit was guest_doorbell(). */
+bool arch_is_doorbell(struct vcpu *vcpu);
+
+/* ioctl() that reports a failure by the request's name. */
+#define kvm_ioctl(fd, request, arg) \
+	kvm_ioctl_named(fd, request, (unsigned long)(arg), #request)
+int kvm_ioctl_named(int fd, unsigned long request, unsigned long arg,
+		    const char *name);
+
+int vcpu_set_reg(struct vcpu *vcpu, uint64_t id, uint64_t value);
+int vcpu_get_reg(struct vcpu *vcpu, uint64_t id, uint64_t *value);
+
+/* The host's view of an address in the system slot. */
+static inline void *vm_system_ptr(const struct vm *vm, uint64_t gpa)
+{
+	return (char *)vm->system + gpa;
+}
+
+/* For vm.c. */
+int vcpu_create(struct vm *vm, unsigned int id);
+void vcpu_destroy(struct vcpu *vcpu);
+
+#endif

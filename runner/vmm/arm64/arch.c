@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* arm64: a guest at EL1, with no interrupt controller. */
+#include "runner/vmm/arch.h"
+
+#include <sys/ioctl.h>
+
+#include "runner/knob.h"
+
+#define CORE_REG(field)                                        \
+	(KVM_REG_ARM64 | KVM_REG_SIZE_U64 | KVM_REG_ARM_CORE | \
+	 KVM_REG_ARM_CORE_REG(field))
+#define SCTLR_EL1 ARM64_SYS_REG(3, 0, 1, 0, 0)
+#define TTBR0_EL1 ARM64_SYS_REG(3, 0, 2, 0, 0)
+#define TCR_EL1 ARM64_SYS_REG(3, 0, 2, 0, 2)
+#define MAIR_EL1 ARM64_SYS_REG(3, 0, 10, 2, 0)
+
+#define SCTLR_MMU_AND_CACHES (1ULL << 0 | 1ULL << 2 | 1ULL << 12)
+#define MAIR_WRITE_BACK 0xffULL
+
+/* 39 bits of address in 4K granules: the root table holds 1 GiB blocks. */
+#define TCR_T0SZ_39_BITS 25ULL
+#define TCR_CACHED_WALKS (1ULL << 8 | 1ULL << 10 | 3ULL << 12)
+#define TCR_NO_TTBR1 (1ULL << 23 | 2ULL << 30)
+#define TCR_IPS_40_BITS (2ULL << 32)
+
+/* Valid, inner shareable and accessed. */
+#define PTE_BLOCK (1ULL << 0 | 3ULL << 8 | 1ULL << 10)
+
+const char arch_name[] = "arm64";
+
+const struct counter_source arch_counter_sources[] = {
+	/* The filter leaves out the doorbell. */
+	{ "stage2_faults", SOURCE_TRACEPOINT, .events = "kvm/kvm_guest_fault",
+	  .filter = "ipa >= " STRINGIFY(GUEST_RAM), .scope = SCOPE_VCPUS },
+	/* KVM's statistics miss the flushes made while unmapping. VHE only. */
+	{ "tlb_flushes", SOURCE_KPROBE,
+	  .events = "__kvm_tlb_flush_vmid __kvm_tlb_flush_vmid_ipa "
+		    "__kvm_tlb_flush_vmid_range",
+	  .scope = SCOPE_PROCESS },
+	{ "notifier_locks", SOURCE_KPROBE, .events = "_raw_write_lock",
+	  .scope = SCOPE_CALLER },
+	{}
+};
+
+bool arch_is_emulated(void)
+{
+	return knob_contains("/sys/firmware/devicetree/base/compatible",
+			     "dummy-virt") ||
+	       knob_contains("/sys/class/dmi/id/sys_vendor", "QEMU");
+}
+
+/* The default of 40 bits is refused where the processor has fewer. */
+unsigned long arch_vm_type(int kvm_fd)
+{
+	int bits = ioctl(kvm_fd, KVM_CHECK_EXTENSION, KVM_CAP_ARM_VM_IPA_SIZE);
+
+	return bits > 0 && bits < 40 ? KVM_VM_TYPE_ARM_IPA_SIZE(bits) : 0;
+}
+
+int arch_vm_init(struct vm *vm)
+{
+	uint64_t *root = vm_system_ptr(vm, GUEST_TABLES);
+	uint64_t hz;
+
+	for (uint64_t i = 0; i < GUEST_LIMIT / GIB; i++)
+		root[i] = i * GIB | PTE_BLOCK;
+
+	asm volatile("mrs %0, cntfrq_el0" : "=r"(hz));
+	vm->ns_per_tick = (double)NSEC_PER_SEC / (double)hz;
+	return 0;
+}
+
+static int enable_mmu(struct vcpu *vcpu)
+{
+	uint64_t tcr = TCR_T0SZ_39_BITS | TCR_CACHED_WALKS | TCR_NO_TTBR1 |
+		       TCR_IPS_40_BITS;
+	uint64_t sctlr;
+
+	return vcpu_set_reg(vcpu, MAIR_EL1, MAIR_WRITE_BACK)	   ?:
+		       vcpu_set_reg(vcpu, TCR_EL1, tcr)		   ?:
+		       vcpu_set_reg(vcpu, TTBR0_EL1, GUEST_TABLES) ?:
+		       vcpu_get_reg(vcpu, SCTLR_EL1, &sctlr)	   ?:
+		       vcpu_set_reg(vcpu, SCTLR_EL1,
+				    sctlr | SCTLR_MMU_AND_CACHES);
+}
+
+int arch_vcpu_init(struct vcpu *vcpu)
+{
+	struct kvm_vcpu_init init;
+
+	return kvm_ioctl(vcpu->vm->fd, KVM_ARM_PREFERRED_TARGET, &init) ?:
+		       kvm_ioctl(vcpu->fd, KVM_ARM_VCPU_INIT, &init)	?:
+		       enable_mmu(vcpu)					?:
+		       vcpu_set_reg(vcpu, CORE_REG(regs.regs[0]), vcpu->ctl_gpa) ?:
+		       vcpu_set_reg(vcpu, CORE_REG(regs.pc), GUEST_IMAGE);
+}
+
+bool arch_is_doorbell(struct vcpu *vcpu)
+{
+	return vcpu->run->exit_reason == KVM_EXIT_MMIO &&
+	       vcpu->run->mmio.phys_addr == GUEST_DOORBELL;
+}
