@@ -222,3 +222,9 @@ int backing_verify(const struct backing *backing)
 	hint("echo 1 > /proc/sys/vm/compact_memory, or choose a smaller --size");
 	return -ENOMEM;
 }
+
+void backing_forbid_collapse(const struct backing *backing)
+{
+	if (backing->type == BACKING_THP)
+		madvise(backing->hva, backing->size, MADV_NOHUGEPAGE);
+}

@@ -47,4 +47,7 @@ int memory_thp_bytes(const void *hva, uint64_t size, uint64_t *bytes);
 /* Once populated: fails if THP was asked for and any of it is small pages. */
 int backing_verify(const struct backing *backing);
 
+/* Keep khugepaged from rejoining split pages in mid-measurement. */
+void backing_forbid_collapse(const struct backing *backing);
+
 #endif

@@ -45,11 +45,11 @@ static const struct counter_source common_sources[] = {
 	{}
 };
 
-static bool prefer_tracing;
+static enum tracing tracing;
 
-void counters_prefer_tracing(bool prefer)
+void counters_set_tracing(enum tracing when)
 {
-	prefer_tracing = prefer;
+	tracing = when;
 }
 
 /* Takes over @fd, which may be an error. */
@@ -179,7 +179,8 @@ static bool try_table(struct counter *counter, struct vm *vm,
 		      const struct counter_source *source, bool tracing_only)
 {
 	for (; source->name; source++) {
-		if (tracing_only && source->kind == SOURCE_STAT)
+		if (source->kind == SOURCE_STAT ? tracing_only :
+						  tracing == TRACING_NEVER)
 			continue;
 		if (!strcmp(source->name, counter->name) &&
 		    try_source(counter, vm, source))
@@ -200,7 +201,7 @@ static void open_counter(struct counter *counter, struct vm *vm)
 	const struct counter_source own = { counter->name, SOURCE_STAT,
 					    .events = counter->name };
 
-	if (prefer_tracing && try_tables(counter, vm, true))
+	if (tracing == TRACING_ALWAYS && try_tables(counter, vm, true))
 		return;
 	if (!try_source(counter, vm, &own))
 		try_tables(counter, vm, false);

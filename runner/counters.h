@@ -60,7 +60,12 @@ void counters_read(const struct counters *counters, struct counts *now);
 void counts_since(struct counts *counts);
 double counts_get(const struct counts *counts, const char *name);
 
-/* Try tracepoints and kprobes first, to check one source against another. */
-void counters_prefer_tracing(bool prefer);
+enum tracing {
+	TRACING_AUTO,
+	TRACING_ALWAYS, /* to check one source against another */
+	TRACING_NEVER, /* probes take time, which a timing may not afford */
+};
+
+void counters_set_tracing(enum tracing when);
 
 #endif

@@ -26,7 +26,14 @@ extern const struct scenario *const scenarios[] __asm__("__start_scenarios");
 extern const struct scenario *const scenarios_end[] __asm__("__stop_scenarios");
 
 static const char *switch_list;
-static uint64_t trace_only;
+static uint64_t tracing;
+
+static const char *const tracing_names[] = {
+	[TRACING_AUTO] = "auto",
+	[TRACING_ALWAYS] = "always",
+	[TRACING_NEVER] = "never",
+	NULL,
+};
 
 static const struct opt common_options[] = {
 	{ .name = "switch",
@@ -34,9 +41,11 @@ static const struct opt common_options[] = {
 	  .text = &switch_list,
 	  .help = "set kernel switches for this run: NAME=0|1,... or all=0|1" },
 	{ .name = "trace",
-	  .type = OPT_FLAG,
-	  .value = &trace_only,
-	  .help = "prefer tracepoints and kprobes to KVM's own counters" },
+	  .type = OPT_CHOICE,
+	  .value = &tracing,
+	  .preset = "auto",
+	  .choices = tracing_names,
+	  .help = "count with tracepoints and kprobes" },
 	{}
 };
 
@@ -116,7 +125,7 @@ static enum exit_code run_scenario(const struct scenario *scenario)
 	bool failed;
 
 	raise_file_limit();
-	counters_prefer_tracing(trace_only);
+	counters_set_tracing(tracing);
 	undo_init();
 	if (switch_list && switch_set_list(switch_list)) {
 		undo_all();

@@ -58,6 +58,37 @@ void rig_destroy(struct rig *rig)
 	free(rig);
 }
 
+int rig_run_cases(const struct rig_options *options, uint64_t variants,
+		  int (*run_case)(struct rig *rig, unsigned int variant))
+{
+	uint64_t nr_cases = (uint64_t)__builtin_popcountll(options->backings) *
+			    __builtin_popcountll(variants);
+	uint64_t done = 0;
+
+	for_each_choice(type, options->backings) {
+		for_each_choice(variant, variants) {
+			struct rig *rig;
+			int err = rig_create(&rig, options, type);
+
+			if (err)
+				return err;
+			rig->repeats_before = done++ * options->nr_repeats;
+			rig->repeats_in_all = nr_cases * options->nr_repeats;
+			err = run_case(rig, variant);
+			rig_destroy(rig);
+			if (err)
+				return err;
+		}
+	}
+	return 0;
+}
+
+void rig_end_repeat(struct rig *rig)
+{
+	rig->repeat++;
+	record_progress(rig->repeats_before + rig->repeat, rig->repeats_in_all);
+}
+
 void rig_begin_case(const struct rig *rig, const char *scenario)
 {
 	record_begin_case(scenario);

@@ -48,6 +48,7 @@ struct rig {
 	int slot;
 	struct counters *counters;
 	uint64_t repeat; /* the scenario sets it; samples carry it */
+	uint64_t repeats_before, repeats_in_all; /* for progress records */
 	uint32_t generation; /* of every page, after a rig_sweep() */
 	uint64_t wrong_bytes; /* seen by the guest so far */
 	uint64_t first_wrong_gpa;
@@ -63,6 +64,14 @@ int rig_create(struct rig **rigp, const struct rig_options *options,
 	       enum backing_type type);
 /* Takes NULL. */
 void rig_destroy(struct rig *rig);
+
+/*
+ * Call @run_case with a new rig for each backing and each bit of @variants,
+ * until one fails. It calls rig_end_repeat() after each repeat.
+ */
+int rig_run_cases(const struct rig_options *options, uint64_t variants,
+		  int (*run_case)(struct rig *rig, unsigned int variant));
+void rig_end_repeat(struct rig *rig);
 
 /* Open the case record; add any other parameters, then call the second. */
 void rig_begin_case(const struct rig *rig, const char *scenario);

@@ -75,6 +75,21 @@ int uffd_register(int uffd, void *hva, uint64_t size)
 	return 0;
 }
 
+int uffd_open_for(const struct backing *ram, uint64_t features)
+{
+	int err, uffd;
+
+	if (ram->type == BACKING_MEMFD || ram->type == BACKING_HUGETLB)
+		features |= UFFD_FEATURE_WP_HUGETLBFS_SHMEM;
+	uffd = uffd_open(features);
+	if (uffd < 0)
+		return uffd;
+	err = uffd_register(uffd, ram->hva, ram->size);
+	if (err)
+		close(uffd);
+	return err ?: uffd;
+}
+
 static int change_protection(int uffd, void *hva, uint64_t size, uint64_t mode)
 {
 	struct uffdio_writeprotect request = {

@@ -3,8 +3,8 @@
 #ifndef RUNNER_UFFD_H
 #define RUNNER_UFFD_H
 
+#include "runner/backing.h"
 #include "runner/compat.h"
-#include "runner/util.h"
 
 /* Quiet. Whether the kernel has uffd-wp and these UFFD_FEATURE_* bits. */
 bool uffd_supported(uint64_t features);
@@ -14,6 +14,8 @@ bool uffd_supported(uint64_t features);
  * UFFD_FEATURE_WP_HUGETLBFS_SHMEM. Closing it wakes every blocked writer.
  */
 int uffd_open(uint64_t features);
+/* Open one with the features that @ram needs too, and register all of it. */
+int uffd_open_for(const struct backing *ram, uint64_t features);
 int uffd_register(int uffd, void *hva, uint64_t size);
 int uffd_protect(int uffd, void *hva, uint64_t size);
 /* Also wakes the writers that wait in the range. */

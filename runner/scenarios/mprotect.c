@@ -64,41 +64,25 @@ static int run_repeat(struct rig *rig)
 	return err ?: protect_ram(rig, PROT_RW);
 }
 
-static int run_case(enum backing_type type, uint64_t *done, uint64_t total)
+static int run_case(struct rig *rig, unsigned int variant)
 {
-	struct rig *rig;
-	int err = rig_create(&rig, &options, type);
+	int err;
 
-	if (err)
-		return err;
+	(void)variant;
 	rig_begin_case(rig, "mprotect");
 	rig_end_case(rig);
 
 	err = rig_populate(rig);
-	for (; !err && rig->repeat < options.nr_repeats; rig->repeat++) {
+	for (; !err && rig->repeat < options.nr_repeats; rig_end_repeat(rig))
 		err = run_repeat(rig);
-		record_progress(++*done, total);
-	}
 	if (!err)
 		rig_finish(rig);
-	rig_destroy(rig);
 	return err;
 }
 
 static int run_mprotect(void)
 {
-	uint64_t total =
-		__builtin_popcountll(options.backings) * options.nr_repeats;
-	uint64_t done = 0;
-
-	for_each_choice(type, options.backings)
-	{
-		int err = run_case(type, &done, total);
-
-		if (err)
-			return err;
-	}
-	return 0;
+	return rig_run_cases(&options, 1, run_case);
 }
 
 SCENARIO(mprotect, "take rights from guest RAM and give them back",

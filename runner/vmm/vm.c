@@ -124,8 +124,7 @@ static int create_system_slot(struct vm *vm, unsigned int nr_vcpus)
 			(struct vm_slot){ .size = size, .hva = hva });
 }
 
-/* Take the faults on code, stack and histogram before anything is counted. */
-static int warm_up(struct vm *vm)
+int vm_warm_up(struct vm *vm)
 {
 	struct guest_cmd cmd = { .work = WORK_WARM_UP,
 				 .arg = { (uintptr_t)guest_image_end -
@@ -152,7 +151,7 @@ static int vm_init(struct vm *vm, unsigned int nr_vcpus)
 	ret = create_system_slot(vm, nr_vcpus) ?: arch_vm_init(vm);
 	while (!ret && vm->nr_vcpus < nr_vcpus)
 		ret = vcpu_create(vm, vm->nr_vcpus++);
-	return ret ?: warm_up(vm);
+	return ret ?: vm_warm_up(vm);
 }
 
 int vm_create(struct vm **vmp, unsigned int nr_vcpus)

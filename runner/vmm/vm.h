@@ -75,6 +75,8 @@ int vm_create(struct vm **vmp, unsigned int nr_vcpus);
  * any userfaultfd that may block a vCPU first.
  */
 void vm_destroy(struct vm *vm);
+/* Fault the system slot in again, after a change to the whole process. */
+int vm_warm_up(struct vm *vm);
 
 /*
  * Returns the slot's number. @gpa is GUEST_RAM or above. Slots need only be

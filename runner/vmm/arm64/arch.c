@@ -70,29 +70,35 @@ int arch_vm_init(struct vm *vm)
 	return 0;
 }
 
-static int enable_mmu(struct vcpu *vcpu)
+static int set_registers(struct vcpu *vcpu, uint64_t sctlr)
 {
-	uint64_t tcr = TCR_T0SZ_39_BITS | TCR_CACHED_WALKS | TCR_NO_TTBR1 |
-		       TCR_IPS_40_BITS;
-	uint64_t sctlr;
+	const uint64_t values[][2] = {
+		{ MAIR_EL1, MAIR_WRITE_BACK },
+		{ TCR_EL1, TCR_T0SZ_39_BITS | TCR_CACHED_WALKS | TCR_NO_TTBR1 |
+				   TCR_IPS_40_BITS },
+		{ TTBR0_EL1, GUEST_TABLES },
+		{ SCTLR_EL1, sctlr | SCTLR_MMU_AND_CACHES },
+		{ CORE_REG(regs.regs[0]), vcpu->ctl_gpa },
+		{ CORE_REG(regs.pc), GUEST_IMAGE },
+	};
+	int err = 0;
 
-	return vcpu_set_reg(vcpu, MAIR_EL1, MAIR_WRITE_BACK)	   ?:
-		       vcpu_set_reg(vcpu, TCR_EL1, tcr)		   ?:
-		       vcpu_set_reg(vcpu, TTBR0_EL1, GUEST_TABLES) ?:
-		       vcpu_get_reg(vcpu, SCTLR_EL1, &sctlr)	   ?:
-		       vcpu_set_reg(vcpu, SCTLR_EL1,
-				    sctlr | SCTLR_MMU_AND_CACHES);
+	for (size_t i = 0; !err && i < ARRAY_SIZE(values); i++)
+		err = vcpu_set_reg(vcpu, values[i][0], values[i][1]);
+	return err;
 }
 
 int arch_vcpu_init(struct vcpu *vcpu)
 {
 	struct kvm_vcpu_init init;
+	uint64_t sctlr;
+	int err = kvm_ioctl(vcpu->vm->fd, KVM_ARM_PREFERRED_TARGET, &init);
 
-	return kvm_ioctl(vcpu->vm->fd, KVM_ARM_PREFERRED_TARGET, &init) ?:
-		       kvm_ioctl(vcpu->fd, KVM_ARM_VCPU_INIT, &init)	?:
-		       enable_mmu(vcpu)					?:
-		       vcpu_set_reg(vcpu, CORE_REG(regs.regs[0]), vcpu->ctl_gpa) ?:
-		       vcpu_set_reg(vcpu, CORE_REG(regs.pc), GUEST_IMAGE);
+	if (!err)
+		err = kvm_ioctl(vcpu->fd, KVM_ARM_VCPU_INIT, &init);
+	if (!err)
+		err = vcpu_get_reg(vcpu, SCTLR_EL1, &sctlr);
+	return err ?: set_registers(vcpu, sctlr);
 }
 
 bool arch_is_doorbell(struct vcpu *vcpu)

@@ -112,15 +112,15 @@ int arch_vcpu_init(struct vcpu *vcpu)
 				 .rdi = vcpu->ctl_gpa,
 				 .rflags = X86_EFLAGS_FIXED };
 	int khz = kvm_ioctl(vcpu->fd, KVM_GET_TSC_KHZ, 0);
+	int err;
 
 	if (khz < 0)
 		return khz;
 	/* Without a frequency times are not finite, and so are left out. */
 	vcpu->vm->ns_per_tick = khz ? 1e6 / khz : __builtin_nan("");
 
-	return set_cpuid(vcpu)		     ?:
-		       enter_long_mode(vcpu) ?:
-		       kvm_ioctl(vcpu->fd, KVM_SET_REGS, &regs);
+	err = set_cpuid(vcpu) ?: enter_long_mode(vcpu);
+	return err ?: kvm_ioctl(vcpu->fd, KVM_SET_REGS, &regs);
 }
 
 bool arch_is_doorbell(struct vcpu *vcpu)
