@@ -87,7 +87,15 @@ static int check_hugetlb(uint64_t size, uint64_t *page_size)
 	return -ENOMEM;
 }
 
-static int map_backing(struct backing *backing)
+int backing_discard(const struct backing *backing, uint64_t offset,
+		    uint64_t size)
+{
+	if (madvise(backing->hva + offset, size, MADV_DONTNEED))
+		return fail_errno(errno, "cannot discard guest memory");
+	return 0;
+}
+
+int backing_remap(const struct backing *backing, uint64_t offset, uint64_t size)
 {
 	static const int flags[] = {
 		[BACKING_ANON] = MAP_PRIVATE | MAP_ANONYMOUS,
@@ -95,23 +103,28 @@ static int map_backing(struct backing *backing)
 		[BACKING_MEMFD] = MAP_SHARED,
 		[BACKING_HUGETLB] = MAP_PRIVATE | MAP_ANONYMOUS | MAP_HUGETLB,
 	};
+	char *hva = backing->hva + offset;
 
-	if (backing->fd >= 0 && (ftruncate(backing->fd, 0) ||
-				 ftruncate(backing->fd, (off_t)backing->size)))
-		return fail_errno(errno, "cannot size the memfd");
-	if (mmap(backing->hva, backing->size, PROT_READ | PROT_WRITE,
+	if (mmap(hva, size, PROT_READ | PROT_WRITE,
 		 flags[backing->type] | MAP_FIXED, backing->fd,
-		 0) == MAP_FAILED)
+		 (off_t)offset) == MAP_FAILED)
 		return fail_errno(errno, "cannot map %" PRIu64 " MiB of %s",
-				  to_mib(backing->size),
-				  backing_names[backing->type]);
+				  to_mib(size), backing_names[backing->type]);
 
 	/* Without THP in the kernel there is nothing to opt out of. */
 	if (backing->type != BACKING_THP)
-		madvise(backing->hva, backing->size, MADV_NOHUGEPAGE);
-	else if (madvise(backing->hva, backing->size, MADV_HUGEPAGE))
+		madvise(hva, size, MADV_NOHUGEPAGE);
+	else if (madvise(hva, size, MADV_HUGEPAGE))
 		return fail_errno(errno, "cannot ask for huge pages");
 	return 0;
+}
+
+static int map_backing(struct backing *backing)
+{
+	if (backing->fd >= 0 && (ftruncate(backing->fd, 0) ||
+				 ftruncate(backing->fd, (off_t)backing->size)))
+		return fail_errno(errno, "cannot size the memfd");
+	return backing_remap(backing, 0, backing->size);
 }
 
 /* The guards keep the VMA from merging with a neighbour. */

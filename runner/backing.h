@@ -41,6 +41,15 @@ void backing_free(struct backing *backing);
 /* Start over in place, with a new VMA and no pages. */
 int backing_reset(struct backing *backing);
 
+/*
+ * Two ways to give back part of it, as a balloon does: MADV_DONTNEED, and
+ * mmap(MAP_FIXED). A memfd keeps its contents; the others then read as zeroes.
+ */
+int backing_discard(const struct backing *backing, uint64_t offset,
+		    uint64_t size);
+int backing_remap(const struct backing *backing, uint64_t offset,
+		  uint64_t size);
+
 /* How much of a range PMDs map as transparent huge pages. */
 int memory_thp_bytes(const void *hva, uint64_t size, uint64_t *bytes);
 

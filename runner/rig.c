@@ -89,6 +89,12 @@ void rig_end_repeat(struct rig *rig)
 	record_progress(rig->repeats_before + rig->repeat, rig->repeats_in_all);
 }
 
+int rig_set_counters(struct rig *rig, const char *const *names)
+{
+	counters_close(rig->counters);
+	return counters_open(&rig->counters, rig->vm, names);
+}
+
 void rig_begin_case(const struct rig *rig, const char *scenario)
 {
 	record_begin_case(scenario);

@@ -64,6 +64,8 @@ int rig_create(struct rig **rigp, const struct rig_options *options,
 	       enum backing_type type);
 /* Takes NULL. */
 void rig_destroy(struct rig *rig);
+/* Count these instead of the usual ones. A probe slows down what it counts. */
+int rig_set_counters(struct rig *rig, const char *const *names);
 
 /*
  * Call @run_case with a new rig for each backing and each bit of @variants,

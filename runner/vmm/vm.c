@@ -133,7 +133,8 @@ int vm_warm_up(struct vm *vm)
 	return vm_run(vm, &cmd, NULL);
 }
 
-static int vm_init(struct vm *vm, unsigned int nr_vcpus)
+static int vm_init(struct vm *vm, unsigned int nr_vcpus,
+		   int (*prepare)(struct vm *vm))
 {
 	int ret;
 
@@ -149,12 +150,20 @@ static int vm_init(struct vm *vm, unsigned int nr_vcpus)
 	vm->run_size = ret;
 
 	ret = create_system_slot(vm, nr_vcpus) ?: arch_vm_init(vm);
+	if (!ret && prepare)
+		ret = prepare(vm);
 	while (!ret && vm->nr_vcpus < nr_vcpus)
 		ret = vcpu_create(vm, vm->nr_vcpus++);
 	return ret ?: vm_warm_up(vm);
 }
 
 int vm_create(struct vm **vmp, unsigned int nr_vcpus)
+{
+	return vm_create_prepared(vmp, nr_vcpus, NULL);
+}
+
+int vm_create_prepared(struct vm **vmp, unsigned int nr_vcpus,
+		       int (*prepare)(struct vm *vm))
 {
 	struct vm *vm;
 	int err;
@@ -168,7 +177,7 @@ int vm_create(struct vm **vmp, unsigned int nr_vcpus)
 	vm->fd = -1;
 	vm->creator = gettid();
 
-	err = vm_init(vm, nr_vcpus);
+	err = vm_init(vm, nr_vcpus, prepare);
 	if (err)
 		vm_destroy(vm);
 	else

@@ -70,6 +70,9 @@ struct vm_result {
 
 /* The vCPUs start idle, each on its thread, with the system slot faulted in. */
 int vm_create(struct vm **vmp, unsigned int nr_vcpus);
+/* Also calls @prepare, for what KVM allows only before the first vCPU. */
+int vm_create_prepared(struct vm **vmp, unsigned int nr_vcpus,
+		       int (*prepare)(struct vm *vm));
 /*
  * Takes NULL, and interrupts vCPUs that still run. Close the VM's counters and
  * any userfaultfd that may block a vCPU first.
