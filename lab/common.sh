@@ -64,7 +64,7 @@ load_arch() {
 	[[ -f $top/lab/arch/$1.sh ]] ||
 		misuse "unknown architecture '$1'" "one of ${known[*]%.sh}"
 	qemu='' qemu_package='' has_numa='' has_host_usr='' cmdline=''
-	page_size=4096
+	page_size=4096 icount_cmdline='' qemu_args=()
 	# shellcheck source=lab/arch/x86_64.sh
 	. "$top/lab/arch/$1.sh"
 }

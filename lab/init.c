@@ -18,7 +18,6 @@
  * Output is sent once its command has ended, and the next command starts once
  * it has arrived, so the serial port takes no time from a measurement.
  */
-#define _GNU_SOURCE
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>

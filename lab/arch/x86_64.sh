@@ -12,3 +12,7 @@ cpu=max # AMD SVM with NPT
 cmdline='console=ttyS0 no_timer_check tsc=reliable'
 has_numa=1
 has_host_usr=1
+# SeaBIOS and the APIC timer's calibration wait in loops, which on the
+# instruction clock take a quarter of a minute.
+qemu_args=(-bios qboot.rom)
+icount_cmdline=noapictimer

@@ -1,0 +1,82 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-only
+# How lab/boot judges a console, with a script in QEMU's place
+
+load mock
+
+# boot THEN LINE...: the console shows the lines, and then QEMU does THEN.
+boot() {
+	printf '%s\r\n' "${@:2}" >console
+	mock qemu-system-x86_64 <<<"echo \$\$ >pid; cat console; $1"
+	mkdir -p image
+	touch image/Image
+	LAB_GRACE_SECONDS=1 "$TOP/lab/boot" --kernel ./image --no-runner \
+		--timeout "${TIMEOUT:-600}" --out out -- true
+}
+
+hang='exec sleep 3600'
+command=('@lab start 1' '@lab status 1 0 0 0')
+
+@test "output arrives byte for byte, apart from the kernel's log" {
+	run -0 boot "$hang" '@lab start 1' '@lab out 1  a\x0a' 'kvm: hello' \
+		'[    1.000000] @lab out 1 \x00\x5cn%s' '@lab err 1 WARNING: mine' \
+		'@lab status 1 7 8 13' '@lab verdict 0'
+	printf ' a\n\0\\n%%s' | cmp - out/1.out
+	[[ $(<out/1.err) == 'WARNING: mine' && $(<out/1.log) == 'kvm: hello' ]]
+	[[ $(<out/1.status) == 7 && $(<out/verdict) == ok ]]
+	gone "$(<pid)"
+}
+
+@test "a kernel warning fails the run and names the console log" {
+	run -1 boot "$hang" "${command[@]}" 'WARNING: mm/a.c:1 at f' '@lab verdict 0'
+	has 'kernel warning: WARNING: mm/a.c:1 at f; see out/console.log'
+	[[ $(<out/verdict) == warning ]]
+}
+
+@test "any taint but KUnit's fails the run" {
+	run -0 boot "$hang" "${command[@]}" '@lab verdict 262144'
+	run -1 boot "$hang" "${command[@]}" '@lab verdict 262656'
+	has 'tainted (512)'
+}
+
+@test "a panic ends the run without waiting for the timeout" {
+	run -1 boot "$hang" '@lab start 1' 'Kernel panic - not syncing: test'
+	[[ $(<out/verdict) == panic ]]
+	gone "$(<pid)"
+}
+
+@test "a timeout is told from a warning, and leaves no QEMU behind" {
+	TIMEOUT=1 run -3 boot "$hang" '@lab start 1'
+	has 'timeout after 1 s'
+	has out/console.log
+	[[ $(<out/verdict) == timeout && ! -e out/1.status ]]
+	gone "$(<pid)"
+}
+
+@test "a warning is still the verdict if the kernel hangs after it" {
+	TIMEOUT=1 run -1 boot "$hang" 'BUG: sleeping function called'
+}
+
+@test "a missing verdict fails the run, even after a good one" {
+	run -0 boot exit "${command[@]}" '@lab verdict 0'
+	run -3 boot exit "${command[@]}"
+	has 'without a verdict; see out/console.log'
+	[[ $(<out/verdict) == missing ]]
+}
+
+@test "lost output or a command that never ran fails the run" {
+	run -3 boot exit '@lab start 1' '@lab status 1 0 5 0' '@lab verdict 0'
+	has 'was lost'
+	run -3 boot exit '@lab verdict 0'
+	has 'no status'
+}
+
+@test "bad options are misuse" {
+	for options in '--memory lots' '--cpus 0' '--icount --cpus 2' --fast \
+		'--arch vax' '--arch riscv64 --numa' '--add nowhere' '--kernel fast'; do
+		# shellcheck disable=SC2086
+		run -2 "$TOP/lab/boot" $options -- true
+	done
+	run -2 "$TOP/lab/boot"
+	has 'no commands'
+}

@@ -1,0 +1,136 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-only
+# lab/fetch and lab/setup
+
+load mock
+
+# An archive whose download stops halfway while the file "hold" exists.
+mock_archive() {
+	mkdir -p deb/{DEBIAN,usr/src}
+	printf '%s\n' 'Package: linux-source-7.3' 'Version: 1' 'Architecture: all' \
+		'Maintainer: Tester' 'Description: mock' >deb/DEBIAN/control
+	tar -cJf deb/usr/src/linux-source-7.3.tar.xz linux
+	dpkg-deb -b deb archive.deb >/dev/null
+	mock apt-get <<-'EOF'
+		here=$BATS_TEST_TMPDIR
+		case $* in
+		*--print-uris*) echo "'mock:' linux.deb 1" ;;
+		*' download '*)
+			[[ -e $here/archive.deb ]] || exit 100
+			[[ -e linux.deb ]] && echo resumed >"$here/resumed"
+			head -c 100 "$here/archive.deb" >linux.deb
+			while [[ -e $here/hold ]]; do sleep 0.1; done
+			cp "$here/archive.deb" linux.deb
+			;;
+		esac
+	EOF
+	unset LINUX
+	export MIRROR=mock:
+}
+
+download_started() {
+	[[ -s cache/download/linux.deb ]]
+}
+
+@test "any 7.3.y is fetched once, and then needs no archive" {
+	mock_archive
+	source=$("$TOP/lab/fetch")
+	[[ $source == "$PWD"/cache/source/linux-7.3.99-* ]]
+	diff -r linux "$source"
+	mock apt-get <<<'exit 100'
+	[[ $("$TOP/lab/fetch") == "$source" ]]
+}
+
+@test "an interrupted download is taken up again" {
+	mock_archive
+	touch hold
+	interrupt download_started "$TOP/lab/fetch"
+	rm hold
+	diff -r linux "$("$TOP/lab/fetch")"
+	[[ -e resumed ]]
+}
+
+@test "an archive with no 7.3 left suggests LINUX=" {
+	mock_archive
+	rm archive.deb
+	run -1 "$TOP/lab/fetch"
+	has 'cannot download linux-source-7.3'
+	has 'LINUX='
+}
+
+@test "an unsigned archive is refused" {
+	mkdir -p mirror/dists/trixie-backports
+	echo 'Suite: trixie-backports' >mirror/dists/trixie-backports/Release
+	LINUX='' MIRROR=file:$PWD/mirror run -1 "$TOP/lab/fetch"
+	has 'is not signed'
+	has 'cannot get a signed index'
+}
+
+@test "LINUX= takes a tarball, named by its content" {
+	tar -czf a.tar.gz linux
+	cp a.tar.gz b.tar.gz
+	source=$(LINUX=a.tar.gz "$TOP/lab/fetch")
+	diff -r linux "$source"
+	[[ $(LINUX=b.tar.gz "$TOP/lab/fetch") == "$source" ]]
+}
+
+@test "LINUX= takes a tree, and notices an edit to it" {
+	before=$("$TOP/lab/fetch")
+	echo 'int b;' >>linux/mm/a.c
+	diff -r linux "$("$TOP/lab/fetch")"
+	[[ $(<"$before/mm/a.c") == 'int a = 1;' ]]
+}
+
+@test "what git ignores in a tree is left behind" {
+	git -C linux init -q
+	git -C linux add -Af
+	touch linux/mm/a.o
+	source=$("$TOP/lab/fetch")
+	[[ -e $source/mm/a.c && ! -e $source/mm/a.o && ! -e $source/.git ]]
+}
+
+@test "a wrong LINUX= is named, and nothing of it is kept" {
+	mock_linux old 6 12 1
+	tar -czf old.tar.gz old
+	tar -czf - linux | head -c 200 >cut.tar.gz
+	LINUX=old.tar.gz run -1 "$TOP/lab/fetch"
+	has 'is Linux 6.12.1'
+	LINUX=cut.tar.gz run -1 "$TOP/lab/fetch"
+	has 'cannot unpack'
+	LINUX=bin run -1 "$TOP/lab/fetch"
+	has 'is not Linux source'
+	LINUX=nowhere run -1 "$TOP/lab/fetch"
+	has 'does not exist'
+	[[ $(ls cache/source) == lock ]]
+}
+
+mock_bare_machine() {
+	mock dpkg-query <<<'echo installed make'
+	mock qemu-system-aarch64 <<<'echo QEMU emulator version 7.2.0'
+	mock sudo <<<'exec "$@"'
+	mock apt-get <<-'EOF'
+		[[ $1 == indextargets ]] && exit
+		echo "$*" >>"$BATS_TEST_TMPDIR/apt"
+		list=$(grep -o 'sourcelist=[^ ]*' <<<"$*")
+		cp "${list#*=}" "$BATS_TEST_TMPDIR/list"
+	EOF
+	export MIRROR=mock:
+}
+
+@test "set-up installs what one architecture lacks, with QEMU from backports" {
+	mock_bare_machine
+	run -0 "$TOP/lab/setup" build arm64
+	run -0 cat apt
+	row '.* install .* libjansson-dev .*'
+	row '.* install .* -t [a-z]+-backports qemu-system-arm'
+	lacks ' make '
+	lacks riscv
+	grep -q '^deb \[signed-by=.* mock: [a-z]*-backports main' list
+}
+
+@test "set-up leaves a machine that lacks nothing alone" {
+	mock_bare_machine
+	mock dpkg-query <<<"tr '\t' ' ' <'$TOP/lab/packages' | sed 's/^/installed /'"
+	run -0 "$TOP/lab/setup" deep
+	[[ -z $output && ! -e apt ]]
+}

@@ -1,0 +1,123 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-only
+# kernel/series, on a mock tree
+
+load mock
+
+series() {
+	"$TOP/kernel/series" "$@"
+}
+
+applied() {
+	mock_patch series/0001-old.patch mm/a.c 'int a = 1;' 'int a = 2;'
+	series apply
+}
+
+commit_new_file() {
+	echo 'int b;' >tree/mm/b.c
+	git -C tree add -A
+	git -C tree commit -qm 'Add b'
+}
+
+@test "apply puts the patches over a base that holds all of the source" {
+	applied
+	[[ $(git -C tree show base:mm/a.c) == 'int a = 1;' ]]
+	[[ $(git -C tree log --format=%s base..) == 'Change mm/a.c' ]]
+	diff -r linux "$("$TOP/lab/fetch")"
+}
+
+@test "export replaces the patches, new files included, and keeps the rest" {
+	applied
+	echo hello >series/0000-cover-letter.patch
+	commit_new_file
+	series export
+	[[ $(cd series && echo *) == '0000-cover-letter.patch 0001-Change-mm-a.c.patch 0002-Add-b.patch' ]]
+	grep -qx '+int b;' series/0002-Add-b.patch
+}
+
+@test "export, apply and export again give the same bytes" {
+	applied
+	commit_new_file
+	series export
+	cp -r series first
+	rm -rf tree
+	series apply
+	series export
+	diff -r first series
+}
+
+@test "apply refuses to lose edits or commits that were never exported" {
+	applied
+	touch tree/mm/b.c
+	run -1 series apply
+	has 'uncommitted changes'
+	commit_new_file
+	run -1 series apply
+	has 'never exported'
+	[[ -s tree/mm/b.c ]]
+	series export
+	series apply
+}
+
+@test "apply follows patches that changed since the last time" {
+	applied
+	sed -i 's/a = 2/a = 3/' series/0001-old.patch
+	series apply
+	[[ $(<tree/mm/a.c) == 'int a = 3;' ]]
+}
+
+@test "an export that fails leaves the patches as they were" {
+	applied
+	git -C tree reset -q --hard base
+	run -1 series export
+	has 'no commits over base'
+	[[ $(ls -A series) == 0001-old.patch ]]
+	rm -rf tree/.git
+	run -1 series export
+	has "not a git tree with a tag 'base'"
+}
+
+verify() {
+	[[ -e configs ]] || printf '%s\n' 'x86_64 x86_64' \
+		'no-thp x86_64 TRANSPARENT_HUGEPAGE=n' 'module x86_64 MODULES=y KVM=m' >configs
+	CONFIGS=$PWD/configs series verify "$@"
+}
+
+@test "verify finds a patch that builds only with the next one" {
+	mock_patch series/1.patch mm/a.c 'int a = 1;' 'int a = later;'
+	mock_patch series/2.patch mm/a.c 'int a = later;' 'int a = 2;'
+	run -1 verify
+	row 'FAIL x86_64: 1.patch'
+	row '4 passed, 1 failed'
+}
+
+@test "verify finds code that needs an option, and skips files configured out" {
+	mock_patch series/1.patch mm/huge.c 'int huge = 1;' \
+		'int y, *huge = &CONFIG_TRANSPARENT_HUGEPAGE;'
+	run -0 verify
+	mock_patch series/2.patch mm/a.c 'int a = 1;' \
+		'int y, *a = &CONFIG_TRANSPARENT_HUGEPAGE;'
+	run -1 verify --whole
+	row 'FAIL no-thp: the whole series'
+	row '2 passed, 1 failed'
+}
+
+@test "verify builds nothing twice, and links modules only with --full" {
+	mock_patch series/1.patch mm/a.c 'int a = 1;' 'int a = 2;'
+	verify module
+	verify module
+	[[ $(xargs <builds) == 'mm/a.o arch/x86/kvm/' ]]
+	verify --full module
+	[[ $(tail -n 2 builds | xargs) == 'vmlinux modules' ]]
+}
+
+@test "verify fails on an option that was dropped or an architecture left out" {
+	mock_patch series/1.patch mm/a.c 'int a = 1;' 'int a = 2;'
+	mkdir linux/arch/vax
+	echo 'int v;' >linux/arch/vax/kvm.c
+	mock_patch series/2.patch arch/vax/kvm.c 'int v;' 'int w;'
+	echo 'odd x86_64 IMPOSSIBLE=y' >configs
+	run -1 verify
+	has 'Kconfig dropped: CONFIG_IMPOSSIBLE=y'
+	has 'no configuration builds arch/vax'
+}
