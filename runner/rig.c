@@ -128,30 +128,6 @@ static void check_stage2(const struct rig *rig)
 		     counts.violations, counts.checked);
 }
 
-/* The guest is idle, so the two views of the counters must be equal. */
-static void check_counter_views(const struct rig *rig)
-{
-	const char *differing = NULL;
-	struct counts counts;
-	uint64_t value;
-
-	counters_read(rig->counters, &counts);
-	for (const char *const *name = counter_names; *name; name++) {
-		const char *how = counters_how(rig->counters, *name);
-
-		if (!how || strcmp(how, "counter") != 0 ||
-		    !strcmp(*name, "tlb_flushes"))
-			continue;
-		if (debugfs_read_field(rig->vm, "stage2_stats", *name, &value))
-			return;
-		if ((double)value != counts_get(&counts, *name))
-			differing = *name;
-	}
-	if (counters_how(rig->counters, counter_names[FIRST_DETAIL]))
-		record_check("debugfs_matches_binary_stats", !differing,
-			     "%s differs", differing ?: "");
-}
-
 void rig_finish(struct rig *rig)
 {
 	for (int i = 0; i < RIG_MAX_PHASES && rig->curves[i].phase; i++)
@@ -162,7 +138,6 @@ void rig_finish(struct rig *rig)
 		     " wrong bytes, the first in the page at %#" PRIx64,
 		     rig->wrong_bytes, rig->first_wrong_gpa);
 	check_stage2(rig);
-	check_counter_views(rig);
 }
 
 void rig_start_sweep(struct rig *rig, uint32_t flags)

@@ -78,7 +78,7 @@ void rig_end_repeat(struct rig *rig);
 /* Open the case record; add any other parameters, then call the second. */
 void rig_begin_case(const struct rig *rig, const char *scenario);
 void rig_end_case(const struct rig *rig);
-/* Print the latency curves and the checks of data and counters. */
+/* Print the latency curves and check the data and the second stage. */
 void rig_finish(struct rig *rig);
 
 /* The guest fills all of RAM; fails if the backing is not what was asked. */

@@ -56,4 +56,8 @@ $(RUNNER_DIR)/guest.bin: $(RUNNER_DIR)/guest.elf
 
 $(RUNNER_DIR)/runner/vmm/image.S.o: $(RUNNER_DIR)/guest.bin
 
+$(BUILD)/unit/hist: runner/hist.c guest/hist.h
+$(BUILD)/unit/page: guest/page.h
+$(BUILD)/unit/size: runner/options.c runner/util.c
+
 -include $(RUNNER_OBJS:.o=.d) $(GUEST_OBJS:.o=.d)

@@ -13,17 +13,36 @@
 #include <unistd.h>
 
 #include "runner/bitmap.h"
+#include "runner/knob.h"
 #include "runner/record.h"
 #include "runner/rig.h"
 #include "runner/scenario.h"
 #include "runner/uffd.h"
 
+#define CLEAR_REFS_PEAK_RSS "5"
+
 static const char *const access_names[] = { "read", "write", "both", NULL };
 static const uint32_t access_flags[] = { SWEEP_READ, SWEEP_WRITE,
 					 SWEEP_READ | SWEEP_WRITE };
 
+/* PART_RELEASE continues where PART_PROTECT ends, and so includes it. */
+enum part {
+	PART_UNPROTECT,
+	PART_PROTECT,
+	PART_RELEASE,
+	PART_LIVE
+};
+
+static const char *const part_names[] = {
+	[PART_UNPROTECT] = "unprotect",
+	[PART_PROTECT] = "protect",
+	[PART_RELEASE] = "release",
+	[PART_LIVE] = "live",
+	NULL,
+};
+
 static struct rig_options options;
-static uint64_t accesses, chunk_size;
+static uint64_t accesses, chunk_size, parts;
 
 static const struct opt option_table[] = {
 	RIG_OPTIONS(&options),
@@ -31,6 +50,8 @@ static const struct opt option_table[] = {
 	  .choices = access_names },
 	{ "chunk", OPT_SIZE, &chunk_size, "4K", .min = 1, .max = GIB,
 	  .help = "saved and released at once, in whole pages" },
+	{ "parts", OPT_LIST, &parts, "all", .help = "what to measure",
+	  .choices = part_names },
 	{}
 };
 
@@ -47,6 +68,11 @@ struct snapshot {
 	uint64_t wrong_bytes_ever;
 	uint64_t blocked_writes;
 };
+
+static bool wanted(enum part part)
+{
+	return parts & (1U << part);
+}
 
 /* Leave RAM writable, mapped for the guest, and in the pages asked for. */
 static int prepare_ram(struct snapshot *snap)
@@ -76,6 +102,12 @@ static int protect_ram(struct snapshot *snap)
 {
 	return uffd_protect(snap->uffd, snap->rig->ram.hva,
 			    snap->rig->ram.size);
+}
+
+static int unprotect_ram(struct snapshot *snap)
+{
+	return uffd_unprotect(snap->uffd, snap->rig->ram.hva,
+			      snap->rig->ram.size);
 }
 
 static void begin_copy(struct snapshot *snap)
@@ -146,7 +178,7 @@ static int run_needless_unprotect(struct snapshot *snap)
 	int err;
 
 	phase_begin(rig, &phase, "unprotect_writable");
-	err = uffd_unprotect(snap->uffd, rig->ram.hva, rig->ram.size);
+	err = unprotect_ram(snap);
 	if (err)
 		return err;
 	rig_sample_host(rig, &phase, 1);
@@ -169,6 +201,8 @@ static int run_step_by_step(struct snapshot *snap)
 	err = rig_sample_sweep(rig, "after_protect", SWEEP_READ);
 	if (err)
 		return err;
+	if (!wanted(PART_RELEASE))
+		return unprotect_ram(snap);
 
 	phase_begin(rig, &phase, "release");
 	err = save_all(snap);
@@ -244,17 +278,37 @@ static int run_live(struct snapshot *snap)
 
 static int run_repeat(struct snapshot *snap)
 {
+	bool by_steps = wanted(PART_PROTECT) || wanted(PART_RELEASE);
 	int err = prepare_ram(snap);
 
 	if (!err)
 		err = rig_sample_sweep(snap->rig, "control", snap->access);
-	if (!err)
+	if (!err && wanted(PART_UNPROTECT))
 		err = run_needless_unprotect(snap);
-	if (!err)
+	if (!err && by_steps)
 		err = run_step_by_step(snap);
-	if (!err)
+	if (err || !wanted(PART_LIVE))
+		return err;
+
+	if (by_steps)
 		err = prepare_ram(snap);
 	return err ?: run_live(snap);
+}
+
+/* The most memory that the runner has held beyond guest RAM. */
+static void sample_footprint(const struct backing *ram)
+{
+	uint64_t peak;
+
+	if (knob_read_field("/proc/self/status", "VmHWM", &peak))
+		return;
+	record_begin_sample("footprint", 0);
+	/* The resident set leaves hugetlb pages out. */
+	record_number("extra_bytes",
+		      (double)peak - (ram->type == BACKING_HUGETLB ?
+					      0 :
+					      (double)ram->size));
+	record_end();
 }
 
 static int run_repeats(struct snapshot *snap)
@@ -271,10 +325,13 @@ static int run_repeats(struct snapshot *snap)
 	if (err)
 		return err;
 
+	sample_footprint(&rig->ram);
 	rig_finish(rig);
-	record_check("copy_equals_memory_at_protection",
-		     !snap->wrong_bytes_ever, "%" PRIu64 " bytes differ",
-		     snap->wrong_bytes_ever);
+	if (wanted(PART_RELEASE) || wanted(PART_LIVE))
+		record_check("copy_equals_memory_at_protection",
+			     !snap->wrong_bytes_ever,
+			     "%" PRIu64 " bytes differ",
+			     snap->wrong_bytes_ever);
 	return 0;
 }
 
@@ -293,6 +350,7 @@ static int run_case(struct rig *rig, unsigned int access)
 	record_u64("chunk", snap.chunk_size);
 	rig_end_case(rig);
 
+	knob_write("/proc/self/clear_refs", CLEAR_REFS_PEAK_RSS);
 	snap.nr_chunks =
 		(rig->ram.size + snap.chunk_size - 1) / snap.chunk_size;
 	snap.released = malloc(bitmap_bytes(snap.nr_chunks));
