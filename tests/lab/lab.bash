@@ -200,3 +200,12 @@ assert_checks() {
 	[[ $(sort -u <<<"$results") == pass ]] ||
 		fail "$(grep '^check ' <<<"$output" | grep -v ' result=pass')"
 }
+
+# assert_faults OPERATOR NUMBER PHASE BACKING...: faults per page, in each repeat.
+assert_faults() {
+	local backing
+
+	for backing in "${@:4}"; do
+		assert_samples faults_per_page "$1" "$2" "phase=$3" "backing=$backing" || return
+	done
+}
