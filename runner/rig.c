@@ -33,7 +33,8 @@ int rig_create(struct rig **rigp, const struct rig_options *options,
 
 	err = backing_alloc(&rig->ram, type, options->size);
 	if (!err)
-		err = vm_create(&rig->vm, options->nr_vcpus);
+		err = vm_create_prepared(&rig->vm, options->nr_vcpus,
+					 options->prepare_vm);
 	if (!err) {
 		rig->slot = vm_add_slot(rig->vm, GUEST_RAM, rig->ram.hva,
 					rig->ram.size, 0);
@@ -175,6 +176,16 @@ int rig_populate(struct rig *rig)
 {
 	return rig_sweep(rig, SWEEP_WRITE | SWEEP_BODY) ?:
 		       backing_verify(&rig->ram);
+}
+
+void rig_host_write(struct rig *rig)
+{
+	uint64_t page_size = host_page_size();
+
+	rig->generation++;
+	for (uint64_t id = 0; id < rig->ram.nr_pages; id++)
+		*(volatile uint64_t *)(rig->ram.hva + id * page_size) =
+			page_stamp(id, rig->generation);
 }
 
 void phase_begin(struct rig *rig, struct phase *phase, const char *name)

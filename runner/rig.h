@@ -17,6 +17,7 @@ struct rig_options {
 	uint64_t size;
 	uint64_t nr_vcpus;
 	uint64_t nr_repeats;
+	int (*prepare_vm)(struct vm *vm); /* optional: see vm_create_prepared() */
 };
 
 /* The entries of an option table that fill a struct rig_options. */
@@ -24,6 +25,9 @@ struct rig_options {
 #define RIG_OPTIONS(options)						\
 	{ "backing", OPT_LIST, &(options)->backings, "anon",		\
 	  .help = "guest memory", .choices = backing_names },		\
+	RIG_SIZE_OPTIONS(options)
+/* The same for a scenario that chooses the backing itself. */
+#define RIG_SIZE_OPTIONS(options)					\
 	{ "size", OPT_SIZE, &(options)->size, "64M",			\
 	  .help = "guest RAM", .min = MIB },				\
 	{ "vcpus", OPT_NUMBER, &(options)->nr_vcpus, "1",		\
@@ -83,6 +87,8 @@ void rig_finish(struct rig *rig);
 
 /* The guest fills all of RAM; fails if the backing is not what was asked. */
 int rig_populate(struct rig *rig);
+/* The host stamps every page with the next generation. */
+void rig_host_write(struct rig *rig);
 
 /* Sweep all of RAM with these SWEEP_* flags, keeping track of generations. */
 void rig_start_sweep(struct rig *rig, uint32_t flags);

@@ -31,6 +31,11 @@ const struct counter_source arch_counter_sources[] = {
 	{ "tlb_flushes", SOURCE_STAT, .events = "remote_tlb_flush_requests" },
 	{ "notifier_locks", SOURCE_KPROBE, .events = "_raw_write_lock",
 	  .scope = SCOPE_CALLER },
+	{ "async_faults", SOURCE_TRACEPOINT,
+	  .events = "kvm/kvm_async_pf_not_present", .scope = SCOPE_VCPUS },
+	/* The MMU calls this only once it has decided to yield. */
+	{ "inval_yields", SOURCE_KPROBE,
+	  .events = "__cond_resched_rwlock_write", .scope = SCOPE_CALLER },
 	{}
 };
 
