@@ -5,24 +5,16 @@
  * written and arms the tracking again. A round is a repeat.
  */
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "runner/bitmap.h"
-#include "runner/knob.h"
 #include "runner/record.h"
 #include "runner/rig.h"
 #include "runner/scenario.h"
-#include "runner/uffd.h"
-
-#define PAGEMAP_SOFT_DIRTY (1ULL << 55)
-#define CLEAR_REFS_SOFT_DIRTY "4"
-#define SCAN_FEATURES (UFFD_FEATURE_WP_ASYNC | UFFD_FEATURE_WP_UNPOPULATED)
-#define BATCH 512
+#include "runner/written.h"
 
 enum method {
 	METHOD_UFFD,
@@ -53,7 +45,6 @@ struct tracker {
 	struct rig *rig;
 	enum method method;
 	int uffd;
-	int pagemap;
 	uint64_t *dirty; /* a bit for each page reported in this round */
 	uint64_t missed_ever;
 	uint64_t stale_ever;
@@ -86,71 +77,20 @@ static int serve_writes(struct tracker *tracker)
 	return ret;
 }
 
-static int collect_by_scan(struct tracker *tracker)
-{
-	const struct backing *ram = &tracker->rig->ram;
-	struct page_region regions[BATCH];
-	struct pm_scan_arg scan = {
-		.size = sizeof(scan),
-		.flags = PM_SCAN_WP_MATCHING | PM_SCAN_CHECK_WPASYNC,
-		.start = (uintptr_t)ram->hva,
-		.end = (uintptr_t)ram->hva + ram->size,
-		.vec = (uintptr_t)regions,
-		.vec_len = ARRAY_SIZE(regions),
-		.category_mask = PAGE_IS_WRITTEN,
-		.return_mask = PAGE_IS_WRITTEN,
-	};
-	int nr_calls = 0;
-
-	for (; scan.start < scan.end; scan.start = scan.walk_end, nr_calls++) {
-		int nr = ioctl(tracker->pagemap, PAGEMAP_SCAN, &scan);
-
-		if (nr < 0)
-			return fail_errno(errno, "PAGEMAP_SCAN failed");
-		for (int i = 0; i < nr; i++)
-			mark_dirty(tracker, regions[i].start, regions[i].end);
-	}
-	return nr_calls;
-}
-
-static int read_soft_dirty(struct tracker *tracker)
-{
-	const struct backing *ram = &tracker->rig->ram;
-	uint64_t first = (uintptr_t)ram->hva / host_page_size();
-	uint64_t entries[BATCH];
-
-	for (uint64_t page = 0; page < ram->nr_pages; page++) {
-		if (page % BATCH == 0 &&
-		    pread(tracker->pagemap, entries, sizeof(entries),
-			  (first + page) * sizeof(entries[0])) !=
-			    sizeof(entries))
-			return fail_errno(errno, "cannot read the pagemap");
-		if (entries[page % BATCH] & PAGEMAP_SOFT_DIRTY)
-			bitmap_set(tracker->dirty, page);
-	}
-	return 0;
-}
-
-static int collect_soft_dirty(struct tracker *tracker)
-{
-	int err = read_soft_dirty(tracker);
-
-	if (err)
-		return err;
-	err = knob_write("/proc/self/clear_refs", CLEAR_REFS_SOFT_DIRTY);
-	return err ? fail_errno(-err, "cannot clear the soft-dirty bits") : 1;
-}
-
 /* Returns how many system calls changed the protection. */
 static int collect_and_arm(struct tracker *tracker)
 {
 	const struct backing *ram = &tracker->rig->ram;
+	int err;
 
 	switch (tracker->method) {
 	case METHOD_SCAN:
-		return collect_by_scan(tracker);
+		return scan_written(ram->hva, ram->size, true, tracker->dirty);
 	case METHOD_SOFT_DIRTY:
-		return collect_soft_dirty(tracker);
+		err = soft_dirty_read(ram->hva, ram->size, tracker->dirty);
+		if (!err)
+			err = soft_dirty_clear();
+		return err ?: 1;
 	default:
 		return uffd_protect(tracker->uffd, ram->hva, ram->size) ?: 1;
 	}
@@ -254,18 +194,18 @@ static int run_round(struct tracker *tracker)
 	return 0;
 }
 
-/* Why the method cannot track this freshly written RAM, or NULL if it can. */
-static const char *why_unsupported(struct tracker *tracker)
+/* Why the method cannot track this RAM, or NULL if it can. */
+static const char *why_unsupported(const struct tracker *tracker)
 {
 	switch (tracker->method) {
 	case METHOD_SCAN:
-		return uffd_supported(SCAN_FEATURES) ?
+		return uffd_supported(SCAN_UFFD_FEATURES) ?
 			       NULL :
 			       "this kernel has no asynchronous uffd-wp";
 	case METHOD_SOFT_DIRTY:
 		if (tracker->rig->ram.type == BACKING_HUGETLB)
 			return "hugetlb pages have no soft-dirty bit";
-		if (read_soft_dirty(tracker) || !bitmap_test(tracker->dirty, 0))
+		if (!soft_dirty_supported())
 			return "this kernel has no soft-dirty bit";
 		return NULL;
 	default:
@@ -275,7 +215,8 @@ static const char *why_unsupported(struct tracker *tracker)
 
 static int start_tracking(struct tracker *tracker)
 {
-	uint64_t features = tracker->method == METHOD_SCAN ? SCAN_FEATURES : 0;
+	uint64_t features =
+		tracker->method == METHOD_SCAN ? SCAN_UFFD_FEATURES : 0;
 	int ret;
 
 	backing_forbid_collapse(&tracker->rig->ram);
@@ -291,18 +232,15 @@ static int start_tracking(struct tracker *tracker)
 static int run_rounds(struct tracker *tracker)
 {
 	struct rig *rig = tracker->rig;
-	const char *reason;
-	int err = rig_populate(rig);
+	const char *reason = why_unsupported(tracker);
+	int err;
 
-	if (err)
-		return err;
-	reason = why_unsupported(tracker);
 	if (reason) {
 		record_skip("every_write_reported", "%s", reason);
 		return 0;
 	}
 
-	err = start_tracking(tracker);
+	err = rig_populate(rig) ?: start_tracking(tracker);
 	for (; !err && rig->repeat < options.nr_repeats; rig_end_repeat(rig))
 		err = run_round(tracker);
 	if (err)
@@ -328,9 +266,6 @@ static int run_case(struct rig *rig, unsigned int method)
 	record_u64("every", every);
 	rig_end_case(rig);
 
-	tracker.pagemap = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
-	if (tracker.pagemap < 0)
-		return fail_errno(errno, "cannot open /proc/self/pagemap");
 	tracker.dirty = calloc(1, bitmap_bytes(rig->ram.nr_pages));
 	if (tracker.dirty)
 		err = run_rounds(&tracker);
@@ -339,7 +274,6 @@ static int run_case(struct rig *rig, unsigned int method)
 
 	if (tracker.uffd >= 0)
 		close(tracker.uffd);
-	close(tracker.pagemap);
 	free(tracker.dirty);
 	return err;
 }

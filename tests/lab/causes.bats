@@ -1,0 +1,25 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-only
+#
+# The per-VM counters name the right cause, and read the same both ways.
+#
+# bats file_tags=no:riscv64,no:ppc64le
+
+load lab
+
+setup_file() {
+	lab_command causes 'unstall-runner causes'
+	lab_boot ours patched --numa --swap 64M
+}
+
+@test "each invalidation is counted under its own cause and no other" {
+	lab_result ours causes
+	for cause in reclaim ksm numa migration collapse split protect discard other; do
+		assert_checks name=counted_under_its_cause cause=$cause
+	done
+}
+
+@test "debugfs and the binary statistics hold the same counters" {
+	lab_result ours causes
+	assert_checks name=debugfs_matches_binary_stats
+}

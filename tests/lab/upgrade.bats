@@ -1,0 +1,165 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-only
+#
+# Giving rights back to guest memory costs the guest nothing. Each promise is
+# also shown to fail with its switch off, and on the stock kernel.
+#
+# bats file_tags=no:riscv64,no:ppc64le
+
+load lab
+
+PAGES=1024
+SMALL='--size=4M --repeats=2'
+SNAPSHOT="unstall-runner snapshot $SMALL --parts=unprotect,release"
+MPROTECT="unstall-runner mprotect $SMALL"
+OFF=--switch=keep_on_upgrade=0
+
+setup_file() {
+	lab_prepare 'write /proc/sys/vm/nr_hugepages 2'
+	lab_command snapshot "$SNAPSHOT --backing=all --vcpus=2"
+	lab_command mprotect "$MPROTECT --backing=all"
+	lab_command live "unstall-runner snapshot --size=2M --repeats=1 \
+		--parts=live --backing=all --access=all --vcpus=2"
+	lab_command snapshot-off "$SNAPSHOT --backing=anon,memfd,thp $OFF"
+	lab_command mprotect-off "$MPROTECT --backing=anon,memfd $OFF"
+	lab_command traced "$MPROTECT --trace=always --switch=all=0"
+	lab_command counted "$MPROTECT --switch=all=0"
+	lab_boot ours patched
+
+	lab_command snapshot "$SNAPSHOT --backing=anon,memfd,thp --trace=always"
+	lab_command mprotect "$MPROTECT --backing=anon,memfd"
+	lab_boot stock stock
+}
+
+# assert_free PHASE BACKING...: the calls of a phase left KVM undisturbed.
+assert_free() {
+	local backing
+
+	for backing in "${@:2}"; do
+		assert_samples locks_per_call == 0 "phase=$1" "backing=$backing"
+		assert_samples tlb_flushes_per_call == 0 "phase=$1" "backing=$backing"
+	done
+}
+
+# assert_costly PHASE BACKING...
+assert_costly() {
+	local backing
+
+	for backing in "${@:2}"; do
+		assert_samples locks_per_call '>=' 2 "phase=$1" "backing=$backing"
+		assert_samples tlb_flushes_per_call '>=' 1 "phase=$1" "backing=$backing"
+	done
+}
+
+assert_snapshot_stalls() {
+	assert_samples faults_per_page '<=' 0.001 phase=control
+	assert_faults '>=' 1 after_release anon memfd
+	assert_faults '>=' 1 write_after_unprotect anon memfd
+	assert_samples faults '>=' $((PAGES / 512)) phase=write_after_unprotect backing=thp
+	assert_costly release anon memfd
+	assert_checks
+}
+
+assert_mprotect_stalls() {
+	assert_faults '>=' 1 read_after_r_to_rw anon memfd
+	assert_faults '>=' 1 write_after_rw_to_rwx anon memfd
+	assert_costly r_to_rw anon memfd
+	assert_costly rw_to_rwx anon memfd
+	assert_checks
+}
+
+@test "a read after uffd unprotect does not fault" {
+	lab_result ours snapshot
+	assert_faults '<=' 0.001 after_release anon memfd
+}
+
+@test "a write after unprotecting writable pages does not fault" {
+	lab_result ours snapshot
+	assert_faults '<=' 0.001 write_after_unprotect anon memfd thp
+}
+
+@test "uffd unprotect takes no mmu_lock and flushes nothing" {
+	lab_result ours snapshot
+	assert_free release anon memfd
+	assert_free unprotect_writable anon memfd thp
+}
+
+@test "a read after mprotect adds write does not fault" {
+	lab_result ours mprotect
+	assert_faults '<=' 0.001 read_after_r_to_rw anon memfd thp
+}
+
+@test "a write after mprotect adds execute does not fault" {
+	lab_result ours mprotect
+	assert_faults '<=' 0.001 write_after_rw_to_rwx anon memfd thp
+}
+
+@test "an mprotect upgrade takes no mmu_lock and flushes nothing" {
+	lab_result ours mprotect
+	assert_free r_to_rw anon memfd thp
+	assert_free rw_to_rwx anon memfd thp
+}
+
+@test "a skipped invalidation is counted as skipped and under its cause" {
+	lab_result ours snapshot
+	assert_samples inval_skipped == $PAGES phase=release backing=anon
+	assert_samples inval_protect == $PAGES phase=release backing=anon
+	assert_samples stage2_pages_zapped == 0 phase=release backing=anon
+}
+
+@test "neither a downgrade nor hugetlb is skipped" {
+	lab_result ours snapshot
+	assert_samples inval_skipped == 0 phase=protect
+	assert_samples inval_skipped == 0 phase=release backing=hugetlb
+	lab_result ours mprotect
+	assert_samples inval_skipped == 0 phase=rw_to_r
+	assert_samples inval_skipped == 0 phase=r_to_rw backing=hugetlb
+}
+
+@test "a snapshot equals memory at the moment of protection" {
+	for command in snapshot live; do
+		lab_result ours $command
+		assert_checks name=copy_equals_memory_at_protection
+		assert_checks name=guest_data
+		assert_checks name=stage2_matches_host
+	done
+	assert_samples blocked_writes '>=' 1 phase=live access=write
+	assert_samples blocked_writes '>=' 1 phase=live access=both
+	assert_samples blocked_writes == 0 phase=live access=read
+}
+
+@test "with keep_on_upgrade off, a snapshot stalls the guest" {
+	lab_result ours snapshot-off
+	assert_snapshot_stalls
+	assert_samples inval_skipped == 0 phase=release
+	assert_samples stage2_pages_zapped == $PAGES phase=release backing=anon
+}
+
+@test "with keep_on_upgrade off, mprotect stalls the guest" {
+	lab_result ours mprotect-off
+	assert_mprotect_stalls
+}
+
+@test "the fault counter agrees with the tracepoint" {
+	lab_result ours counted
+	[ "$(record_values source how metric=faults)" = counter ]
+	assert_samples faults == 0 phase=control
+	assert_samples faults == $PAGES phase=read_after_r_to_rw
+	lab_result ours traced
+	[ "$(record_values source how metric=faults)" = tracepoint ]
+	assert_samples faults == 0 phase=control
+	assert_samples faults == $PAGES phase=read_after_r_to_rw
+}
+
+# bats test_tags=stock
+@test "on the stock kernel a snapshot stalls the guest" {
+	lab_result stock snapshot
+	[ "$(record_values source how metric=faults | sort -u)" = tracepoint ]
+	assert_snapshot_stalls
+}
+
+# bats test_tags=stock
+@test "on the stock kernel mprotect stalls the guest" {
+	lab_result stock mprotect
+	assert_mprotect_stalls
+}

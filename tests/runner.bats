@@ -1,0 +1,48 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-only
+#
+# The runner's command line. Nothing here gets as far as opening /dev/kvm.
+
+bats_require_minimum_version 1.5.0
+
+setup() {
+	cd "$BATS_TEST_DIRNAME/.." || return
+	runner=${BUILD:-build}/$(uname -m | sed s/aarch64/arm64/)/unstall-runner
+}
+
+# assert_misuse TEXT ARGUMENT...
+assert_misuse() {
+	run -2 --separate-stderr "$runner" "${@:2}"
+	[ -z "$output" ]
+	# shellcheck disable=SC2154
+	[[ $stderr == *"$1"* ]]
+}
+
+@test "every listed scenario has help" {
+	run -0 "$runner" --list
+	[[ $output == *$'snapshot\t'* ]]
+	for line in "${lines[@]}"; do
+		run -0 "$runner" "${line%%$'\t'*}" --help
+		[[ $output == *--switch* ]]
+	done
+}
+
+@test "misuse exits with 2 and quotes the bad value" {
+	assert_misuse "usage:"
+	assert_misuse "no scenario called 'nope'" nope
+	assert_misuse "unknown option '--nope'" snapshot --nope=1
+	assert_misuse "unexpected argument 'thp'" snapshot thp
+	assert_misuse "--size needs a value" snapshot --size
+	assert_misuse "'12Q' is not a size" snapshot --size=12Q
+	assert_misuse "'512' is below the minimum" snapshot --size 512
+	assert_misuse "'99999999T' is too large" snapshot --size=99999999T
+	assert_misuse "'-1' is not a whole number" snapshot --vcpus=-1
+	assert_misuse "'257' is above the maximum, 256" snapshot --vcpus=257
+	assert_misuse "'disk' is not one of anon, thp" snapshot --backing=anon,disk
+	assert_misuse "'' is not one of" snapshot --backing=anon,
+	assert_misuse "'early_retry=2' is not NAME=0 or NAME=1" snapshot --switch=early_retry=2
+}
+
+@test "a quoted argument cannot drive the terminal" {
+	assert_misuse "'?[2J'" snapshot --backing=$'\e[2J'
+}
