@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <linux/perf_event.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -55,15 +56,36 @@ int perf_open_tracepoint(const char *event, const char *filter, pid_t tid,
 	return err;
 }
 
+/*
+ * The kernel reads a probe's name from our memory again whenever a new thread
+ * inherits the event, and fails the clone() if it has gone.
+ */
+static const char *lasting_name(const char *function)
+{
+	static char *names[32];
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		if (!names[i])
+			names[i] = strdup(function);
+		if (!names[i] || !strcmp(names[i], function))
+			return names[i];
+	}
+	return NULL;
+}
+
 int perf_open_kprobe(const char *function, pid_t tid, int cpu)
 {
-	struct perf_event_attr attr = { .kprobe_func = (uintptr_t)function };
+	struct perf_event_attr attr = {
+		.kprobe_func = (uintptr_t)lasting_name(function),
+	};
 	uint64_t type;
 	int err = knob_read_u64("/sys/bus/event_source/devices/kprobe/type",
 				&type);
 
 	if (err)
 		return err;
+	if (!attr.kprobe_func)
+		return -ENOMEM;
 	attr.type = type;
 	return open_event(&attr, tid, cpu);
 }
