@@ -42,6 +42,9 @@ static const struct counter_source common_sources[] = {
 	{ "age_calls", SOURCE_TRACEPOINT,
 	  .events = "kvm/kvm_age_hva kvm/kvm_test_age_hva",
 	  .scope = SCOPE_SYSTEM },
+	/* An MGLRU pass takes no rwlock but mmu_lock. */
+	{ "age_locks", SOURCE_KPROBE,
+	  .events = "_raw_write_lock _raw_read_lock", .scope = SCOPE_CALLER },
 	{}
 };
 

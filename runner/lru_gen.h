@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Driving the multi-generational LRU of the run's cgroup through debugfs. */
+#ifndef RUNNER_LRU_GEN_H
+#define RUNNER_LRU_GEN_H
+
+#include "runner/util.h"
+
+#define LRU_GEN_ENABLED "/sys/kernel/mm/lru_gen/enabled"
+#define LRU_GEN_CORE 0x0001
+#define LRU_GEN_WALK 0x0002
+
+/* The reason for a skip where LRU_GEN_WALK is off. */
+#define LRU_GEN_NO_WALK "MGLRU walks no page tables here: see " LRU_GEN_ENABLED
+
+/* Quiet. Whether all these bits are set in LRU_GEN_ENABLED. */
+bool lru_gen_has(uint64_t bits);
+
+struct lru_gen {
+	int fd;
+	char pass[2048]; /* the command, ready so that a pass is one write() */
+};
+
+/* After cgroup_create(). */
+int lru_gen_open(struct lru_gen *lru);
+/* Safe on a zeroed structure. */
+void lru_gen_close(struct lru_gen *lru);
+
+/* Walk every page table of the cgroup, and open a new generation. */
+int lru_gen_pass(const struct lru_gen *lru);
+
+/*
+ * How many anonymous and shared memory pages the last pass promoted. A young
+ * page is promoted only if a pass has found it young before.
+ */
+int lru_gen_promoted(uint64_t *nr_pages);
+
+/* Swap out all but what the last pass promoted. */
+int lru_gen_evict_old(const struct lru_gen *lru);
+
+#endif
