@@ -28,9 +28,11 @@ struct opt {
 };
 
 /* Loop over the indexes chosen in the value of an OPT_LIST. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): index is being declared */
 #define for_each_choice(index, mask)                               \
 	for (unsigned int index = 0; (mask) >> (index); (index)++) \
 		if (((mask) >> (index)) & 1)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Takes --key=value and --key value. @tables ends with NULL. */
 int options_parse(const struct opt *const *tables, int argc, char **argv);

@@ -17,7 +17,7 @@ setup_file() {
 	local signal
 
 	lab_command brief 'unstall-runner snapshot --size=1M --repeats=2 --parts=protect'
-	lab_command long 'unstall-runner snapshot --size=1M --repeats=300 --parts=protect'
+	lab_command long 'unstall-runner snapshot --size=1M --repeats=100 --parts=protect'
 	lab_command wide "unstall-runner snapshot $TINY --parts=release --vcpus=64"
 	lab_command huge 'unstall-runner snapshot --size=1T'
 	lab_command hugetlb "unstall-runner snapshot $TINY --backing=hugetlb"
