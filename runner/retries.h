@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The counters that tell why faults were repeated. */
+#ifndef RUNNER_RETRIES_H
+#define RUNNER_RETRIES_H
+
+#include "runner/counters.h"
+
+/* A stock kernel lacks all but the first. */
+#define RETRY_COUNTERS                                              \
+	"stage2_faults", "stage2_retries", "stage2_retries_locked", \
+		"stage2_retry_fallbacks"
+
+/* Just those, for counters_open(). */
+extern const char *const retry_counter_names[];
+
+/* Add faults, retries, retries_locked and fallbacks to an open sample. */
+void record_retries(const struct counts *counts);
+
+#endif
