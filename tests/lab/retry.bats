@@ -1,0 +1,154 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-only
+#
+# A fault is repeated when its own memory was invalidated, and only then.
+
+load lab
+
+HOLD='unstall-runner hold'
+BALLOON='unstall-runner balloon --size=8M --repeats=2'
+CONTEND='unstall-runner contend --size=8M --repeats=2'
+OFF=--switch=precise_retry=0
+
+setup_file() {
+	local from=mm
+
+	[[ $LAB_ARCH != x86_64 ]] || from=mm,kvm
+	lab_command kunit 'cat /sys/kernel/debug/kunit/kvm_retry/results'
+	lab_command hold "$HOLD"
+	lab_command hold-off "$HOLD $OFF"
+	lab_command late "$HOLD --race=inside --switch=early_retry=0"
+	lab_command balloon "$BALLOON --discard=all --page=moving"
+	lab_command balloon-off "$BALLOON --page=moving $OFF"
+	lab_command contend "$CONTEND --from=$from"
+	lab_boot ours patched --append kunit.enable=1
+}
+
+# race NAME: it was played on the kernel as it boots, and kept its promises.
+race() {
+	lab_load ours hold
+	assert_checks "race=$1"
+	lab_result ours hold
+}
+
+@test "the log agrees with an unbounded one over random histories" {
+	local name
+
+	lab_result ours kunit
+	echo "$output"
+	[[ $output != *'not ok'* && $output != *SKIP* ]]
+	for name in one_window_at_a_time overlapping_windows_overflow \
+		sequence_and_index_wrap kvm_retry; do
+		grep -Eq "^ *ok [0-9]+ $name$" <<<"$output"
+	done
+}
+
+@test "a fault is repeated when its page is invalidated" {
+	race same_page
+	assert_samples retries_locked == 1 race=same_page
+	assert_samples fallbacks == 0 race=same_page
+}
+
+@test "a fault goes on when the next page or a far one is invalidated" {
+	local name
+
+	for name in next_page far_page huge_far full_history; do
+		race "$name"
+		assert_samples retries == 0 "race=$name"
+	done
+}
+
+@test "with precise_retry off any invalidation repeats a fault" {
+	local name
+
+	lab_result ours hold-off
+	assert_checks
+	for name in next_page far_page huge_far full_history; do
+		assert_samples retries == 1 "race=$name"
+	done
+}
+
+@test "a fault is repeated when a neighbour in its huge page is invalidated" {
+	race huge_neighbour
+	assert_samples retries == 1 race=huge_neighbour
+}
+
+@test "one range more than the log holds repeats a fault, and is counted" {
+	race overflow_far
+	assert_samples retries == 1 race=overflow_far
+	assert_samples fallbacks == 1 race=overflow_far
+}
+
+@test "a finished invalidation that has left the log still repeats a fault" {
+	race overflow_same_page
+	assert_samples fallbacks == 1 race=overflow_same_page
+}
+
+@test "an open invalidation that has left the log still blocks a fault" {
+	race overflow_open
+	assert_samples blocked == 1 race=overflow_open
+}
+
+@test "an invalidation that left the log while open still repeats a fault" {
+	race overflow_closed
+	assert_samples fallbacks == 1 race=overflow_closed
+}
+
+@test "an invalidation that opens after the lookup blocks the fault" {
+	race opened_later
+	assert_samples retries_locked == 1 race=opened_later
+}
+
+@test "an open invalidation keeps a neighbour from mapping their huge page" {
+	race inside_huge
+	assert_samples blocked == 1 race=inside_huge
+}
+
+@test "an open invalidation does not block a fault elsewhere" {
+	race outside
+	assert_samples retries == 0 race=outside
+}
+
+@test "two open invalidations block their own pages, not those between" {
+	race between
+	assert_samples retries == 0 race=between
+	assert_samples blocked == 1 race=first_of_two
+	assert_samples blocked == 1 race=second_of_two
+	lab_result ours hold-off
+	assert_samples blocked == 1 race=between
+}
+
+@test "faults inside an open invalidation never take mmu_lock" {
+	race inside
+	assert_samples retries '>=' 32 race=inside
+	assert_samples retries_locked == 0 race=inside
+}
+
+# x86 always checks early.
+# bats test_tags=no:x86_64
+@test "with early_retry off they take it every time" {
+	lab_result ours late
+	assert_samples retries_locked '>=' 31
+}
+
+# On a busy machine a vCPU can sleep through more discards than the log holds.
+@test "a balloon repeats no fault, except when the log has run out" {
+	lab_result ours balloon
+	assert_checks
+	assert_number "$(sample_sum discards phase=discarding)" '>' 0
+	assert_number "$(sample_sum retries)" == "$(sample_sum fallbacks)"
+}
+
+@test "with precise_retry off a balloon repeats faults" {
+	lab_result ours balloon-off
+	assert_number "$(sample_sum retries phase=discarding)" '>' 0
+	assert_samples retries == 0 phase=control
+	assert_samples fallbacks == 0
+}
+
+@test "faults inside a large invalidation leave no stale mapping" {
+	lab_result ours contend
+	assert_checks
+	assert_samples invalidation_ns '>' 0 phase=contended
+	assert_samples yields '>=' 0 phase=counted
+}
