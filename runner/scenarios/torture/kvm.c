@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Actions on KVM itself: slots, dirty logging, other VMs and the switches. */
+#include <inttypes.h>
+
+#include "runner/debugfs.h"
+#include "runner/scenarios/torture/torture.h"
+#include "runner/switch.h"
+
+#define VISITOR_ACCESSES 100
+
+/* Map the zone a second time, send the vCPUs there, and delete the old slot. */
+static int move_zone(struct worker *worker)
+{
+	struct arena *arena = worker->arena;
+	struct zone *zone = worker->zone;
+	uint64_t gpa = ZONES_GPA + zone->index * GIB;
+	int old = zone->slot;
+
+	zone->in_spare_place = !zone->in_spare_place;
+	if (zone->in_spare_place)
+		gpa += GIB / 2;
+	/* Out of step with the host's huge pages, it cannot have any. */
+	if (!pick(worker, 8))
+		gpa += host_page_size();
+
+	zone->slot = vm_add_slot(arena->vm, gpa, zone->memory.hva,
+				 zone->memory.size, 0);
+	if (zone->slot < 0)
+		return zone->slot;
+	ledger_put(zone_ledger(worker)->gpa, gpa);
+	ledger_fence();
+	wait_for_vcpus(arena, arena->vm, 2);
+	return vm_delete_slot(arena->vm, old);
+}
+
+/*
+ * One vCPU can write through an entry that another has made writable but not
+ * yet logged, so all of them must move on before the log is read.
+ */
+static int check_dirty_log(struct worker *worker)
+{
+	uint64_t written[ZONE_BITMAP_WORDS] = {}, log[ZONE_BITMAP_WORDS];
+	struct arena *arena = worker->arena;
+	int slot = worker->zone->slot;
+	int err = vm_set_dirty_logging(arena->vm, slot, true) ?:
+			  vm_get_dirty_log(arena->vm, slot, log);
+
+	if (err)
+		return err;
+	watch_writes(worker, written);
+	wait_for_vcpus(arena, arena->vm, 1);
+	err = vm_get_dirty_log(arena->vm, slot, log) ?:
+		      expect_reported(worker, written, log, "the dirty log");
+
+	/* Turning it off rebuilds huge mappings. */
+	if (!err && pick(worker, 3))
+		err = vm_set_dirty_logging(arena->vm, slot, false);
+	return err;
+}
+
+static int with_slots(struct worker *worker, int (*run)(struct worker *worker))
+{
+	int err = DECLINED;
+
+	pthread_mutex_lock(&worker->arena->slots_lock);
+	if (!worker->arena->failed)
+		err = run(worker);
+	pthread_mutex_unlock(&worker->arena->slots_lock);
+	return err;
+}
+
+int act_slot(struct worker *worker)
+{
+	return with_slots(worker, move_zone);
+}
+
+int act_dirty_log(struct worker *worker)
+{
+	return with_slots(worker, check_dirty_log);
+}
+
+static int sweep(struct arena *arena, const struct vm *vm, uint64_t *checked)
+{
+	struct checker_counts counts;
+	int err = checker_sweep(vm, &counts);
+
+	if (err)
+		return fail_errno(-err, "cannot run the checker");
+	if (counts.violations)
+		return arena_fail(arena,
+				  "the checker found %" PRIu64 " violations",
+				  counts.violations);
+	*checked = counts.checked;
+	return 0;
+}
+
+static int visit(struct worker *worker, struct vm *vm)
+{
+	struct arena *arena = worker->arena;
+	uint64_t checked = 0, size = arena->ledger->nr_zones * arena->zone_size;
+	struct guest_cmd cmd = { .id = LEDGER_SPECTATOR,
+				 .arg = { mix64(worker->random), ZONES_GPA,
+					  arena->zone_size } };
+	int ret = arena_add_ledger(arena, vm) ?:
+			  vm_add_slot(vm, ZONES_GPA, arena->ram.hva, size, 0);
+
+	if (ret < 0)
+		return ret;
+	arena_play(arena, &vm->vcpus[0], cmd);
+	wait_for_vcpus(arena, vm, 1 + pick(worker, VISITOR_ACCESSES));
+	ret = arena->has_checker ? sweep(arena, vm, &checked) : 0;
+	arena->visitor_entries += checked;
+	arena->visitor_accesses += vcpu_progress(&vm->vcpus[0]);
+	return ret;
+}
+
+/* A second VM reads all zones through one slot, and is destroyed as it runs. */
+int act_teardown(struct worker *worker)
+{
+	struct vm *vm;
+	int err = vm_create(&vm, 1) ?: visit(worker, vm);
+
+	vm_destroy(vm);
+	return err;
+}
+
+static unsigned int count_switches(void)
+{
+	unsigned int nr = 0;
+
+	while (switch_name(nr))
+		nr++;
+	return nr;
+}
+
+const char *enable_switch(struct arena *arena)
+{
+	(void)arena;
+	return switch_get(switch_name(0)) < 0 ? "no switches" : NULL;
+}
+
+/* Mostly on: that is where the new code is. */
+int act_switch(struct worker *worker)
+{
+	const char *name = switch_name(pick(worker, count_switches()));
+
+	if (switch_get(name) < 0)
+		return DECLINED;
+	return switch_set(name, pick(worker, 4));
+}
+
+const char *enable_sweep(struct arena *arena)
+{
+	return arena->has_checker ? NULL : "no checker";
+}
+
+int act_sweep(struct worker *worker)
+{
+	uint64_t checked;
+
+	return sweep(worker->arena, worker->arena->vm, &checked);
+}
