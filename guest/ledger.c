@@ -8,6 +8,19 @@
 
 #include "guest/guest.h"
 
+/* Faults are slow, so most visits go where the host is about to strike. */
+static uint64_t pick_page(struct ledger *ledger, uint64_t *random)
+{
+	uint64_t total = (uint64_t)ledger->nr_zones * ledger->nr_pages;
+	uint64_t thread = ledger_random(random, ledger->nr_focus);
+
+	if (!ledger_random(random, 8))
+		return ledger_random(random, total);
+	return (ledger_get(ledger->focus[thread]) +
+		ledger_random(random, LEDGER_FOCUS)) %
+	       total;
+}
+
 void work_ledger(struct guest_ctl *ctl)
 {
 	const struct guest_cmd *cmd = &ctl->cmd;
@@ -16,8 +29,10 @@ void work_ledger(struct guest_ctl *ctl)
 	uint64_t gpa, random = cmd->arg[0];
 
 	while (!guest_should_stop(ctl)) {
-		visit.zone = ledger_random(&random, ledger->nr_zones);
-		visit.page = ledger_random(&random, ledger->nr_pages);
+		uint64_t page = pick_page(ledger, &random);
+
+		visit.zone = page / ledger->nr_pages;
+		visit.page = page % ledger->nr_pages;
 		gpa = cmd->arg[1] ? cmd->arg[1] + visit.zone * cmd->arg[2] :
 				    ledger_get(ledger->zones[visit.zone].gpa);
 		visit.words = guest_ptr(gpa + visit.page * ledger->stride);

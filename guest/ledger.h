@@ -14,8 +14,9 @@
 #include "guest/page.h"
 
 #define LEDGER_ZONES 12
-#define LEDGER_PAGES 128 /* the most live pages of a zone */
+#define LEDGER_PAGES 64 /* the most live pages of a zone */
 #define LEDGER_PLAYERS 16
+#define LEDGER_FOCUS 8 /* pages in a row */
 /* For a player that only reads. */
 #define LEDGER_SPECTATOR LEDGER_PLAYERS
 
@@ -48,6 +49,8 @@ struct ledger_error {
 struct ledger {
 	uint32_t nr_zones, nr_pages, nr_players;
 	uint64_t stride; /* in bytes, from one live page to the next */
+	/* Where each host thread is at work: zone * nr_pages + first page. */
+	uint32_t focus[LEDGER_PLAYERS], nr_focus;
 	struct ledger_error error;
 	struct ledger_zone zones[LEDGER_ZONES];
 };

@@ -110,6 +110,7 @@ int arena_open(struct arena *arena, const char *dir, unsigned int nr_vcpus,
 		return err;
 	arena->has_checker = !checker_sweep(arena->vm, &counts);
 	arena->ledger = (void *)arena->ledger_memory.hva;
+	arena->ledger->nr_focus = nr_workers;
 	arena->ledger->nr_players = nr_vcpus + nr_workers;
 	arena->ledger->nr_pages = nr_pages < LEDGER_PAGES ? nr_pages :
 							    LEDGER_PAGES;

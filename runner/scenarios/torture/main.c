@@ -96,7 +96,7 @@ static void __attribute__((constructor)) list_choices(void)
 static struct worker workers[MAX_WORKERS];
 static atomic_uint nr_warm_workers;
 
-/* The whole zone, one huge page, one small page, or anything at all. */
+/* The whole zone, one huge page, one live page, or anything at all. */
 static void aim(struct worker *worker)
 {
 	struct arena *arena = worker->arena;
@@ -112,9 +112,26 @@ static void aim(struct worker *worker)
 
 	worker->start = unit * pick(worker, size / unit);
 	worker->size = unit;
+	if (shape == 2)
+		worker->start -= worker->start % arena->ledger->stride;
 	if (shape > 2)
 		worker->size +=
 			unit * pick(worker, (size - worker->start) / unit);
+}
+
+/* Draw the vCPUs to an edge of the range, or inside it, and let them map it. */
+static void lure(struct worker *worker)
+{
+	struct ledger *ledger = worker->arena->ledger;
+	uint64_t spots[] = { 0, worker->size, pick(worker, worker->size) };
+	uint64_t offset =
+		worker->start + spots[pick(worker, ARRAY_SIZE(spots))];
+	uint64_t page = worker->zone->index * ledger->nr_pages +
+			live_page_after(worker, offset);
+
+	page -= page < LEDGER_FOCUS / 2 ? page : LEDGER_FOCUS / 2;
+	ledger_put(ledger->focus[worker - workers], page);
+	nap(worker);
 }
 
 static void act(struct worker *worker, unsigned int index)
@@ -123,6 +140,7 @@ static void act(struct worker *worker, unsigned int index)
 	int ret;
 
 	aim(worker);
+	lure(worker);
 	if (action->locks_zone)
 		pthread_mutex_lock(&worker->zone->lock);
 	ret = action->run(worker);
@@ -164,11 +182,8 @@ static void *work(void *arg)
 	}
 	nr_warm_workers++;
 
-	/* The nap lets the vCPUs map what the next action is to take away. */
-	while (!arena->stopping) {
+	while (!arena->stopping)
 		act(worker, pick_action(worker));
-		nap(worker);
-	}
 	return NULL;
 }
 
@@ -328,6 +343,7 @@ static int torment(struct arena *arena)
 	record_begin_sample("verified", 0);
 	record_u64("guest_accesses", result.accesses + arena->visitor_accesses);
 	record_u64("host_accesses", arena->host_accesses);
+	record_u64("writes_reported", arena->writes_reported);
 	record_end();
 	record_checker(arena);
 	record_check("data", !arena->failed && result.accesses, "%s",

@@ -63,7 +63,8 @@ struct arena {
 
 	atomic_bool stopping, failed;
 	char reason[256];
-	atomic_ulong host_accesses, visitor_accesses, visitor_entries;
+	atomic_ulong host_accesses, writes_reported;
+	atomic_ulong visitor_accesses, visitor_entries;
 };
 
 struct worker {

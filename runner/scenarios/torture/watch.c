@@ -61,12 +61,14 @@ int expect_reported(struct worker *worker, const uint64_t *written,
 	uint64_t nr_pages = worker->arena->zone_size / host_page_size();
 
 	for (uint64_t page = 0; page < nr_pages; page++) {
-		if (bitmap_test(written, page) &&
-		    !(reported && bitmap_test(reported, page)))
+		if (!bitmap_test(written, page))
+			continue;
+		if (!reported || !bitmap_test(reported, page))
 			return arena_fail(worker->arena,
 					  "a write to page %" PRIu64
 					  " of zone %s got past %s",
 					  page, worker->zone->name, by);
+		worker->arena->writes_reported++;
 	}
 	return 0;
 }
