@@ -65,6 +65,8 @@ load_arch() {
 		misuse "unknown architecture '$1'" "one of ${known[*]%.sh}"
 	qemu='' qemu_package='' has_numa='' has_host_usr='' cmdline=''
 	page_size=4096 icount_cmdline='' qemu_args=()
+	# shellcheck disable=SC2317 # lab/boot calls it
+	wall_clock_cmdline() { :; }
 	# shellcheck source=lab/arch/x86_64.sh
 	. "$top/lab/arch/$1.sh"
 }
