@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Follow arg[0] links from gpa, or up to the first that is damaged. */
+/*
+ * Follow arg[0] links from gpa, or up to the first that is damaged. The value
+ * is where to go on from.
+ */
 #include "guest/chase.h"
 
 #include "guest/guest.h"
@@ -17,8 +20,9 @@ void work_chase(struct guest_ctl *ctl)
 
 		guest_note_wrong(ctl, gpa, wrong);
 		if (wrong)
-			return;
+			break;
 		guest_count(&ctl->result.accesses);
 		gpa = next;
 	}
+	ctl->result.value = gpa;
 }

@@ -36,6 +36,16 @@ bool lru_gen_has(uint64_t bits)
 	       (enabled & bits) == bits;
 }
 
+int lru_gen_stop_walking(void)
+{
+	uint64_t enabled;
+	int err = knob_read_u64(LRU_GEN_ENABLED, &enabled);
+
+	if (err)
+		return fail_errno(-err, "cannot read " LRU_GEN_ENABLED);
+	return knob_set(LRU_GEN_ENABLED, "%" PRIu64, enabled & ~LRU_GEN_WALK);
+}
+
 /* "node ID", then "SEQ AGE ANON FILE" for each generation, oldest first. */
 static void parse_line(struct generations *gens, char *line)
 {

@@ -14,6 +14,8 @@
 
 /* Quiet. Whether all these bits are set in LRU_GEN_ENABLED. */
 bool lru_gen_has(uint64_t bits);
+/* Until the run ends. */
+int lru_gen_stop_walking(void);
 
 struct lru_gen {
 	int fd;

@@ -7,6 +7,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -26,6 +27,12 @@
 /* A quarter of the pages are hot: they hold this many links, the others one. */
 #define HOT_LINKS 16
 
+/*
+ * The VMs wait for each other this often. With fewer CPUs than VMs they would
+ * otherwise run one after another, each with the memory to itself.
+ */
+#define TURNS_PER_LAP 8
+
 static uint64_t nr_vms, size, percent, nr_laps, nr_repeats;
 
 static const struct opt option_table[] = {
@@ -36,7 +43,7 @@ static const struct opt option_table[] = {
 	{ "resident", OPT_NUMBER, &percent, "75",
 	  .help = "percent of all guest RAM that fits under the limit",
 	  .min = 30, .max = 100 },
-	{ "laps", OPT_NUMBER, &nr_laps, "4",
+	{ "laps", OPT_NUMBER, &nr_laps, "3",
 	  .help = "times that each guest follows its chain", .min = 1,
 	  .max = 1000000 },
 	{ "repeats", OPT_NUMBER, &nr_repeats, "5",
@@ -45,49 +52,13 @@ static const struct opt option_table[] = {
 	{}
 };
 
-/* In memory that the children share. */
-struct report {
-	uint64_t hops;
-	uint64_t wrong_bytes;
-	uint64_t end_ns;
-};
-
-/* Each is a pipe that carries nothing: closing its last writer is the event. */
-enum barrier {
-	ALL_READY,
-	GO,
-	ALL_DONE,
-	LEAVE,
-	NR_BARRIERS
-};
-
+/* In memory that the members share. */
 struct fleet {
-	int pipes[NR_BARRIERS][2];
-	pid_t pids[MAX_VMS];
-	unsigned int nr_started;
-	struct report *reports;
+	pthread_barrier_t barrier;
+	uint64_t start_ns, end_ns;
+	double nr_refaults;
+	atomic_uint_fast64_t nr_hops, wrong_bytes;
 };
-
-static void close_end(int *fd)
-{
-	if (*fd >= 0)
-		close(*fd);
-	*fd = -1;
-}
-
-static void barrier_signal(struct fleet *fleet, enum barrier barrier)
-{
-	close_end(&fleet->pipes[barrier][1]);
-}
-
-static void barrier_wait(struct fleet *fleet, enum barrier barrier)
-{
-	char byte;
-
-	barrier_signal(fleet, barrier);
-	while (read(fleet->pipes[barrier][0], &byte, 1) < 0 && errno == EINTR)
-		;
-}
 
 /* Join the links in one random cycle, which passes through GUEST_RAM. */
 static int build_chain(const struct backing *ram, uint64_t seed,
@@ -120,79 +91,10 @@ static int build_chain(const struct backing *ram, uint64_t seed,
 	return 0;
 }
 
-/* The process's exit frees everything. */
-static int run_member(struct fleet *fleet, struct report *report, uint64_t seed)
+/* Returns true to one of the members. */
+static bool meet(struct fleet *fleet)
 {
-	struct guest_cmd cmd = { .work = WORK_CHASE, .gpa = GUEST_RAM };
-	struct backing ram;
-	struct vm *vm;
-	int ret = cgroup_enter() ?: backing_alloc(&ram, BACKING_ANON, size);
-
-	if (!ret)
-		ret = build_chain(&ram, seed, &cmd.arg[0]) ?: vm_create(&vm, 1);
-	if (!ret)
-		ret = vm_add_slot(vm, GUEST_RAM, ram.hva, ram.size, 0);
-	if (ret < 0)
-		return ret;
-
-	/* One lap with no limit maps it all. */
-	ret = vm_run(vm, &cmd, NULL);
-	if (ret)
-		return ret;
-	barrier_signal(fleet, ALL_READY);
-	barrier_wait(fleet, GO);
-
-	cmd.arg[0] *= nr_laps;
-	ret = vm_run(vm, &cmd, NULL);
-	report->end_ns = now_ns();
-	report->hops = vm->vcpus[0].ctl->result.accesses;
-	report->wrong_bytes = vm->vcpus[0].ctl->result.wrong_bytes;
-
-	/* Leaving early would lift the pressure from the others. */
-	barrier_signal(fleet, ALL_DONE);
-	barrier_wait(fleet, LEAVE);
-	return ret;
-}
-
-static int start_member(struct fleet *fleet, uint64_t repeat)
-{
-	unsigned int index = fleet->nr_started;
-	pid_t parent = getpid(), pid = fork();
-
-	if (pid < 0)
-		return fail_errno(errno, "cannot start VM %u", index);
-	if (pid) {
-		fleet->pids[fleet->nr_started++] = pid;
-		return 0;
-	}
-
-	if (prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() != parent)
-		_exit(1);
-	barrier_signal(fleet, GO);
-	barrier_signal(fleet, LEAVE);
-	_exit(!!run_member(fleet, &fleet->reports[index],
-			   repeat * MAX_VMS + index));
-}
-
-/* If @err, the members are not needed any more. */
-static int reap_members(struct fleet *fleet, int err)
-{
-	for (unsigned int i = 0; err && i < fleet->nr_started; i++)
-		kill(fleet->pids[i], SIGKILL);
-	for (int i = 0; i < NR_BARRIERS; i++) {
-		close_end(&fleet->pipes[i][0]);
-		close_end(&fleet->pipes[i][1]);
-	}
-	for (unsigned int i = 0; i < fleet->nr_started; i++) {
-		int status = 0;
-
-		waitpid(fleet->pids[i], &status, 0);
-		if (status && !err)
-			err = fail(EIO, "VM %u %s", i,
-				   WIFSIGNALED(status) ? "was killed" :
-							 "failed");
-	}
-	return err;
+	return pthread_barrier_wait(&fleet->barrier) != 0;
 }
 
 /* What the VMs need besides their RAM comes on top. */
@@ -202,74 +104,152 @@ static int set_limit(void)
 	int err = cgroup_get("memory.current", &usage);
 
 	if (!err && usage < nr_vms * size)
-		return fail(EIO, "not every VM has filled its memory");
+		return fail(ENOMEM,
+			    "the VMs do not fit in memory to begin with");
 	return err ?: cgroup_set("memory.max", usage - excess);
 }
 
-static void print_sample(const struct fleet *fleet, uint64_t repeat,
-			 uint64_t start_ns, double nr_refaults)
+static int take_turns(struct fleet *fleet, struct vm *vm, uint64_t nr_links)
 {
-	uint64_t hops = 0, wrong_bytes = 0, end_ns = 0;
+	const struct guest_result *result = &vm->vcpus[0].ctl->result;
+	struct guest_cmd cmd = { .work = WORK_CHASE,
+				 .gpa = GUEST_RAM,
+				 .arg = { nr_links / TURNS_PER_LAP } };
 
-	for (unsigned int i = 0; i < nr_vms; i++) {
-		hops += fleet->reports[i].hops;
-		wrong_bytes += fleet->reports[i].wrong_bytes;
-		if (fleet->reports[i].end_ns > end_ns)
-			end_ns = fleet->reports[i].end_ns;
+	for (uint64_t turn = 0; turn < nr_laps * TURNS_PER_LAP; turn++) {
+		int err = vm_run(vm, &cmd, NULL);
+
+		if (err)
+			return err;
+		cmd.gpa = result->value;
+		fleet->nr_hops += result->accesses;
+		fleet->wrong_bytes += result->wrong_bytes;
+		if (meet(fleet))
+			fleet->end_ns = now_ns();
 	}
+	return 0;
+}
+
+/* The process's exit frees everything. */
+static int run_member(struct fleet *fleet, uint64_t seed)
+{
+	struct guest_cmd lap = { .work = WORK_CHASE, .gpa = GUEST_RAM };
+	struct backing ram;
+	struct vm *vm;
+	int ret = cgroup_enter() ?: backing_alloc(&ram, BACKING_ANON, size);
+
+	ret = ret ?: build_chain(&ram, seed, &lap.arg[0]);
+	ret = ret ?: vm_create(&vm, 1);
+	ret = ret ?: vm_add_slot(vm, GUEST_RAM, ram.hva, ram.size, 0);
+	if (ret < 0)
+		return ret;
+
+	/* One lap with no limit maps it all. */
+	ret = vm_run(vm, &lap, NULL);
+	if (!ret && meet(fleet)) {
+		ret = set_limit();
+		fleet->start_ns = now_ns();
+	}
+	if (ret)
+		return ret;
+	meet(fleet);
+	ret = take_turns(fleet, vm, lap.arg[0]);
+	if (!ret && meet(fleet))
+		fleet->nr_refaults = cgroup_stat("workingset_refault_anon");
+	return ret;
+}
+
+static pid_t start_member(struct fleet *fleet, uint64_t seed)
+{
+	pid_t parent = getpid(), pid = fork();
+
+	if (pid)
+		return pid > 0 ? pid : fail_errno(errno, "cannot start a VM");
+	if (prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() != parent)
+		_exit(1);
+	_exit(!!run_member(fleet, seed));
+}
+
+/* After a failure the rest would wait for ever, so they are killed. */
+static int reap_members(pid_t *pids, unsigned int nr, int err)
+{
+	for (unsigned int left = nr; left; left--) {
+		int status;
+		pid_t pid;
+
+		for (unsigned int i = 0; err && i < nr; i++) {
+			if (pids[i])
+				kill(pids[i], SIGKILL);
+		}
+		pid = wait(&status);
+		if (pid < 0)
+			return err ?: fail_errno(errno, "cannot wait for a VM");
+		for (unsigned int i = 0; i < nr; i++) {
+			if (pids[i] == pid)
+				pids[i] = 0;
+		}
+		if (status && !err)
+			err = fail(EIO, "a VM %s",
+				   WIFSIGNALED(status) ? "was killed" :
+							 "failed");
+	}
+	return err;
+}
+
+static void print_sample(const struct fleet *fleet, uint64_t repeat)
+{
+	double hops = (double)fleet->nr_hops;
+	uint64_t wrong_bytes = fleet->wrong_bytes;
+
 	record_begin_sample("chase", repeat);
-	record_number("accesses_per_s", (double)hops * NSEC_PER_SEC /
-						(double)(end_ns - start_ns));
-	record_number("refaults_per_access", nr_refaults / (double)hops);
+	record_number("accesses_per_s",
+		      hops * NSEC_PER_SEC /
+			      (double)(fleet->end_ns - fleet->start_ns));
+	record_number("refaults_per_access", fleet->nr_refaults / hops);
 	record_u64("wrong_bytes", wrong_bytes);
 	record_end();
 	record_check("guest_data", !wrong_bytes, "%" PRIu64 " wrong bytes",
 		     wrong_bytes);
 }
 
-static int run_repeat(struct report *reports, uint64_t repeat)
+static int run_repeat(struct fleet *fleet, uint64_t repeat)
 {
-	struct fleet fleet = { .reports = reports };
-	double nr_refaults = NAN;
-	uint64_t start_ns = 0;
+	pthread_barrierattr_t shared;
+	unsigned int nr_started = 0;
+	pid_t pids[MAX_VMS];
 	int err = cgroup_create();
 
-	for (int i = 0; i < NR_BARRIERS; i++) {
-		fleet.pipes[i][0] = fleet.pipes[i][1] = -1;
-		if (!err && pipe(fleet.pipes[i]))
-			err = fail_errno(errno, "cannot create a pipe");
+	*fleet = (struct fleet){ .nr_refaults = NAN };
+	pthread_barrierattr_init(&shared);
+	pthread_barrierattr_setpshared(&shared, PTHREAD_PROCESS_SHARED);
+	pthread_barrier_init(&fleet->barrier, &shared, nr_vms);
+
+	while (!err && nr_started < nr_vms) {
+		pid_t pid = start_member(fleet, repeat * MAX_VMS + nr_started);
+
+		if (pid > 0)
+			pids[nr_started++] = pid;
+		else
+			err = pid;
 	}
-	while (!err && fleet.nr_started < nr_vms)
-		err = start_member(&fleet, repeat);
-	if (!err) {
-		barrier_wait(&fleet, ALL_READY);
-		err = set_limit();
-	}
-	if (!err) {
-		start_ns = now_ns();
-		barrier_signal(&fleet, GO);
-		barrier_wait(&fleet, ALL_DONE);
-		nr_refaults = cgroup_stat("workingset_refault_anon");
-	}
-	err = reap_members(&fleet, err);
+	err = reap_members(pids, nr_started, err);
 	if (!err)
-		print_sample(&fleet, repeat, start_ns, nr_refaults);
+		print_sample(fleet, repeat);
 	cgroup_destroy();
 	return err;
 }
 
 static int run_fleet(void)
 {
-	size_t reports_size = MAX_VMS * sizeof(struct report);
-	struct report *reports;
+	struct fleet *fleet;
 	int err = memory_check_available(nr_vms * size) ?:
 			  swap_check_available(nr_vms * size);
 
 	if (err)
 		return err;
-	reports = mmap(NULL, reports_size, PROT_READ | PROT_WRITE,
-		       MAP_SHARED | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
-	if (reports == MAP_FAILED)
+	fleet = mmap(NULL, sizeof(*fleet), PROT_READ | PROT_WRITE,
+		     MAP_SHARED | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+	if (fleet == MAP_FAILED)
 		return fail_errno(errno, "cannot set up the scenario");
 
 	record_begin_case("fleet");
@@ -281,10 +261,10 @@ static int run_fleet(void)
 	record_end();
 
 	for (uint64_t repeat = 0; !err && repeat < nr_repeats; repeat++) {
-		err = run_repeat(reports, repeat);
+		err = run_repeat(fleet, repeat);
 		record_progress(repeat + 1, nr_repeats);
 	}
-	munmap(reports, reports_size);
+	munmap(fleet, sizeof(*fleet));
 	return err;
 }
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * MGLRU's use of the young masks, end to end: after a pass, evicting the older
+ * MGLRU's two uses of the young masks, end to end: evicting the older
  * generations must leave exactly the folios that the guest touched.
  */
 #include <errno.h>
@@ -18,14 +18,25 @@
 #include "runner/scenario.h"
 #include "runner/scenarios/aging/subject.h"
 
+#define CLEAR_REFS "/proc/self/clear_refs"
 #define MTHP "/sys/kernel/mm/transparent_hugepage/hugepages-%" PRIu64 "kB/%s"
 
-/* Enough for every page to be promoted once, and then for some to fall behind. */
-#define NR_PASSES 2
+enum finder {
+	BY_WALK,
+	BY_LOOK_AROUND
+};
 
-static uint64_t size, folio_size, seed;
+static const char *const finder_names[] = {
+	[BY_WALK] = "walk",
+	[BY_LOOK_AROUND] = "look_around",
+	NULL,
+};
+
+static uint64_t finder, size, folio_size, seed;
 
 static const struct opt option_table[] = {
+	{ "by", OPT_CHOICE, &finder, "walk",
+	  .help = "how MGLRU finds young pages", .choices = finder_names },
 	{ "size", OPT_SIZE, &size, "4M", .help = "guest RAM", .min = MIB,
 	  .max = GIB },
 	{ "folio", OPT_SIZE, &folio_size, "0",
@@ -124,18 +135,50 @@ static int fill_with_folios(struct subject *subject)
 	return err;
 }
 
+/* Every page is promoted by the second pass, and the hot ones by the third. */
+static int age_by_walk(struct subject *subject, const struct lru_gen *lru)
+{
+	int err = subject_attach_vm(subject, 1);
+
+	for (int i = 0; i < 2; i++) {
+		err = err ?: subject_flush_tlb(subject, subject->rig->vm);
+		err = err ?: rig_sweep(subject->rig, SWEEP_READ);
+		err = err ?: lru_gen_pass(lru);
+	}
+	return err ?: touch_hot_folios(subject) ?: lru_gen_pass(lru);
+}
+
+/*
+ * With the walk off, a pass only opens a generation, and it is eviction that
+ * finds the young pages. It spares those that have been referenced before, so
+ * first make every page old but referenced.
+ */
+static int age_by_look_around(struct subject *subject,
+			      const struct lru_gen *lru)
+{
+	const struct backing *ram = &subject->rig->ram;
+	int err = lru_gen_stop_walking();
+
+	if (err)
+		return err;
+	err = knob_write(CLEAR_REFS, "1");
+	if (err)
+		return fail_errno(-err, "cannot write to " CLEAR_REFS);
+	if (madvise(ram->hva, ram->size, MADV_POPULATE_READ))
+		return fail_errno(errno, "cannot reference guest RAM");
+
+	err = subject_attach_vm(subject, 1) ?: touch_hot_folios(subject);
+	return err ?: lru_gen_pass(lru) ?: lru_gen_pass(lru);
+}
+
 static int run_test(struct subject *subject, const struct lru_gen *lru)
 {
 	int err = folio_size ? fill_with_folios(subject) :
 			       subject_fill(subject);
 
-	err = err ?: subject_attach_vm(subject, 1);
-	for (int i = 0; i < NR_PASSES; i++) {
-		err = err ?: subject_flush_tlb(subject, subject->rig->vm);
-		err = err ?: rig_sweep(subject->rig, SWEEP_READ);
-		err = err ?: lru_gen_pass(lru);
-	}
-	err = err ?: touch_hot_folios(subject) ?: lru_gen_pass(lru);
+	if (!err)
+		err = finder == BY_WALK ? age_by_walk(subject, lru) :
+					  age_by_look_around(subject, lru);
 	err = err ?: lru_gen_evict_old(lru) ?: check_survivors(subject);
 	return err ?: subject_finish(subject);
 }
@@ -152,12 +195,18 @@ static int run_promote(void)
 	     (folio_size & (folio_size - 1)) || size % folio_size))
 		return misuse(
 			"--folio must be a power of two between a page and a huge page, and divide --size");
-	if (!lru_gen_has(LRU_GEN_CORE | LRU_GEN_WALK)) {
+	if (!lru_gen_has(LRU_GEN_CORE)) {
+		record_skip("aging_promote",
+			    "MGLRU is off: see " LRU_GEN_ENABLED);
+		return 0;
+	}
+	if (finder == BY_WALK && !lru_gen_has(LRU_GEN_WALK)) {
 		record_skip("aging_promote", LRU_GEN_NO_WALK);
 		return 0;
 	}
 
 	record_begin_case("aging_promote");
+	record_text("by", finder_names[finder]);
 	record_u64("size", size);
 	record_u64("folio", folio_size);
 	record_u64("seed", seed);

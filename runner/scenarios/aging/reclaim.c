@@ -37,7 +37,6 @@ static const char *const counter_names[] = { "age_calls", "age_locks", NULL };
 
 struct outcome {
 	uint64_t nr_hot; /* each time that one was found gone */
-	uint64_t nr_hot_late; /* of those, in the second half of the steps */
 	uint64_t nr_cold;
 	uint64_t elapsed_ns; /* in reclaim alone */
 	double calls, locks;
@@ -76,11 +75,8 @@ static int squeeze(struct subject *subject, enum hot_layout layout,
 		if (!err)
 			err = subject_count_absent(subject, layout, &nr_hot,
 						   &outcome->nr_cold);
-		if (err)
-			break;
-		outcome->nr_hot += nr_hot;
-		if (step > nr_steps / 2)
-			outcome->nr_hot_late += nr_hot;
+		if (!err)
+			outcome->nr_hot += nr_hot;
 	}
 	return err;
 }
@@ -105,7 +101,6 @@ static void print_sample(const struct rig *rig, bool timed,
 	}
 	record_begin_sample(timed ? "timed" : "counted", rig->repeat);
 	record_u64("hot_evicted", outcome->nr_hot);
-	record_u64("hot_evicted_late", outcome->nr_hot_late);
 	record_u64("cold_evicted", outcome->nr_cold);
 	if (timed)
 		record_number("ns_per_evicted_page",
