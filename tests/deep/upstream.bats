@@ -1,0 +1,92 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-only
+# Linux's own selftests, stock beside patched, test case by test case
+# bats file_tags=stock,no:riscv64,no:ppc64le
+
+load ../lab/lab
+
+UPSTREAM=$TOP/tests/upstream
+RESULTS=$BUILD/tests/upstream
+
+setup_file() {
+	mkdir -p "$RESULTS"
+	printf '%s\n' "| $LAB_ARCH: pass/fail/skip | Stock | Patched |" '|---|---|---|' \
+		>"$RESULTS/$LAB_ARCH.md"
+}
+
+teardown_file() {
+	sed 's/^/# /' "$RESULTS/$LAB_ARCH.md" >&3
+}
+
+tally() {
+	awk '{ n[$1]++ } END { printf "%d/%d/%d", n["pass"], n["fail"], n["skip"] }' "$1"
+}
+
+# selftest SUITE/PROGRAM: no case fails on the patched kernel, and each that
+# passes on stock passes there too.
+selftest() {
+	local stock=$RESULTS/$LAB_ARCH-${1#*/}.stock
+	local patched=$RESULTS/$LAB_ARCH-${1#*/}.patched
+	local lost
+
+	"$UPSTREAM/run" "$LAB_ARCH" stock "$1" >"$stock"
+	"$UPSTREAM/run" "$LAB_ARCH" "${LAB_PATCHED:-patched}" "$1" >"$patched"
+	echo "| $1 | $(tally "$stock") | $(tally "$patched") |" >>"$RESULTS/$LAB_ARCH.md"
+
+	lost=$(grep ^pass "$stock" | grep -vxFf "$patched") || true
+	[[ -z $lost ]] || fail 'only on stock:' "$lost"
+	! grep ^fail "$patched" || return
+	grep -q ^pass "$patched" || skip "it skips itself on both kernels"
+}
+
+@test "mmu_stress_test loses nothing to the series" {
+	selftest kvm/mmu_stress_test
+}
+
+@test "access_tracking_perf_test loses nothing to the series" {
+	selftest kvm/access_tracking_perf_test
+}
+
+@test "demand_paging_test loses nothing to the series" {
+	selftest kvm/demand_paging_test
+}
+
+@test "dirty_log_test loses nothing to the series" {
+	selftest kvm/dirty_log_test
+}
+
+@test "memslot_modification_stress_test loses nothing to the series" {
+	selftest kvm/memslot_modification_stress_test
+}
+
+@test "kvm_page_table_test loses nothing to the series" {
+	selftest kvm/kvm_page_table_test
+}
+
+@test "uffd-unit-tests loses nothing to the series" {
+	selftest mm/uffd-unit-tests
+}
+
+@test "uffd-stress loses nothing to the series" {
+	selftest mm/uffd-stress
+}
+
+@test "soft-dirty loses nothing to the series" {
+	selftest mm/soft-dirty
+}
+
+@test "cow loses nothing to the series" {
+	selftest mm/cow
+}
+
+@test "mkdirty loses nothing to the series" {
+	selftest mm/mkdirty
+}
+
+@test "pagemap_ioctl loses nothing to the series" {
+	selftest mm/pagemap_ioctl
+}
+
+@test "the series' permission_change_test passes" {
+	selftest kvm/permission_change_test
+}
