@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -215,6 +216,26 @@ int memory_thp_bytes(const void *hva, uint64_t size, uint64_t *bytes)
 	}
 	free(line);
 	fclose(file);
+	return 0;
+}
+
+/* MADV_WILLNEED on anonymous memory ends by draining its own CPU's batches. */
+int memory_drain_lru_batches(void)
+{
+	cpu_set_t allowed, one;
+	char *stack_page = (char *)&one - (uintptr_t)&one % host_page_size();
+
+	if (sched_getaffinity(0, sizeof(allowed), &allowed))
+		return fail_errno(errno, "cannot read the CPU affinity");
+	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+		CPU_ZERO(&one);
+		CPU_SET(cpu, &one);
+		if (CPU_ISSET(cpu, &allowed) &&
+		    !sched_setaffinity(0, sizeof(one), &one))
+			madvise(stack_page, 1, MADV_WILLNEED);
+	}
+	if (sched_setaffinity(0, sizeof(allowed), &allowed))
+		return fail_errno(errno, "cannot restore the CPU affinity");
 	return 0;
 }
 

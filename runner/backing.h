@@ -53,6 +53,9 @@ int backing_remap(const struct backing *backing, uint64_t offset,
 /* How much of a range PMDs map as transparent huge pages. */
 int memory_thp_bytes(const void *hva, uint64_t size, uint64_t *bytes);
 
+/* Reclaim passes over pages that still wait in some CPU's LRU batch. */
+int memory_drain_lru_batches(void);
+
 /* Once populated: fails if THP was asked for and any of it is small pages. */
 int backing_verify(const struct backing *backing);
 

@@ -16,6 +16,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "runner/debugfs.h"
 #include "runner/knob.h"
 #include "runner/ksm.h"
 #include "runner/pagemap.h"
@@ -331,6 +332,7 @@ static int sample_balancing(struct numa *numa)
 	uint64_t hints_before, hints = 0, nr_scans = 0;
 	double nr_movable = (double)numa->nr_pages[MOVABLE];
 	struct rig *rig = numa->rig;
+	struct checker_counts checked;
 	struct phase phase;
 	int err = count_hints(&hints_before);
 
@@ -338,6 +340,9 @@ static int sample_balancing(struct numa *numa)
 	err = err ?: knob_set(BALANCING, "1");
 	err = err ?: balance(numa, &nr_scans);
 	err = err ?: knob_set(BALANCING, "0");
+
+	/* The checker counts any hint that the guest would not fault on. */
+	checker_sweep(rig->vm, &checked);
 
 	/* Collect what the last scan took away. */
 	err = err ?: read_kind(numa, FIXED) ?: read_kind(numa, MOVABLE);

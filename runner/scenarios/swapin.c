@@ -102,6 +102,9 @@ static int swap_out(const struct backing *ram)
 	if (!resident)
 		return fail_errno(ENOMEM, "cannot swap guest memory out");
 	do {
+		err = memory_drain_lru_batches();
+		if (err)
+			break;
 		if (madvise(ram->hva, ram->size, MADV_PAGEOUT) ||
 		    mincore(ram->hva, ram->size, resident)) {
 			err = fail_errno(errno, "cannot swap guest memory out");

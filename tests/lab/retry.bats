@@ -43,6 +43,12 @@ race() {
 	done
 }
 
+@test "the log adds under 1 KiB to a VM" {
+	lab_result ours kunit
+	[[ $output =~ 'the log takes '([0-9]+)' bytes' ]]
+	assert_number "${BASH_REMATCH[1]}" '<' 1024
+}
+
 @test "a fault is repeated when its page is invalidated" {
 	race same_page
 	assert_samples retries_locked == 1 race=same_page
