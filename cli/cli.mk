@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # The unstall command. Unlike the runner, it is always built natively.
 
-CLI_PACKAGES := jansson smartcols
+CLI_PACKAGES := jansson smartcols ncursesw libtraceevent
 # Expanded late, so that make can first install what is missing.
 CLI_CPPFLAGS = -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -I. \
 	-DNATIVE_ARCH='"$(HOST_ARCH)"' -DLIBEXECDIR='"$(libexecdir)"' \
@@ -32,3 +32,36 @@ $(CLI_UNITS): $(CLI_ARCHIVE)
 $(CLI_UNITS): UNIT_LIBS = $(CLI_LIBS)
 
 -include $(CLI_OBJECTS:.o=.d)
+
+$(BUILD)/unstall.8: docs/unstall.8.scd
+	@mkdir -p $(@D)
+	scdoc <$< >$@
+
+# The timer is installed, and left for the operator to enable.
+install: $(BUILD)/unstall $(BUILD)/unstall.8 runner
+	$(if $(filter-out $(HOST_ARCH),$(ARCH)), \
+		$(error cannot install for ARCH=$(ARCH) on $(HOST_ARCH)))
+	install -D -t $(DESTDIR)$(bindir) $(BUILD)/unstall
+	install -D -t $(DESTDIR)$(libexecdir)/unstall \
+		$(BUILD)/$(ARCH)/unstall-runner
+	install -Dm644 -t $(DESTDIR)$(datadir)/man/man8 $(BUILD)/unstall.8
+	install -Dm644 -t $(DESTDIR)$(datadir)/unstall dist/unstall.rules.yml
+	install -Dm644 dist/unstall.bash \
+		$(DESTDIR)$(datadir)/bash-completion/completions/unstall
+	install -Dm644 -t $(DESTDIR)$(unitdir) dist/unstall-metrics.*
+	sed -i 's|@bindir@|$(bindir)|' \
+		$(DESTDIR)$(unitdir)/unstall-metrics.service
+
+# Every parser, with its own copy of the code under the sanitizers.
+FUZZ_FLAGS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+FUZZ_SOURCES := tests/fuzz/parsers.c $(wildcard cli/util/*.c) \
+	$(addprefix cli/results/,comparison.c figure.c records.c result.c) \
+	$(addprefix cli/host/,files.c ram.c vmm.c vms.c) \
+	$(addprefix cli/watch/,stacks.c stats.c)
+
+$(BUILD)/fuzz-parsers: $(FUZZ_SOURCES) $(wildcard cli/*/*.h)
+	@mkdir -p $(@D)
+	$(CC) -std=gnu11 $(CLI_CPPFLAGS) $(WARNINGS) $(FUZZ_FLAGS) -o $@ \
+		$(FUZZ_SOURCES) $(CLI_LIBS)
+
+unit: $(BUILD)/fuzz-parsers

@@ -13,6 +13,10 @@ enum status {
 
 /* Each takes the arguments from its own name on. */
 enum status bench_main(int argc, char **argv);
+enum status check_main(int argc, char **argv);
 enum status compare_main(int argc, char **argv);
+enum status metrics_main(int argc, char **argv);
+enum status top_main(int argc, char **argv);
+enum status wss_main(int argc, char **argv);
 
 #endif

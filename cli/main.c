@@ -17,6 +17,10 @@ static const struct command {
 	enum status (*run)(int argc, char **argv);
 	const char *summary;
 } commands[] = {
+	{ "check", check_main, "tell which stalls this host is exposed to" },
+	{ "top", top_main, "show which VM is being stalled, and by what" },
+	{ "wss", wss_main, "measure a VM's working set" },
+	{ "metrics", metrics_main, "write top's figures for Prometheus" },
 	{ "bench", bench_main, "measure how a host action stalls a guest" },
 	{ "compare", compare_main, "show two result files side by side" },
 };

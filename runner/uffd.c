@@ -132,3 +132,20 @@ int uffd_next_fault(int uffd, int timeout_ms, char **hva)
 	*hva = (char *)(uintptr_t)msg.arg.pagefault.address;
 	return 1;
 }
+
+int uffd_open_missing(void *hva, uint64_t size)
+{
+	struct uffdio_api api = { .api = UFFD_API };
+	struct uffdio_register request = {
+		.range = { (uintptr_t)hva, size },
+		.mode = UFFDIO_REGISTER_MODE_MISSING,
+	};
+	int err, uffd = create_uffd();
+
+	if (uffd < 0 || (!ioctl(uffd, UFFDIO_API, &api) &&
+			 !ioctl(uffd, UFFDIO_REGISTER, &request)))
+		return uffd;
+	err = -errno;
+	close(uffd);
+	return err;
+}

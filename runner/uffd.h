@@ -16,6 +16,9 @@ bool uffd_supported(uint64_t features);
 int uffd_open(uint64_t features);
 /* Open one with the features that @ram needs too, and register all of it. */
 int uffd_open_for(const struct backing *ram, uint64_t features);
+/* Quiet. Instead, hold every fault on a missing page of this range. */
+int uffd_open_missing(void *hva, uint64_t size);
+
 int uffd_register(int uffd, void *hva, uint64_t size);
 int uffd_protect(int uffd, void *hva, uint64_t size);
 /* Also wakes the writers that wait in the range. */

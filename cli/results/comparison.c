@@ -35,13 +35,6 @@ bool pair_is_emulated(const struct pair *pair)
 	       json_is_true(json_object_get(pair->hosts[1], "emulated"));
 }
 
-/* Makes room for element @nr, doubling at each power of two. */
-static void *grow(void *array, size_t nr, size_t size)
-{
-	return nr & (nr - 1) ? array :
-			       xreallocarray(array, nr ? 2 * nr : 1, size);
-}
-
 /* @seen counts this side's identities; @places has the pairs of both sides. */
 static struct pair *find_pair(struct comparison *comparison, json_t *test_case,
 			      json_t *seen, json_t *places)
@@ -59,7 +52,7 @@ static struct pair *find_pair(struct comparison *comparison, json_t *test_case,
 		size_t n = comparison->nr_pairs++;
 
 		comparison->pairs =
-			grow(comparison->pairs, n, sizeof(struct pair));
+			xgrow(comparison->pairs, n, sizeof(struct pair));
 		comparison->pairs[n] =
 			(struct pair){ .occurrence = occurrence };
 		json_object_set_new(places, identity, json_integer(n));
@@ -156,7 +149,7 @@ static struct row *add_row(struct comparison *comparison, const struct row *row)
 {
 	size_t n = comparison->nr_rows++;
 
-	comparison->rows = grow(comparison->rows, n, sizeof(*row));
+	comparison->rows = xgrow(comparison->rows, n, sizeof(*row));
 	comparison->rows[n] = *row;
 	return &comparison->rows[n];
 }

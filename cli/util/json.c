@@ -27,6 +27,12 @@ json_t *json_ensure(json_t *object, const char *key, json_t *(*create)(void))
 	return json_object_get(object, key);
 }
 
+void json_print_line(const json_t *json)
+{
+	json_dumpf(json, stdout, JSON_COMPACT | JSON_REAL_PRECISION(15));
+	putchar('\n');
+}
+
 int json_write(const json_t *json, const char *path, size_t limit)
 {
 	AUTO_FREE char *text =

@@ -13,6 +13,8 @@ const char *json_get_text(const json_t *object, const char *key);
 /* The member @key, which is first made by @create if there is none. */
 json_t *json_ensure(json_t *object, const char *key, json_t *(*create)(void));
 
+void json_print_line(const json_t *json);
+
 /* Writes @json atomically to @path, or to standard output for "-". */
 int json_write(const json_t *json, const char *path, size_t limit);
 

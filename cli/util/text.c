@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Strings, above all those that somebody else chose. */
+#include <ctype.h>
+#include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "cli/util/text.h"
@@ -83,7 +86,7 @@ const char *text_after(const char *text, const char *prefix)
 {
 	size_t len = strlen(prefix);
 
-	return strncmp(text, prefix, len) ? NULL : text + len;
+	return !text || strncmp(text, prefix, len) ? NULL : text + len;
 }
 
 bool text_ends_with(const char *text, const char *suffix)
@@ -97,6 +100,17 @@ bool text_ends_with(const char *text, const char *suffix)
 bool text_equal(const char *a, const char *b)
 {
 	return a && b && !strcmp(a, b);
+}
+
+const char *text_number(const char *text, int base, uint64_t *number)
+{
+	char *end;
+
+	if (!text || !isxdigit((unsigned char)*text))
+		return NULL;
+	errno = 0;
+	*number = strtoull(text, &end, base);
+	return errno || end == text ? NULL : end;
 }
 
 char *text_next_line(char **rest)

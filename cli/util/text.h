@@ -3,6 +3,7 @@
 #define UNSTALL_TEXT_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 /*
  * Returns a copy that is one line of valid UTF-8 and cannot steer a terminal:
@@ -17,6 +18,12 @@ char *text_quote(const char *text, const char *special, char mark);
 const char *text_after(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
 bool text_equal(const char *a, const char *b);
+
+/*
+ * Reads an unsigned number with no sign or blank before it. Returns what
+ * follows, or NULL if there is none, it is too large, or @text is NULL.
+ */
+const char *text_number(const char *text, int base, uint64_t *number);
 
 /* Cuts the next line, without its LF or CRLF, off *@rest. NULL at the end. */
 char *text_next_line(char **rest);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Memory, messages and the clock. */
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -38,12 +39,19 @@ void *xreallocarray(void *old, size_t nr, size_t size)
 	return allocated(reallocarray(old, nr ?: 1, size));
 }
 
+void *xgrow(void *array, size_t nr, size_t size)
+{
+	if (nr & (nr - 1))
+		return array;
+	return xreallocarray(array, nr ? 2 * nr : 1, size);
+}
+
 char *xstrdup(const char *text)
 {
 	return allocated(strdup(text));
 }
 
-static char *xvasprintf(const char *format, va_list args)
+char *xvasprintf(const char *format, va_list args)
 {
 	char *text;
 
@@ -109,4 +117,13 @@ uint64_t now_ns(void)
 
 	clock_gettime(CLOCK_MONOTONIC, &now);
 	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
+}
+
+void sleep_until(uint64_t ns)
+{
+	struct timespec until = { ns / NSEC_PER_SEC, ns % NSEC_PER_SEC };
+
+	while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL) ==
+	       EINTR)
+		;
 }

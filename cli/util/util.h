@@ -2,6 +2,7 @@
 #ifndef UNSTALL_UTIL_H
 #define UNSTALL_UTIL_H
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -19,8 +20,11 @@ void free_indirect(void *pointer);
 void *xmalloc(size_t size);
 void *xcalloc(size_t nr, size_t size);
 void *xreallocarray(void *old, size_t nr, size_t size);
+/* Makes room for element @nr of an array that only ever grew this way. */
+void *xgrow(void *array, size_t nr, size_t size);
 char *xstrdup(const char *text);
 PRINTF_LIKE(1) char *xasprintf(const char *format, ...);
+char *xvasprintf(const char *format, va_list args);
 
 /* Appends to *@text, which may be NULL, after @separator unless it is first. */
 PRINTF_LIKE(3)
@@ -31,5 +35,6 @@ PRINTF_LIKE(2) int report(int err, const char *format, ...);
 PRINTF_LIKE(1) void hint(const char *format, ...);
 
 uint64_t now_ns(void);
+void sleep_until(uint64_t ns);
 
 #endif

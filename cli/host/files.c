@@ -1,0 +1,112 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The kernel's files. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "cli/host/files.h"
+#include "cli/util/file.h"
+#include "cli/util/text.h"
+
+#define MAX_SMALL_FILE (4 << 20)
+
+/* The path that the calling function's arguments spell. */
+#define FORMAT_PATH(format)                           \
+	({                                            \
+		va_list args;                         \
+		char *formatted;                      \
+                                                      \
+		va_start(args, format);               \
+		formatted = xvasprintf(format, args); \
+		va_end(args);                         \
+		formatted;                            \
+	})
+
+char *host_path(const char *format, ...)
+{
+	AUTO_FREE char *path = FORMAT_PATH(format);
+
+	return xasprintf("%s%s", getenv("UNSTALL_ROOT") ?: "", path);
+}
+
+int host_open(int flags, const char *format, ...)
+{
+	AUTO_FREE char *path = FORMAT_PATH(format);
+	AUTO_FREE char *rooted = host_path("%s", path);
+
+	return open(rooted, flags | O_CLOEXEC);
+}
+
+FILE *host_fopen(const char *format, ...)
+{
+	AUTO_FREE char *path = FORMAT_PATH(format);
+	int fd = host_open(O_RDONLY, "%s", path);
+
+	return fd < 0 ? NULL : fdopen(fd, "r");
+}
+
+DIR *host_opendir(const char *format, ...)
+{
+	AUTO_FREE char *path = FORMAT_PATH(format);
+	int fd = host_open(O_RDONLY | O_DIRECTORY, "%s", path);
+
+	return fd < 0 ? NULL : fdopendir(fd);
+}
+
+char *host_read_raw(const char *path, size_t *size)
+{
+	int fd = host_open(O_RDONLY, "%s", path);
+	char *data = NULL;
+	int err;
+
+	if (fd < 0)
+		return NULL;
+	err = file_slurp(fd, MAX_SMALL_FILE, &data, size);
+	close(fd);
+	errno = -err;
+	return data;
+}
+
+char *host_read(const char *format, ...)
+{
+	AUTO_FREE char *path = FORMAT_PATH(format);
+	size_t size;
+	char *text = host_read_raw(path, &size);
+
+	if (text && size && text[size - 1] == '\n')
+		text[size - 1] = '\0';
+	return text;
+}
+
+bool host_has(const char *path)
+{
+	AUTO_FREE char *rooted = host_path("%s", path);
+
+	return !access(rooted, F_OK);
+}
+
+char *host_arch(void)
+{
+	struct utsname names;
+
+	uname(&names);
+	return host_read("/proc/sys/kernel/arch") ?: xstrdup(names.machine);
+}
+
+char *host_explain(const char *path, int err)
+{
+	AUTO_FREE char *lockdown = host_read("/sys/kernel/security/lockdown");
+	const char *why = strerror(err);
+
+	if (err == EPERM && lockdown && !strstr(lockdown, "[none]"))
+		why = "the kernel is locked down";
+	else if (err == EACCES || err == EPERM)
+		why = "permission denied (needs root)";
+	else if (err == ENOENT && !strcmp(path, DEBUGFS_KVM))
+		why = "debugfs is not mounted";
+	return xasprintf("cannot read %s: %s", path, why);
+}

@@ -1,0 +1,144 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Which of a monitor's mappings are guest RAM. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "cli/host/files.h"
+#include "cli/host/ram.h"
+#include "cli/util/text.h"
+
+/* Thread stacks are this large, so it takes more to stand out. */
+#define STACK_BYTES (8 << 20)
+/* A mapping counts if it is at least this share of the largest, ... */
+#define SHARE_OF_LARGEST 8
+/* ... or this large, like the part of a big guest that lies below 4 GiB. */
+#define ALWAYS_RAM_BYTES (1ULL << 30)
+
+const char *range_parse(const char *text, struct range *range)
+{
+	text = text_after(text_number(text, 16, &range->start), "-");
+	text = text_number(text, 16, &range->end);
+	return text && range->start < range->end ? text : NULL;
+}
+
+void ram_add(struct ram *ram, struct range range)
+{
+	size_t first, last = ram->nr;
+
+	while (last && ram->ranges[last - 1].start > range.end)
+		last--;
+	for (first = last; first && ram->ranges[first - 1].end >= range.start;
+	     first--) {
+		range.start = MIN(range.start, ram->ranges[first - 1].start);
+		range.end = MAX(range.end, ram->ranges[first - 1].end);
+	}
+
+	if (first == last)
+		ram->ranges =
+			xreallocarray(ram->ranges, ram->nr + 1, sizeof(range));
+	memmove(ram->ranges + first + 1, ram->ranges + last,
+		(ram->nr - last) * sizeof(range));
+	ram->ranges[first] = range;
+	ram->nr = first + 1 + ram->nr - last;
+}
+
+void ram_destroy(struct ram *ram)
+{
+	free(ram->ranges);
+	*ram = (struct ram){};
+}
+
+uint64_t ram_overlap(const struct ram *ram, struct range range)
+{
+	uint64_t bytes = 0;
+
+	for (size_t i = 0; i < ram->nr; i++) {
+		uint64_t start = MAX(range.start, ram->ranges[i].start);
+		uint64_t end = MIN(range.end, ram->ranges[i].end);
+
+		if (start < end)
+			bytes += end - start;
+	}
+	return bytes;
+}
+
+/* @rest is " rw-p OFFSET DEVICE INODE NAME". */
+static bool could_be_ram(const char *rest)
+{
+	const char *name = strpbrk(rest, "/[");
+
+	if (!text_after(rest, " rw") && !text_after(rest, " r--"))
+		return false;
+	if (!name || text_after(name, "[anon"))
+		return true;
+	/* Any file may back a guest, but not a library or the locale archive. */
+	return *name == '/' && !text_after(name, "/usr/") &&
+	       !text_after(name, "/lib");
+}
+
+static void keep_large(struct ram *ram)
+{
+	uint64_t largest = 0, least;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < ram->nr; i++)
+		largest =
+			MAX(largest, ram->ranges[i].end - ram->ranges[i].start);
+
+	least = MIN(largest / SHARE_OF_LARGEST, ALWAYS_RAM_BYTES);
+	if (largest > STACK_BYTES)
+		least = MAX(least, STACK_BYTES + 1);
+	for (size_t i = 0; i < ram->nr; i++)
+		if (ram->ranges[i].end - ram->ranges[i].start >= least)
+			ram->ranges[kept++] = ram->ranges[i];
+	ram->nr = kept;
+}
+
+void ram_parse(struct ram *ram, FILE *maps)
+{
+	struct range range, candidate = {};
+	AUTO_FREE char *line = NULL;
+	struct ram marked = {};
+	size_t size = 0;
+
+	*ram = (struct ram){};
+	while (getline(&line, &size, maps) > 0) {
+		const char *rest = range_parse(line, &range);
+
+		/* Merging undoes the splits that mprotect and balloons make. */
+		if (rest) {
+			candidate = could_be_ram(rest) ? range :
+							 (struct range){};
+			if (candidate.end)
+				ram_add(ram, candidate);
+		} else if (candidate.end && text_after(line, "VmFlags:") &&
+			   strstr(line, " dc")) {
+			/* QEMU keeps guest RAM, and only that, from its children. */
+			ram_add(&marked, candidate);
+		}
+	}
+
+	keep_large(ram);
+	for (size_t i = 0; i < marked.nr; i++) {
+		if (ram_overlap(ram, marked.ranges[i])) {
+			ram_destroy(ram);
+			*ram = marked;
+			return;
+		}
+	}
+	ram_destroy(&marked);
+}
+
+int ram_guess(struct ram *ram, pid_t pid, const char *maps_or_smaps)
+{
+	FILE *maps = host_fopen("/proc/%d/%s", pid, maps_or_smaps);
+
+	*ram = (struct ram){};
+	if (!maps)
+		return -errno;
+	ram_parse(ram, maps);
+	fclose(maps);
+	return 0;
+}

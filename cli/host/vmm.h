@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef UNSTALL_VMM_H
+#define UNSTALL_VMM_H
+
+#include <stddef.h>
+
+/*
+ * @cmdline is as in /proc: @size bytes of arguments, each ended by a NUL, with
+ * one more NUL after them.
+ */
+
+/* "qemu", "firecracker", ..., or NULL for a program that we do not know. */
+const char *vmm_kind(const char *cmdline, size_t size);
+
+/* The VM's name, not yet escaped, or NULL if the arguments give none. */
+char *vmm_vm_name(const char *cmdline, size_t size);
+
+#endif

@@ -1,0 +1,193 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Finds the running VMs and their processes, without talking to any. */
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/host/files.h"
+#include "cli/host/vmm.h"
+#include "cli/host/vms.h"
+#include "cli/util/text.h"
+
+#define STAT_STATE_FIELD 3
+#define STAT_STARTTIME_FIELD 22
+#define MAX_NAME_BYTES 255
+
+bool stat_parse_started(const char *stat, uint64_t *started)
+{
+	/* The name, in brackets, may hold anything. */
+	const char *field = text_after(stat ? strrchr(stat, ')') : NULL, ") ");
+
+	if (!field || *field == 'Z' || *field == 'X')
+		return false;
+	for (int i = STAT_STATE_FIELD; i < STAT_STARTTIME_FIELD; i++)
+		field = text_after(field ? strchr(field, ' ') : NULL, " ");
+	return text_number(field, 10, started);
+}
+
+static bool read_started(pid_t pid, uint64_t *started)
+{
+	AUTO_FREE char *stat = host_read("/proc/%d/stat", pid);
+
+	return stat_parse_started(stat, started);
+}
+
+/* Returns 0 unless @text starts with a pid that @separator follows. */
+static pid_t parse_pid(const char *text, char separator)
+{
+	uint64_t pid;
+	const char *end = text_number(text, 10, &pid);
+
+	return end && *end == separator && pid <= INT_MAX ? pid : 0;
+}
+
+static bool is_vm_fd(DIR *fds, const char *name)
+{
+	static const char wanted[] = "anon_inode:kvm-vm";
+	char target[sizeof(wanted) + 1] = "";
+
+	return readlinkat(dirfd(fds), name, target, sizeof(wanted)) > 0 &&
+	       !strcmp(target, wanted);
+}
+
+/* Returns 1, 0 or -errno. @likely_fd saves a search if it is right. */
+static int holds_vm(pid_t pid, const char *likely_fd)
+{
+	DIR *fds = host_opendir("/proc/%d/fd", pid);
+	struct dirent *entry;
+	int found;
+
+	if (!fds)
+		return -errno;
+
+	found = likely_fd && is_vm_fd(fds, likely_fd);
+	while (!found && (entry = readdir(fds))) {
+		errno = 0;
+		found = is_vm_fd(fds, entry->d_name);
+		if (errno == EACCES)
+			found = -EACCES;
+	}
+	closedir(fds);
+	return found;
+}
+
+/* Fills in what the process tells. Returns false if it has gone. */
+static bool describe(struct vm *vm, pid_t pid)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%d/cmdline", pid);
+	AUTO_FREE char *cmdline = NULL, *name = NULL;
+	size_t size;
+
+	/* First, so that a pid reused from here on fails the next look. */
+	if (!read_started(pid, &vm->started))
+		return false;
+	cmdline = host_read_raw(path, &size);
+	if (!cmdline)
+		return false;
+
+	name = vmm_vm_name(cmdline, size) ?: xstrdup(basename(cmdline));
+	name[strnlen(name, MAX_NAME_BYTES)] = '\0';
+	vm->name = text_escape(name);
+	vm->vmm = vmm_kind(cmdline, size);
+	vm->pid = pid;
+	return true;
+}
+
+/* A thread's id may since have gone to a stranger, so ask for proof. */
+static bool describe_by_thread(struct vm *vm, pid_t tid)
+{
+	AUTO_FREE char *status = tid ? host_read("/proc/%d/status", tid) : NULL;
+	const char *line = status ? strstr(status, "\nTgid:\t") : NULL;
+	pid_t pid = parse_pid(text_after(line, "\nTgid:\t"), '\n');
+
+	return pid && holds_vm(pid, strchr(vm->id, '-') + 1) > 0 &&
+	       describe(vm, pid);
+}
+
+static void add(struct vm_list *list, const struct vm *vm)
+{
+	list->vms = xgrow(list->vms, list->nr, sizeof(*vm));
+	list->vms[list->nr++] = *vm;
+}
+
+static void add_folder(struct vm_list *list, const struct dirent *entry)
+{
+	pid_t creator = parse_pid(entry->d_name, '-');
+	struct vm vm = { .folder = entry->d_ino };
+
+	if (!creator || entry->d_name[strspn(entry->d_name, "0123456789-")] ||
+	    !memccpy(vm.id, entry->d_name, '\0', sizeof(vm.id)))
+		return;
+
+	/* The thread that made the VM need not have stayed. */
+	if (!describe_by_thread(&vm, creator)) {
+		AUTO_FREE char *vcpu =
+			host_read(DEBUGFS_KVM "/%s/vcpu0/pid", vm.id);
+
+		if (!describe_by_thread(&vm, parse_pid(vcpu, '\0')))
+			vm.name = xasprintf("(kvm/%s)", vm.id);
+	}
+	add(list, &vm);
+}
+
+static void add_process(struct vm_list *list, const struct dirent *entry)
+{
+	pid_t pid = parse_pid(entry->d_name, '\0');
+	int held = pid ? holds_vm(pid, NULL) : 0;
+	bool hidden = held == -EACCES || held == -EPERM;
+	struct vm vm = {};
+
+	if (hidden)
+		list->complete = false;
+	if ((held <= 0 && !hidden) || !describe(&vm, pid))
+		return;
+
+	/* Of other users' processes we can only tell the usual monitors. */
+	if (hidden && !vm.vmm) {
+		free(vm.name);
+		return;
+	}
+	snprintf(vm.id, sizeof(vm.id), "%d", pid);
+	add(list, &vm);
+}
+
+void vm_list_read(struct vm_list *list)
+{
+	DIR *dir = host_opendir(DEBUGFS_KVM);
+	struct dirent *entry;
+
+	*list = (struct vm_list){ .complete = true };
+	if (!dir) {
+		list->no_debugfs = host_explain(DEBUGFS_KVM, errno);
+		/* With hidepid, the others are not even there to refuse us. */
+		list->complete = host_has("/proc/1");
+		dir = host_opendir("/proc");
+	}
+	while (dir && (entry = readdir(dir)))
+		(list->no_debugfs ? add_process : add_folder)(list, entry);
+	if (dir)
+		closedir(dir);
+}
+
+void vm_list_destroy(struct vm_list *list)
+{
+	for (size_t i = 0; i < list->nr; i++)
+		free(list->vms[i].name);
+	free(list->vms);
+	free(list->no_debugfs);
+}
+
+bool vm_same(const struct vm *a, const struct vm *b)
+{
+	return a->pid == b->pid && a->started == b->started &&
+	       a->folder == b->folder && !strcmp(a->id, b->id);
+}
+
+bool vm_alive(const struct vm *vm)
+{
+	uint64_t started;
+
+	return read_started(vm->pid, &started) && started == vm->started;
+}

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef UNSTALL_VMS_H
+#define UNSTALL_VMS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+struct vm {
+	/* Its folder in debugfs, "TID-FD", or failing that its pid. */
+	char id[32];
+	ino_t folder; /* that folder's inode, or 0 */
+	pid_t pid; /* 0 if its process was not found */
+	uint64_t started; /* tells a reused pid from the original */
+	char *name; /* escaped */
+	const char *vmm; /* may be NULL */
+};
+
+struct vm_list {
+	struct vm *vms;
+	size_t nr;
+	char *no_debugfs; /* why it could not be used, or NULL */
+	bool complete; /* false if there may be VMs that we cannot see */
+};
+
+void vm_list_read(struct vm_list *list);
+void vm_list_destroy(struct vm_list *list);
+
+bool vm_same(const struct vm *a, const struct vm *b);
+
+/* Whether its process is still the one that was listed. */
+bool vm_alive(const struct vm *vm);
+
+/* The start time in a /proc/PID/stat line, unless that shows a dead process. */
+bool stat_parse_started(const char *stat, uint64_t *started);
+
+#endif

@@ -1,0 +1,235 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* unstall metrics: one sample in Prometheus's text format. */
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "cli/util/file.h"
+#include "cli/util/options.h"
+#include "cli/util/text.h"
+#include "cli/util/util.h"
+#include "cli/watch/monitor.h"
+#include "cli/watch/view.h"
+
+struct options {
+	uint64_t interval_ns;
+	const char *output;
+	bool json;
+};
+
+/* The samples of one metric, which must stand together under one heading. */
+struct family {
+	FILE *out;
+	const char *name, *type, *help;
+	bool begun;
+};
+
+static const struct argp_option option_table[] = {
+	{ "output", 'o', "FILE", 0,
+	  "replace FILE atomically instead of printing; node_exporter reads *.prom",
+	  0 },
+	{ "interval", 'i', "TIME", 0, "length of the sample (default 5s)", 0 },
+	{ "json", 'j', NULL, 0, "write JSON, as 'unstall top --json' does", 0 },
+	{}
+};
+
+static error_t parse_option(int key, char *arg, struct argp_state *state)
+{
+	struct options *options = state->input;
+
+	if (key == 'o')
+		options->output = arg;
+	else if (key == 'i')
+		options->interval_ns = option_duration(state, arg);
+	else if (key == 'j')
+		options->json = true;
+	else
+		return ARGP_ERR_UNKNOWN;
+	return 0;
+}
+
+static const struct argp argp = {
+	.options = option_table,
+	.parser = parse_option,
+	.doc = "Write the figures of 'unstall top' in Prometheus's text format, for node_exporter's textfile collector. Needs root.\v"
+	       "A figure that is not known has no series.\n"
+	       "Exit status: 3 if it could not tell about some VM. The file is written all the same, and says so.",
+};
+
+/* @value is already escaped, and so holds no newline. */
+static void add_label(char **labels, const char *name, const char *value)
+{
+	AUTO_FREE char *quoted = text_quote(value, "\\\"", '\\');
+
+	append(labels, ",", "%s=\"%s\"", name, quoted);
+}
+
+static void put_sample(struct family *family, const char *labels, double value)
+{
+	if (!family->begun)
+		fprintf(family->out,
+			"# HELP unstall_%1$s %2$s.\n# TYPE unstall_%1$s %3$s\n",
+			family->name, family->help, family->type);
+	family->begun = true;
+
+	fprintf(family->out, "unstall_%s", family->name);
+	if (labels)
+		fprintf(family->out, "{%s}", labels);
+	fprintf(family->out, " %.16g\n", value);
+}
+
+static void put_host_gauge(FILE *out, const char *name, const char *help,
+			   double value)
+{
+	put_sample(&(struct family){ out, name, "gauge", help, false }, NULL,
+		   value);
+}
+
+/* Names need not be unique, so the id is a label too. */
+static void put_vm_sample(struct family *family, json_t *entry,
+			  const char *cause, json_t *value)
+{
+	AUTO_FREE char *labels = NULL;
+
+	/* A VM that exited would share its labels with one that took its id. */
+	if (!json_is_number(value) ||
+	    !text_equal(json_get_text(entry, "state"), "running"))
+		return;
+
+	add_label(&labels, "vm", json_get_text(entry, "name"));
+	add_label(&labels, "id", json_get_text(entry, "id"));
+	if (cause)
+		add_label(&labels, "cause", cause);
+	put_sample(family, labels, json_number_value(value));
+}
+
+static void put_stat(FILE *out, json_t *entries, enum stat_id stat, bool total)
+{
+	const struct stat_info *info = &stat_info[stat];
+	AUTO_FREE char *name = xasprintf("vm_%s_%s", info->name,
+					 total ? "total" : "per_second");
+	AUTO_FREE char *help = xasprintf("%s%s", info->meaning,
+					 total ? "" : ", over the last sample");
+	struct family family = { out, name, total ? "counter" : "gauge", help,
+				 false };
+	json_t *entry, *value;
+	const char *cause;
+	size_t i;
+
+	json_array_foreach(entries, i, entry) {
+		json_t *figures =
+			json_object_get(entry, total ? "totals" : "per_second");
+		json_t *causes = json_object_get(
+			entry, total ? "cause_totals" : "causes_per_second");
+
+		if (stat != STAT_INVALIDATIONS) {
+			put_vm_sample(&family, entry, NULL,
+				      json_object_get(figures, info->name));
+			continue;
+		}
+		json_object_foreach(causes, cause, value)
+			put_vm_sample(&family, entry, cause, value);
+	}
+}
+
+static bool is_measured(json_t *entry)
+{
+	return !text_equal(json_get_text(entry, "cause"), "unknown");
+}
+
+static bool is_inferred(json_t *entry)
+{
+	return json_array_size(json_object_get(entry, "inferred"));
+}
+
+static bool is_partial(json_t *entry)
+{
+	return json_is_true(json_object_get(entry, "partial"));
+}
+
+static void put_flags(FILE *out, json_t *entries)
+{
+	static const struct {
+		const char *name, *help;
+		bool (*test)(json_t *entry);
+	} flags[] = {
+		{ "vm_measured",
+		  "1 if the VM's invalidations and their cause could be told",
+		  is_measured },
+		{ "vm_inferred",
+		  "1 if figures come from tracepoints, not from counters",
+		  is_inferred },
+		{ "vm_partial",
+		  "1 if events were lost or left out, so that figures are too low",
+		  is_partial },
+	};
+	json_t *entry;
+	size_t i;
+
+	for (size_t n = 0; n < ARRAY_SIZE(flags); n++) {
+		struct family family = { out, flags[n].name, "gauge",
+					 flags[n].help, false };
+
+		json_array_foreach(entries, i, entry) {
+			json_auto_t *value = json_integer(flags[n].test(entry));
+
+			put_vm_sample(&family, entry, NULL, value);
+		}
+	}
+}
+
+static int write_metrics(json_t *sample, const char *path)
+{
+	json_t *entries = json_object_get(sample, "vms");
+	AUTO_FREE char *text = NULL;
+	size_t size;
+	FILE *out = open_memstream(&text, &size);
+
+	if (!out)
+		return report(-errno, "cannot format the metrics: %m");
+
+	put_host_gauge(out, "up", "1 if every VM could be listed and measured",
+		       sample_status(sample) == STATUS_OK);
+	put_host_gauge(out, "sample_timestamp_seconds",
+		       "When the last sample ended",
+		       json_number_value(json_object_get(sample, "time")));
+	put_host_gauge(out, "sample_duration_seconds",
+		       "Length of the last sample",
+		       json_number_value(json_object_get(sample, "seconds")));
+	put_flags(out, entries);
+	for (int stat = 0; stat < NR_FIGURES; stat++) {
+		put_stat(out, entries, stat, false);
+		put_stat(out, entries, stat, true);
+	}
+	if (fclose(out))
+		return report(-errno, "cannot format the metrics: %m");
+	return file_replace(path, text, size);
+}
+
+enum status metrics_main(int argc, char **argv)
+{
+	struct options options = { .interval_ns = 5 * NSEC_PER_SEC,
+				   .output = "-" };
+	json_auto_t *sample = NULL;
+	struct monitor *monitor;
+
+	argp_parse(&argp, argc, argv, 0, NULL, &options);
+	if (file_check_writable(options.output))
+		return STATUS_FAILED;
+
+	monitor = monitor_create(options.interval_ns);
+	sample = monitor_next(monitor);
+	monitor_destroy(monitor);
+
+	if (options.json ? json_write(sample, options.output, SIZE_MAX) :
+			   write_metrics(sample, options.output))
+		return STATUS_FAILED;
+	if (sample_status(sample) != STATUS_OK) {
+		AUTO_FREE char *notes = view_notes(sample);
+		char *rest = notes, *line;
+
+		while ((line = text_next_line(&rest)))
+			report(0, "%s", line);
+	}
+	return sample_status(sample);
+}

@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The live view of unstall top. */
+#include <curses.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+#include <wchar.h>
+
+#include "cli/util/signals.h"
+#include "cli/util/text.h"
+#include "cli/util/util.h"
+#include "cli/watch/screen.h"
+
+/* The title and the table's heading above, the keys below. */
+#define FIRST_ROW 2
+#define FRAME_ROWS 3
+
+struct view {
+	json_t *sample;
+	const struct sort_key *key;
+	int scroll;
+};
+
+/* Cuts @text at the edge, where curses would wrap it. */
+static void put_line(int y, const char *text, attr_t attributes)
+{
+	mbstate_t state = {};
+	int width = 0;
+
+	move(y, 0);
+	attrset(attributes);
+	while (*text) {
+		wchar_t wide;
+		ssize_t len = mbrtowc(&wide, text, MB_CUR_MAX, &state);
+		bool shown = len > 0 && wcwidth(wide) >= 0;
+
+		width += shown ? wcwidth(wide) : 1;
+		if (width > COLS)
+			break;
+		addnstr(shown ? text : "?", shown ? len : 1);
+		text += len > 0 ? len : 1;
+		state = (mbstate_t){};
+	}
+	attrset(A_NORMAL);
+}
+
+/* Returns how many rows @notes takes. Draws them from row @y, unless that is 0. */
+static int put_notes(int y, const char *notes, int room)
+{
+	int rows = 0;
+
+	while (*notes && rows < room) {
+		size_t len = strcspn(notes, "\n");
+		const char *blank =
+			(int)len > COLS ? memrchr(notes, ' ', COLS) : NULL;
+		AUTO_FREE char *line = NULL;
+
+		if (blank)
+			len = blank - notes;
+		line = xasprintf("%.*s", (int)len, notes);
+		if (y)
+			put_line(y + rows, line, A_DIM);
+		notes += len + !!notes[len];
+		rows++;
+	}
+	return rows;
+}
+
+static void draw_sample(struct view *view)
+{
+	int nr_vms = json_array_size(json_object_get(view->sample, "vms"));
+	AUTO_FREE char *table = NULL, *notes = NULL, *title = NULL;
+	int room = LINES - FRAME_ROWS, shown;
+	char *rest;
+
+	view_sort(view->sample, view->key);
+	rest = table = view_table(view->sample);
+	notes = view_notes(view->sample);
+
+	/* The notes get what the VMs leave, and a third of the room at least. */
+	shown = MIN(nr_vms, room - put_notes(0, notes, room / 3) - 1);
+	shown = MAX(shown, 0);
+	view->scroll = MAX(0, MIN(view->scroll, nr_vms - shown));
+
+	title = xasprintf("unstall top: %d VM%s, per second, by %s", nr_vms,
+			  nr_vms == 1 ? "" : "s", view->key->name);
+	if (shown < nr_vms)
+		append(&title, ", ", "showing %d to %d", view->scroll + 1,
+		       view->scroll + shown);
+	put_line(0, title, A_BOLD);
+	put_line(1, text_next_line(&rest), A_REVERSE);
+
+	for (int i = -view->scroll; i < shown; i++) {
+		const char *line = text_next_line(&rest);
+
+		if (i >= 0)
+			put_line(FIRST_ROW + i, line, A_NORMAL);
+	}
+	put_notes(FIRST_ROW + shown + 1, notes, room - shown - 1);
+}
+
+static void draw(struct view *view)
+{
+	erase();
+	if (view->sample)
+		draw_sample(view);
+	else
+		put_line(0, "unstall top: taking the first sample", A_BOLD);
+	put_line(
+		LINES - 1,
+		"q quit  sort: f faults r retries i invals z zapped a aged w waits n name p pid",
+		A_NORMAL);
+	refresh();
+}
+
+/* Returns false to quit. */
+static bool read_keys(struct view *view)
+{
+	struct pollfd input = { .fd = STDIN_FILENO };
+	int key;
+
+	/* Under nohup, no signal tells us that the terminal has gone. */
+	if (poll(&input, 1, 0) > 0)
+		return false;
+
+	while ((key = getch()) != ERR) {
+		if (key == 'q' || key == 'Q')
+			return false;
+		if (key == KEY_DOWN || key == KEY_UP)
+			view->scroll += key == KEY_DOWN ? 1 : -1;
+		if (key == KEY_NPAGE || key == KEY_PPAGE)
+			view->scroll += key == KEY_NPAGE ? LINES / 2 :
+							   -LINES / 2;
+		if (sort_key_by_letter(key)) {
+			view->key = sort_key_by_letter(key);
+			view->scroll = 0;
+		}
+	}
+	return true;
+}
+
+enum status screen_run(struct monitor *monitor, const struct sort_key *key)
+{
+	SCREEN *screen = newterm(NULL, stdout, stdin);
+	struct view view = { .key = key };
+
+	if (!screen) {
+		report(0, "cannot drive terminal '%s'", getenv("TERM") ?: "");
+		hint("set TERM, or use --once");
+		return STATUS_FAILED;
+	}
+	cbreak();
+	noecho();
+	curs_set(0);
+	keypad(stdscr, TRUE);
+	nodelay(stdscr, TRUE);
+
+	while (!signals_pending() && read_keys(&view)) {
+		draw(&view);
+		if (monitor_wait(monitor, STDIN_FILENO)) {
+			json_decref(view.sample);
+			view.sample = monitor_sample(monitor);
+		}
+	}
+
+	endwin();
+	delscreen(screen);
+	json_decref(view.sample);
+	return STATUS_OK;
+}

@@ -1,0 +1,37 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash
+# Bash completion. Commands, options and scenarios come from the program's help.
+
+_unstall_words() {
+	mapfile -t COMPREPLY < <(compgen -W "$1" -- "$current")
+}
+
+_unstall() {
+	local program=$1 current=${2#=} previous=$3 command=${COMP_WORDS[1]}
+	local help=("$command")
+
+	COMPREPLY=()
+	[[ $previous != = ]] || previous=${COMP_WORDS[COMP_CWORD - 2]}
+	if [[ $command == bench ]] && ((COMP_CWORD > 2)) &&
+		[[ ${COMP_WORDS[2]} != -* ]]; then
+		help+=("${COMP_WORDS[2]}")
+	fi
+
+	if ((COMP_CWORD == 1)); then
+		_unstall_words "--help --version $("$program" --help |
+			sed -n 's/^  \([a-z]\+\) .*/\1/p')"
+	elif [[ $current == -* ]]; then
+		_unstall_words "--help $({
+			"$program" "$command" --help
+			"$program" "${help[@]}" --help
+		} 2>/dev/null | grep -Eo '^ +(-., )?--[a-z-]+' |
+			grep -Eo -- '--[a-z-]+' | sort -u)"
+	elif [[ $previous == --sort ]]; then
+		_unstall_words 'faults retries invalidations zapped aged waits cause name pid'
+	elif [[ $previous == bench ]]; then
+		_unstall_words "$("$program" bench --list 2>/dev/null | cut -f1)"
+	fi
+}
+
+# Anything else is a file name.
+complete -o default -F _unstall unstall

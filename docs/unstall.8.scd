@@ -1,0 +1,262 @@
+unstall(8)
+
+; SPDX-License-Identifier: GPL-2.0-only
+
+# NAME
+
+unstall - find and measure the stalls that a host causes its KVM guests
+
+# SYNOPSIS
+
+*unstall* *check*|*top*|*wss*|*metrics*|*bench*|*compare* [_option_...]
+
+# DESCRIPTION
+
+When the host reclaims, merges, moves, protects or discards guest memory, KVM
+drops its mappings of that memory and the guest stalls to fault them back in.
+*unstall* tells whether that can happen, whether it is happening, to which VM,
+and why. It works on a stock kernel, and is exact on one with the unstall patch
+series.
+
+It never stops a VM, talks to its monitor, resets a counter or mounts anything.
+What it cannot measure it shows as *-*, *unknown* or _null_, never as 0. Bytes
+in a name that are not printable UTF-8 are written as \\xNN in every output.
+
+Every command takes *--help* and *--version*. A _time_ is a number of seconds,
+or one such as 500ms or 5m.
+
+# COMMANDS
+
+## unstall check
+
+For each kind of stall, print *exposed*, *fixed*, *not applicable* or *unknown*
+with the evidence, and for an exposed one a workaround, its cost and how to undo
+it. It only reads settings, and does not go by the kernel's version.
+
+*-p*, *--probe*
+	Also start small VMs and test the kernel's behaviour, which finds a
+	vendor's own fix. What the probe sees outranks any setting. With NUMA
+	balancing on it waits up to 15 seconds for a scan.
+
+*-j*, *--json*
+	Print JSON.
+
+[[ *Stall*
+:[ *What happens*
+:[ *Probed*
+|  release
+:  Guests refault pages that a snapshot has released
+:  yes
+|  protect
+:  Write protection takes read access away too
+:  yes
+|  huge-split
+:  Splitting a huge page unmaps all of it
+:  yes
+|  vma-split
+:  Remapping one page unmaps those around it
+:  yes
+|  retry
+:  An invalidation restarts unrelated faults
+:  as root
+|  retry-lock
+:  Faults that must restart queue for mmu_lock
+:  no
+|  numa-scan
+:  NUMA balancing unmaps pages that it leaves
+:  yes
+|  ksm
+:  Merging unmaps pages; no kernel avoids that
+:  no
+|  aging-lock
+:  Reclaim takes mmu_lock for each page
+:  as root
+|  aging-batch
+:  MGLRU asks KVM about one page at a time
+:  no
+|  swap-in
+:  A read of a swapped page counts as a write
+:  no
+
+## unstall top
+
+Show one row for each VM. A terminal gets a live view: *q* quits, the arrow and
+page keys scroll, and the first letter of a sort key sorts. A pipe gets plain
+lines, with notes after *#*.
+
+*-i*, *--interval* _time_
+	The length of a sample. The default is 2 seconds.
+
+*-1*, *--once*, *-n*, *--count* _n_
+	Print one sample, or _n_, and exit.
+
+*-s*, *--sort* _key_
+	faults (the default), retries, invalidations, zapped, aged, waits,
+	cause, name or pid.
+
+*-j*, *--json*
+	Print each sample as one line of JSON.
+
+Figures are per second. On a stock kernel those marked *~* are inferred from
+tracepoints.
+
+[[ *Column*
+:[ *Counts*
+:[ *On a stock kernel*
+|  FAULTS
+:  Second-stage page faults
+:  counted
+|  RETRIES
+:  Faults that had to start again
+:  lost
+|  INVALS
+:  Invalidations of guest memory
+:  inferred
+|  ZAPPED
+:  Pages that lost their mapping
+:  a ceiling
+|  AGED
+:  Pages tested for recent use
+:  inferred
+|  WAITS
+:  The host found mmu_lock taken
+:  inferred on x86-64, arm64
+
+CAUSE is the source of most invalidations: *reclaim*, *ksm*, *numa* (balancing),
+*migration* (compaction, or a request to move pages), *collapse* (khugepaged),
+*split* (of huge pages), *protect* or *discard* (by the monitor itself, as for a
+snapshot or a balloon), *other*, *none* or *unknown*.
+
+In JSON, a sample has _time_, _seconds_, _complete_ (no VM can have been
+missed), _lost_events_, _notes_ and _vms_. A VM has _name_, _id_, _pid_, _vmm_,
+_state_ (running, new or exited), _cause_, _per_second_, _causes_per_second_,
+_inferred_ (the names of such figures), _partial_ (they are too low), _totals_
+and _cause_totals_ (where the kernel counts), and _notes_.
+
+## unstall wss [_name_|_pid_]
+
+Measure how much of its RAM a VM touches, through idle page tracking. A huge
+page counts whole. Merged and zero pages are reported as untracked, and hugetlb
+cannot be measured.
+
+*-w*, *--window* _time_
+	How long to watch. The default is 10 seconds. If marking the pages
+	takes longer, so does the window.
+
+*-r*, *--range* _start_-_end_
+	Guest RAM, in hexadecimal as in /proc/_pid_/maps, instead of a guess.
+	May be repeated.
+
+*-R*, *--rate* _n_
+	Age at most _n_ pages a second. The default is 250000.
+
+*-j*, *--json*
+	Print JSON.
+
+## unstall metrics
+
+Write one sample of *top* in Prometheus's text format. An unknown figure has no
+series, and *unstall_up* is 0 if any VM could not be measured.
+
+*-o*, *--output* _file_
+	Replace _file_ atomically instead of printing.
+
+*-i*, *--interval* _time_
+	The length of the sample. The default is 5 seconds.
+
+*-j*, *--json*
+	Write the sample as JSON instead.
+
+## unstall bench _scenario_ [--_option_=_value_...]
+
+Run a small guest, disturb it, and print the median and spread of each figure.
+*unstall bench* _scenario_ *--help* lists a scenario's options.
+
+*--list*
+	List the scenarios.
+
+*--json* _file_
+	Also write a result file. With *-*, print it instead of the table.
+
+*--records* _file_
+	Read saved output of unstall-runner instead of running.
+
+## unstall compare _a.json_ _b.json_
+
+Print two result files side by side, with ratios if they are comparable. A file
+over 8 MiB, or nested deeper than 16 levels, is refused.
+
+*-b*, *--brief*
+	Only faults per page and p99 latency.
+
+*-r*, *--rows* _file_
+	The rows that _file_ names, one "_label_ | _key_=_value_ ..." a line.
+
+*-m*, *--markdown*
+	Print Markdown.
+
+*-p*, *--plot* _file.svg_
+	Draw the latency percentiles, with *gnuplot*(1).
+
+# PRIVILEGES
+
+[[ *Command*
+:< *Needs*
+:< *Without it*
+|  check, compare
+:  nothing
+:  
+|  check --probe
+:  /dev/kvm; root for some tests, and off x86 for all on a stock kernel
+:  says what was not probed
+|  top, metrics
+:  root: debugfs and CAP_SYS_PTRACE
+:  lists known monitors, with unknown figures
+|  top, metrics on a stock kernel
+:  also tracefs, CAP_PERFMON or CAP_SYS_ADMIN, and CAP_SYSLOG
+:  unknown, with the cause
+|  wss
+:  root with CAP_SYS_ADMIN and CAP_SYS_PTRACE
+:  unknown, with the cause
+|  bench
+:  /dev/kvm; root for userfaultfd, tracing and host settings
+:  fails, or leaves figures out
+
+Under integrity lockdown *top* still works. Confidentiality lockdown forbids
+tracing, which leaves only the patched kernel's counters.
+
+# EXIT STATUS
+
+*0*
+	Fine.
+
+*1*
+	Failed, or found a problem: an exposed stall, or a failed check.
+
+*2*
+	Misuse.
+
+*3*
+	Could not tell.
+
+# ENVIRONMENT
+
+*UNSTALL_RUNNER*
+	The path of unstall-runner, if it is neither beside *unstall* nor in
+	libexec.
+
+*UNSTALL_ROOT*
+	A folder in which to look for proc, sys and boot, instead of /.
+
+# FILES
+
+_unstall-metrics.timer_
+	Once enabled, writes /var/lib/prometheus/node-exporter/unstall.prom
+	every minute.
+
+_share/unstall/unstall.rules.yml_
+	Sample alert rules, under the prefix of the installation.
+
+# SEE ALSO
+
+*kvm_stat*(1), *perf-kvm*(1), *userfaultfd*(2)

@@ -1,0 +1,120 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-only
+# unstall wss, on a mock host where pagemap and the rest are plain files.
+# shellcheck disable=SC2016,SC2030,SC2031
+
+load cli
+load mock-host
+
+BITMAP=sys/kernel/mm/page_idle/bitmap
+PRESENT=$((1 << 63))
+LRU=$((1 << 5)) HEAD=$((1 << 15)) TAIL=$((1 << 16))
+HUGETLB=$((1 << 17)) KSM=$((1 << 21))
+
+# words FILE INDEX VALUE...
+words() {
+	local value shift
+
+	for value in "${@:3}"; do
+		for shift in 0 8 16 24 32 40 48 56; do
+			printf '\\x%02x' $((value >> shift & 255))
+		done
+	done | xargs -0 printf |
+		dd of="root/$1" bs=8 seek="$2" conv=notrunc iflag=fullblock status=none
+}
+
+# map PFN...: the first pages of guest RAM.
+map() {
+	local pfn entries=()
+
+	for pfn; do
+		entries+=($((PRESENT | pfn)))
+	done
+	words proc/11/pagemap $((0x10000000 / PAGE)) "${entries[@]}"
+}
+
+setup() {
+	mock_host
+	mock_qemu 11 web
+	PAGE=$(getconf PAGESIZE)
+	mkdir -p "root/${BITMAP%/*}"
+	touch "root/$BITMAP"
+	map 64 65 66 67
+	words proc/kpageflags 64 $LRU $LRU $LRU $LRU $LRU
+}
+
+measure() {
+	unstall wss --window 10ms "$@"
+}
+
+@test "it marks the guest's pages alone, and counts those no longer idle" {
+	during 'od -An -tx8 -j8 root/$BITMAP >marked; words $BITMAP 1 0x9' \
+		wss --window 2 --json
+	[ "$(<marked)" = ' 000000000000000f' ]
+	holds ".working_set_bytes == 2 * $PAGE and .resident_bytes == 4 * $PAGE"
+	holds ".granularity_bytes == $PAGE and .pages_aged == 8"
+}
+
+@test "a huge page counts whole, even if its head is not the guest's" {
+	words proc/kpageflags 128 $((LRU | HEAD)) $TAIL $TAIL $TAIL
+	map 64 129 130 131
+	during 'od -An -tx8 -j16 root/$BITMAP >marked; words $BITMAP 2 0' wss --window 2
+	[ "$(<marked)" = ' 0000000000000001' ]
+	row "working set $((3 * PAGE / 1024)) KiB"
+	row "granularity $((4 * PAGE / 1024)) KiB .* one access counts a whole one"
+	row 'cost 4 pages aged.*'
+}
+
+@test "merged and unlisted pages are set apart, not counted as used" {
+	words proc/kpageflags 64 $((LRU | KSM)) 0
+	run -0 measure --json
+	holds ".working_set_bytes == 0 and .untracked_bytes == 2 * $PAGE"
+}
+
+@test "--range replaces the guess" {
+	run -0 measure
+	has "10000000-20000000 (a guess"
+	run -0 measure --json --range "0x10000000-$(printf %x $((0x10000000 + PAGE)))"
+	holds ".resident_bytes == $PAGE and (.ranges_guessed | not)"
+	run -3 measure --range 30000000-40000000
+	has "no page in the range is resident"
+	for range in 20000-10000 10000 10001-20000 0-ffffffffffff0000 a-b-c; do
+		run -2 measure --range "$range"
+		has "'$range'"
+	done
+}
+
+@test "it keeps to its rate, and reports the longer window" {
+	run -0 measure --json --rate 2
+	holds '.window_seconds >= 2'
+}
+
+@test "it says why it cannot measure" {
+	words proc/kpageflags 64 $((HUGETLB | HEAD)) $TAIL $TAIL $TAIL
+	run -3 measure
+	has "hugetlb"
+	map 0 0 0 0
+	run -3 measure
+	has "needs root"
+	rm "root/$BITMAP"
+	run -3 --separate-stderr measure --json
+	holds '.working_set_bytes == null and (.unknown | test("IDLE_PAGE_TRACKING"))'
+}
+
+@test "a VM whose pid is reused during the window is unknown" {
+	during 'mock_started 11 2000' wss --window 2
+	[ "$status" = 3 ]
+	has "it exited during the window"
+}
+
+@test "the VM is chosen by name or pid, and never by chance" {
+	mock_qemu 12 "$ODD_NAME"
+	run -2 measure
+	has "$ODD_TEXT (12-9)"
+	run -0 measure web
+	run -0 measure 11
+	run -3 measure "$ODD_NAME"
+	has "the working set of $ODD_TEXT is unknown"
+	run -1 measure mail
+	has "no VM with the name or pid 'mail'"
+}
