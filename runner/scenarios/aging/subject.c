@@ -2,9 +2,7 @@
 #include "runner/scenarios/aging/subject.h"
 
 #include <errno.h>
-#include <sched.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 
 #include "runner/pagemap.h"
 
@@ -51,25 +49,6 @@ int subject_attach_vm(struct subject *subject, unsigned int nr_vcpus)
 	return rig->slot < 0 ? rig->slot : rig_set_counters(rig, none);
 }
 
-/* MADV_WILLNEED ends by draining the batch of the CPU that it runs on. */
-static int drain_lru_batches(const struct subject *subject)
-{
-	cpu_set_t allowed, one;
-
-	if (sched_getaffinity(0, sizeof(allowed), &allowed))
-		return fail_errno(errno, "cannot read the CPU affinity");
-	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
-		CPU_ZERO(&one);
-		CPU_SET(cpu, &one);
-		if (CPU_ISSET(cpu, &allowed) &&
-		    !sched_setaffinity(0, sizeof(one), &one))
-			madvise(subject->scratch.hva, 1, MADV_WILLNEED);
-	}
-	if (sched_setaffinity(0, sizeof(allowed), &allowed))
-		return fail_errno(errno, "cannot restore the CPU affinity");
-	return 0;
-}
-
 int subject_fill(struct subject *subject)
 {
 	struct rig *rig = subject->rig;
@@ -80,7 +59,7 @@ int subject_fill(struct subject *subject)
 		*page = page_stamp(id, rig->generation);
 		page_fill_body(page, host_page_size(), id);
 	}
-	return backing_verify(&rig->ram) ?: drain_lru_batches(subject);
+	return backing_verify(&rig->ram) ?: memory_drain_lru_batches();
 }
 
 int subject_flush_tlb(struct subject *subject, struct vm *vm)
