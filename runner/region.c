@@ -54,8 +54,8 @@ static const char *enable_hugetlb(uint64_t nr_pages)
 	uint64_t size, total;
 
 	if (knob_read_field(MEMINFO, "Hugepagesize", &size) ||
-	    size != host_huge_page_size())
-		return "no hugetlb pages of PMD size";
+	    size != REGION_HUGE_SIZE)
+		return "no huge pages of 2 MiB";
 	if (hugetlb_has_free(nr_pages))
 		return NULL;
 	if (access(HUGETLB_POOL, W_OK) || knob_read_u64(HUGETLB_POOL, &total) ||
@@ -70,6 +70,10 @@ const char *region_enable(struct region_kind kind, const char *dir,
 {
 	if (kind.store == STORE_FILE && !dir)
 		return "no --dir for files";
+
+	if (kind.pages >= PAGES_THP &&
+	    host_huge_page_size() != REGION_HUGE_SIZE)
+		return "no huge pages of 2 MiB";
 
 	switch (kind.pages) {
 	case PAGES_MTHP:
@@ -109,7 +113,7 @@ int region_open(struct region *region, struct region_kind kind, const char *dir,
 
 	*region = (struct region){ .kind = kind, .size = size, .fd = -1 };
 	region->hva = hva;
-	region->granule = kind.pages == PAGES_HUGETLB ? host_huge_page_size() :
+	region->granule = kind.pages == PAGES_HUGETLB ? REGION_HUGE_SIZE :
 							host_page_size();
 	err = create_file(region, dir) ?: region_remap(region, 0, size);
 	if (err)

@@ -7,6 +7,8 @@
 
 /* The size of an mTHP folio: 64K with 4K pages. */
 #define REGION_MTHP_PAGES 16
+/* Hosts with larger huge pages than this get only the other kinds. */
+#define REGION_HUGE_SIZE (2 * MIB)
 
 enum region_store {
 	STORE_ANON,

@@ -25,6 +25,7 @@ static const char *const range_names[] = {
 };
 
 static uint64_t chosen_sources, chosen_actions, chosen_logging, chosen_ranges;
+static uint64_t max_failures, nr_failures;
 static const char *dir;
 
 static const struct opt option_table[] = {
@@ -37,6 +38,8 @@ static const struct opt option_table[] = {
 	{ "range", OPT_LIST, &chosen_ranges, "straddle",
 	  .help = "how the action lies across huge pages",
 	  .choices = range_names },
+	{ "failures", OPT_NUMBER, &max_failures, "3", .min = 1,
+	  .help = "give up after this many" },
 	{ .name = "dir",
 	  .type = OPT_TEXT,
 	  .text = &dir,
@@ -65,7 +68,7 @@ static void bench_close(struct bench *bench)
 
 static int bench_open(struct bench *bench)
 {
-	uint64_t size = NR_UNITS * host_huge_page_size();
+	uint64_t size = NR_UNITS * REGION_HUGE_SIZE;
 	struct checker_counts counts;
 	int ret;
 
@@ -116,6 +119,8 @@ static int run_action(struct trial trial, enum range_shape shape)
 	if (record_check(name, !err, "%s",
 			 trial.failed ? trial.reason : strerror(-err)))
 		return 0;
+	if (++nr_failures >= max_failures)
+		return fail(ECANCELED, "too many failures: giving up");
 	bench_close(trial.bench);
 	return bench_open(trial.bench);
 }

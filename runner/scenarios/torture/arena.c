@@ -97,12 +97,13 @@ int arena_open(struct arena *arena, const char *dir, unsigned int nr_vcpus,
 {
 	static const struct region_kind mthp = { STORE_ANON, PAGES_MTHP,
 						 false };
-	uint64_t size = ZONE_HUGE_PAGES * host_huge_page_size();
+	uint64_t size = ZONE_HUGE_PAGES * REGION_HUGE_SIZE;
 	uint64_t nr_pages = size / host_page_size();
 	struct checker_counts counts;
 	int err;
 
 	arena->zone_size = size;
+	arena->dir = dir;
 	err = backing_alloc(&arena->ram, BACKING_ANON, ARRAY_SIZE(zone_types) * size) ?:
 		      backing_alloc(&arena->ledger_memory, BACKING_MEMFD, sizeof(struct ledger)) ?:
 		      vm_create(&arena->vm, nr_vcpus);

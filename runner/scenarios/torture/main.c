@@ -39,9 +39,9 @@ static const struct action actions[] = {
 	{ "merge",	act_merge,	15, LOCKED, enable_merge },
 	{ "swap",	act_swap,	8,  RACING, enable_swap },
 	{ "cold",	act_cold,	8,  RACING, NULL },
-	{ "collapse",	act_collapse,	40, RACING, NULL },
+	{ "collapse",	act_collapse,	40, RACING, enable_collapse },
 	{ "split",	act_split,	15, RACING, NULL },
-	{ "writeback",	act_writeback,	20, RACING, NULL },
+	{ "writeback",	act_writeback,	20, RACING, enable_writeback },
 	{ "migrate",	act_migrate,	8,  RACING, enable_migrate },
 	{ "compact",	act_compact,	1,  RACING, enable_compact },
 	{ "numa_scan",	act_numa_scan,	1,  RACING, enable_numa_scan },
@@ -108,7 +108,7 @@ static void aim(struct worker *worker)
 	if (shape == 0)
 		unit = size;
 	else if (shape == 1)
-		unit = host_huge_page_size();
+		unit = REGION_HUGE_SIZE;
 
 	worker->start = unit * pick(worker, size / unit);
 	worker->size = unit;

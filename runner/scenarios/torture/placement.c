@@ -44,14 +44,19 @@ int act_cold(struct worker *worker)
 	return advise(worker, MADV_COLD);
 }
 
+const char *enable_collapse(struct arena *arena)
+{
+	(void)arena;
+	return region_enable((struct region_kind){ .pages = PAGES_THP }, NULL,
+			     0);
+}
+
 int act_collapse(struct worker *worker)
 {
-	uint64_t huge = host_huge_page_size();
-
 	if (worker->zone->memory.kind.pages != PAGES_THP)
 		return DECLINED;
-	worker->start -= worker->start % huge;
-	worker->size = huge;
+	worker->start -= worker->start % REGION_HUGE_SIZE;
+	worker->size = REGION_HUGE_SIZE;
 	return advise(worker, MADV_COLLAPSE);
 }
 
@@ -62,6 +67,12 @@ int act_split(struct worker *worker)
 		return DECLINED;
 	nap(worker);
 	return advise(worker, MADV_DODUMP);
+}
+
+const char *enable_writeback(struct arena *arena)
+{
+	return region_enable((struct region_kind){ .store = STORE_FILE },
+			     arena->dir, 0);
 }
 
 int act_writeback(struct worker *worker)

@@ -22,7 +22,7 @@
 #define MAX_ACTIONS 32
 #define ZONE_HUGE_PAGES 2
 /* A bitmap with a bit for each host page of a zone, at any page size. */
-#define ZONE_BITMAP_WORDS (ZONE_HUGE_PAGES * 8192 / 64)
+#define ZONE_BITMAP_WORDS (ZONE_HUGE_PAGES * REGION_HUGE_SIZE / (4 * KIB) / 64)
 
 /* The ledger's slot is first. Each zone then has room to move about in. */
 #define LEDGER_GPA GUEST_RAM
@@ -50,6 +50,7 @@ struct arena {
 	struct ledger *ledger;
 	struct zone zones[LEDGER_ZONES];
 	uint64_t zone_size;
+	const char *dir; /* for files, or NULL */
 
 	struct vm *vm;
 	pthread_mutex_t slots_lock; /* nests inside no other lock */
@@ -161,6 +162,8 @@ int act_merge(struct worker *worker);
 
 /* placement.c */
 const char *enable_swap(struct arena *arena);
+const char *enable_collapse(struct arena *arena);
+const char *enable_writeback(struct arena *arena);
 const char *enable_migrate(struct arena *arena);
 const char *enable_compact(struct arena *arena);
 const char *enable_numa_scan(struct arena *arena);

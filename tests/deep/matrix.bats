@@ -1,0 +1,63 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-only
+#
+# The whole matrix, in each configuration.
+
+load ../lab/lab
+load ../lab/safety
+
+HOST=(--cpus 1 --timeout 7200)
+
+setup_file() {
+	local name
+
+	lab_command run "$MATRIX --range=all"
+	lab_boot on patched --timeout 7200
+
+	for name in "${SWITCHES[@]}" all; do
+		lab_command "$name" "$MATRIX --switch=$name=0"
+	done
+	lab_boot off patched "${HOST[@]}"
+
+	lab_command run "$MATRIX --logging=on"
+	lab_boot debug debug "${HOST[@]}"
+
+	lab_command run "$MATRIX"
+	lab_boot stock stock "${HOST[@]}"
+
+	shadow_boots "$MATRIX --range=all" "${HOST[@]}"
+}
+
+@test "the whole matrix holds" {
+	assert_matrix on run
+}
+
+@test "the whole matrix holds with each switch off" {
+	for name in "${SWITCHES[@]}" all; do
+		assert_matrix off "$name"
+	done
+}
+
+@test "the matrix raises no report on the debug kernel" {
+	assert_matrix debug run
+}
+
+# Stock riscv64 and ppc64le have defects here that the series repairs.
+# bats test_tags=stock,no:riscv64,no:ppc64le
+@test "the matrix asks nothing that the stock kernel does not do" {
+	safety_result stock run
+	assert_skips 'no checker'
+	assert_samples writes_verified '>' 0
+}
+
+# bats test_tags=no:arm64,no:riscv64,no:ppc64le
+@test "the whole matrix holds with shadow paging" {
+	assert_shadow no-npt
+	assert_matrix no-npt run
+}
+
+# bats test_tags=no:arm64,no:riscv64,no:ppc64le
+@test "the whole matrix holds without the TDP MMU" {
+	assert_shadow no-tdp-mmu
+	assert_matrix no-tdp-mmu run
+}

@@ -1,0 +1,77 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash disable=SC2034,SC2154
+#
+# For the tests of the matrix and the torture. Load it after lab.bash.
+
+MATRIX='unstall-runner matrix --dir=/scratch'
+TORTURE='unstall-runner torture --dir=/scratch'
+SWITCHES=(keep_on_upgrade keep_on_write_protect keep_on_split precise_vma_split
+	precise_numa_scan lockless_aging early_retry precise_retry precise_async_pf
+	batched_aging)
+
+TORTURE_HOST=(--swap 64M --memory 1G)
+[[ $LAB_ARCH != @(x86_64|arm64) ]] || TORTURE_HOST+=(--numa)
+
+# assert_skips [REASON]...: a check was skipped only for what this architecture
+# lacks, for a combination that makes no sense, or for one of these reasons.
+assert_skips() {
+	local reasons=("$@" 'no blocking uffd-wp on files'
+		'no soft-dirty bits on hugetlb' 'fork() copies no shared memory')
+	local others
+
+	case $LAB_ARCH in
+	arm64) reasons+=('x86 only' 'no soft-dirty bits') ;;
+	riscv64) reasons+=('x86 only' 'no soft-dirty bits' 'no uffd-wp' 'one node') ;;
+	ppc64le)
+		reasons+=('x86 only' 'no uffd-wp' 'one node' 'no huge pages of 2 MiB'
+			'cannot turn mTHP on')
+		;;
+	esac
+	others=$(sed -n 's/^check .* result=skip reason=//p' <<<"$output" |
+		sed 's/%20/ /g' | grep -vxF "$(printf '%s\n' "${reasons[@]}")" | sort -u)
+	[[ -z $others ]] || fail "skipped for no good reason: $others"
+}
+
+# safety_result BOOT COMMAND: as lab_result, but the failed checks come first.
+safety_result() {
+	lab_load "$1" "$2" || return
+	! grep '^check .* result=fail' <<<"$output" | sed 's/%20/ /g' | grep . ||
+		fail 'a check failed' || return
+	lab_result "$1" "$2"
+}
+
+# assert_matrix BOOT COMMAND
+assert_matrix() {
+	safety_result "$1" "$2" || return
+	assert_skips || return
+	assert_samples writes_verified '>' 0 || return
+	assert_samples entries_swept '>' 0
+}
+
+# assert_torture BOOT COMMAND
+assert_torture() {
+	safety_result "$1" "$2" || return
+	grep '^case ' <<<"$output"
+	assert_skips "${@:3}" || return
+	assert_checks name=data || return
+	assert_checks name=every_action || return
+	assert_checks name=checker
+}
+
+# assert_shadow BOOT: one of the boots below really had its feature off.
+assert_shadow() {
+	lab_load "$1" parameter || return
+	[[ $output == [N0] ]] || fail "the parameter is $output"
+}
+
+# shadow_boots 'COMMAND LINE' [OPTION]...: the boots no-npt and no-tdp-mmu, each
+# with this as its command "run".
+shadow_boots() {
+	lab_command parameter 'cat /sys/module/kvm_amd/parameters/npt'
+	lab_command run "$1"
+	lab_boot no-npt patched --append kvm_amd.npt=0 "${@:2}"
+
+	lab_command parameter 'cat /sys/module/kvm/parameters/tdp_mmu'
+	lab_command run "$1"
+	lab_boot no-tdp-mmu patched --append kvm.tdp_mmu=0 "${@:2}"
+}

@@ -1,0 +1,33 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-only
+#
+# A short torture. tests/deep/torture.bats is the long one.
+
+load lab
+load safety
+
+setup_file() {
+	lab_command mix "$TORTURE --seconds=10"
+	lab_command nothing "$TORTURE --action=fork --except=fork"
+	lab_command no-dir 'unstall-runner torture --dir=/nowhere'
+	lab_command hugetlb 'cat /proc/sys/vm/nr_hugepages'
+	lab_boot main patched "${TORTURE_HOST[@]}"
+}
+
+@test "every action at once leaves no wrong byte" {
+	assert_torture main mix
+	assert_samples guest_accesses '>' 0 phase=verified
+}
+
+@test "a torture with no action is refused" {
+	lab_result main nothing 2
+	# shellcheck disable=SC2154
+	[[ $stderr == *'leaves no action'* ]]
+}
+
+@test "a missing folder is named, and the host's settings are put back" {
+	lab_result main no-dir 1
+	[[ $stderr == *'/nowhere: No such file'* ]]
+	lab_result main hugetlb
+	[[ $output == 0 ]]
+}
