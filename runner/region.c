@@ -180,8 +180,9 @@ void region_close(struct region *region)
 {
 	if (!region->hva)
 		return;
-	mmap(region->hva, region->size, PROT_NONE,
-	     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0);
+	(void)mmap(region->hva, region->size, PROT_NONE,
+		   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1,
+		   0);
 	if (region->fd >= 0)
 		close(region->fd);
 	region->hva = NULL;

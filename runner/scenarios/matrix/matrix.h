@@ -117,8 +117,8 @@ struct trial {
 	char reason[256];
 };
 
-#define for_each_probe(probe, trial)                \
-	for (struct probe *probe = (trial)->probes; \
+#define for_each_probe(probe, trial)                   \
+	for (struct probe * (probe) = (trial)->probes; \
 	     (probe) < (trial)->probes + (trial)->nr_probes; (probe)++)
 
 static inline volatile uint64_t *probe_word(const struct trial *trial,
@@ -157,7 +157,7 @@ int trial_expect(struct trial *trial, const struct probe *probe,
 		 const char *who, uint64_t got, uint64_t expected);
 void probe_set(struct probe *probe, uint64_t value);
 void trial_allow(struct trial *trial, int prot);
-int trial_take_report(struct trial *trial, struct probe *probe);
+int trial_take_report(struct trial *trial, struct probe *reported);
 int trial_check_reported(struct trial *trial, struct probe *probe);
 int trial_inspect(struct trial *trial);
 int trial_read(struct trial *trial);
