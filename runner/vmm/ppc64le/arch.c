@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* ppc64le: a radix guest under Book3S HV, with interrupts disabled. */
+#include "runner/vmm/arch.h"
+
+#include <endian.h>
+#include <errno.h>
+#include <sys/ioctl.h>
+#include <sys/platform/ppc.h>
+
+#include "guest/ppc64le/arch.h"
+#include "runner/knob.h"
+
+#define MSR_64_BIT (1ULL << 63)
+#define MSR_MACHINE_CHECKS (1ULL << 12)
+#define MSR_TRANSLATE (1ULL << 5 | 1ULL << 4)
+#define MSR_LITTLE_ENDIAN 1ULL
+
+/* 52 bits of address: a root of 13, then one table of 9 with 1 GiB pages. */
+#define ROOT_BITS 13
+#define UPPER_BITS 9
+#define ROOT_TABLE GUEST_TABLES
+#define UPPER_TABLE (ROOT_TABLE + (sizeof(uint64_t) << ROOT_BITS))
+#define PROCESS_TABLE (UPPER_TABLE + (sizeof(uint64_t) << UPPER_BITS))
+
+#define PROCESS_TABLE_RADIX (1ULL << 63)
+#define TREE_SIZE_52_BITS (2ULL << 61 | 5ULL << 5)
+#define PTE_VALID (1ULL << 63)
+/* Referenced, changed, privileged, readable, writable and executable. */
+#define PTE_LEAF (PTE_VALID | 1ULL << 62 | 0x180 | 0xf)
+
+#define VECTORS_END 0x2000
+#define INSN_LI_R3_0 0x38600000U
+#define INSN_ORI_R3_R3 0x60630000U
+#define INSN_SC_1 0x44000022U
+#define INSN_BRANCH_BACK_12 0x4bfffff4U
+
+const char arch_name[] = "ppc64le";
+
+const struct counter_source arch_counter_sources[] = {
+	/* Hypervisor data and instruction storage interrupts. */
+	{ "stage2_faults", SOURCE_TRACEPOINT, .events = "kvm_hv/kvm_guest_exit",
+	  .filter = "trap == 0xe00 || trap == 0xe20", .scope = SCOPE_VCPUS },
+	/* KVM flushes each entry as it unmaps it, and keeps no count. */
+	{ "tlb_flushes", SOURCE_KPROBE, .events = "radix__flush_tlb_lpid_page",
+	  .scope = SCOPE_PROCESS },
+	/* mmu_lock is a spinlock here, which stock KVM takes for each call. */
+	{ "age_locks", SOURCE_TRACEPOINT,
+	  .events = "kvm/kvm_age_hva kvm/kvm_test_age_hva",
+	  .scope = SCOPE_SYSTEM, .inferred = 1 },
+	{}
+};
+
+bool arch_is_emulated(void)
+{
+	return knob_contains("/sys/firmware/devicetree/base/compatible",
+			     "qemu,powernv");
+}
+
+unsigned long arch_vm_type(int kvm_fd)
+{
+	(void)kvm_fd;
+	return KVM_VM_PPC_HV;
+}
+
+/*
+ * Any exception rings the doorbell with the command unfinished. The vectors
+ * lie below the guest's image, and are entered big-endian.
+ */
+static void write_vectors(struct vm *vm)
+{
+	static const uint32_t handler[] = { INSN_LI_R3_0,
+					    INSN_ORI_R3_R3 | H_DOORBELL,
+					    INSN_SC_1, INSN_BRANCH_BACK_12 };
+	uint32_t *code = vm_system_ptr(vm, 0);
+
+	for (size_t i = 0; i < VECTORS_END / sizeof(*code); i++)
+		code[i] = htobe32(handler[i % ARRAY_SIZE(handler)]);
+}
+
+static void write_tables(struct vm *vm)
+{
+	uint64_t *processes = vm_system_ptr(vm, PROCESS_TABLE);
+	uint64_t *root = vm_system_ptr(vm, ROOT_TABLE);
+	uint64_t *upper = vm_system_ptr(vm, UPPER_TABLE);
+
+	processes[0] = htobe64(TREE_SIZE_52_BITS | ROOT_TABLE | ROOT_BITS);
+	root[0] = htobe64(PTE_VALID | UPPER_TABLE | UPPER_BITS);
+	for (uint64_t i = 0; i < GUEST_LIMIT / GIB; i++)
+		upper[i] = htobe64(i * GIB | PTE_LEAF);
+}
+
+int arch_vm_init(struct vm *vm)
+{
+	struct kvm_ppc_mmuv3_cfg mmu = {
+		.flags = KVM_PPC_MMUV3_RADIX | KVM_PPC_MMUV3_GTSE,
+		.process_table = PROCESS_TABLE_RADIX | PROCESS_TABLE,
+	};
+
+	if (ioctl(vm->fd, KVM_CHECK_EXTENSION, KVM_CAP_PPC_MMU_RADIX) <= 0)
+		return fail(EOPNOTSUPP, "this host cannot run radix guests");
+
+	write_vectors(vm);
+	write_tables(vm);
+	/* The instruction cache does not follow stores. */
+	__builtin___clear_cache(vm->system, vm_system_ptr(vm, GUEST_TABLES));
+
+	vm->ns_per_tick =
+		(double)NSEC_PER_SEC / (double)__ppc_get_timebase_freq();
+	return kvm_ioctl(vm->fd, KVM_PPC_CONFIGURE_V3_MMU, &mmu);
+}
+
+int arch_vcpu_init(struct vcpu *vcpu)
+{
+	struct kvm_enable_cap papr = { .cap = KVM_CAP_PPC_PAPR };
+	struct kvm_regs regs = {
+		.pc = GUEST_IMAGE,
+		.msr = MSR_64_BIT | MSR_MACHINE_CHECKS | MSR_TRANSLATE |
+		       MSR_LITTLE_ENDIAN,
+		.gpr[3] = vcpu->ctl_gpa,
+	};
+	int err = kvm_ioctl(vcpu->fd, KVM_ENABLE_CAP, &papr);
+
+	return err ?: kvm_ioctl(vcpu->fd, KVM_SET_REGS, &regs);
+}
+
+bool arch_is_doorbell(struct vcpu *vcpu)
+{
+	return vcpu->run->exit_reason == KVM_EXIT_PAPR_HCALL &&
+	       vcpu->run->papr_hcall.nr == H_DOORBELL;
+}
