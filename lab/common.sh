@@ -67,6 +67,8 @@ load_arch() {
 	page_size=4096 icount_cmdline='' qemu_args=()
 	# shellcheck disable=SC2317 # lab/boot calls it
 	wall_clock_cmdline() { :; }
+	# shellcheck disable=SC2317
+	amend_qemu_args() { :; }
 	# shellcheck source=lab/arch/x86_64.sh
 	. "$top/lab/arch/$1.sh"
 }
