@@ -130,3 +130,21 @@ int regress_table_leak(struct rig *rig, const char *name)
 		     cgroup_stat("kernel"));
 	return 0;
 }
+
+/* Two slots side by side both show the first half of one THP. */
+int regress_partial_slot(struct rig *rig, const char *name)
+{
+	uint64_t half = rig->ram.size / 2, words[2];
+	int ret = rig_populate(rig) ?: vm_delete_slot(rig->vm, rig->slot);
+
+	for (size_t i = 0; ret >= 0 && i < ARRAY_SIZE(words); i++)
+		ret = vm_add_slot(rig->vm, GUEST_RAM + i * half, rig->ram.hva,
+				  half, 0);
+	for (size_t i = 0; ret >= 0 && i < ARRAY_SIZE(words); i++)
+		ret = vcpu_load(&rig->vm->vcpus[0], GUEST_RAM + i * half,
+				&words[i]);
+	if (!ret)
+		record_check(name, words[0] == words[1],
+			     "a huge page reaches past the end of its slot");
+	return ret;
+}

@@ -24,5 +24,6 @@ int regress_partial_unmap(struct rig *rig, const char *name);
 int regress_logging_ended(struct rig *rig, const char *name);
 int regress_logged_cow(struct rig *rig, const char *name);
 int regress_table_leak(struct rig *rig, const char *name);
+int regress_partial_slot(struct rig *rig, const char *name);
 
 #endif
