@@ -42,7 +42,7 @@ it. It only reads settings, and does not go by the kernel's version.
 	Print JSON.
 
 [[ *Stall*
-:[ *What happens*
+:< *What happens*
 :[ *Probed*
 |  release
 :  Guests refault pages that a snapshot has released
@@ -61,7 +61,7 @@ it. It only reads settings, and does not go by the kernel's version.
 :  as root
 |  retry-lock
 :  Faults that must restart queue for mmu_lock
-:  no
+:  as root, if patched
 |  numa-scan
 :  NUMA balancing unmaps pages that it leaves
 :  yes
@@ -101,7 +101,7 @@ Figures are per second. On a stock kernel those marked *~* are inferred from
 tracepoints.
 
 [[ *Column*
-:[ *Counts*
+:< *Counts*
 :[ *On a stock kernel*
 |  FAULTS
 :  Second-stage page faults
@@ -222,8 +222,8 @@ over 8 MiB, or nested deeper than 16 levels, is refused.
 :  /dev/kvm; root for userfaultfd, tracing and host settings
 :  fails, or leaves figures out
 
-Under integrity lockdown *top* still works. Confidentiality lockdown forbids
-tracing, which leaves only the patched kernel's counters.
+*top* works under lockdown, unless a stock kernel was booted with
+lockdown=confidentiality and so has no tracepoints.
 
 # EXIT STATUS
 

@@ -81,6 +81,16 @@ in_state() {
 	[ "$(stall release evidence)" = 'keep_on_upgrade has no effect on ppc64le' ]
 }
 
+@test "x86 is not exposed by a switch that it has no need of" {
+	patch_kernel
+	put $PARAMETERS/early_retry N
+	put $PARAMETERS/lockless_aging N
+	run -0 unstall check
+	put proc/sys/kernel/arch aarch64
+	run -1 unstall check --json
+	[ "$(in_state exposed)" = 'retry-lock aging-lock' ]
+}
+
 @test "what the host does not do is not applicable" {
 	put sys/kernel/mm/transparent_hugepage/enabled 'always madvise [never]'
 	put proc/swaps 'Filename Type'

@@ -109,7 +109,10 @@ sample_during() {
 	put "$KVM/11-9/pf_taken" 7
 	run -3 sample
 	row '11 0 - - - - - unknown web'
-	has "web: tracefs is not mounted"
+	has "tracefs is not mounted"
+	put sys/kernel/security/lockdown 'none integrity [confidentiality]'
+	run -3 sample
+	has "the kernel is locked down"
 }
 
 @test "without debugfs, VMs are found by their descriptors" {

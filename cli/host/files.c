@@ -108,5 +108,10 @@ char *host_explain(const char *path, int err)
 		why = "permission denied (needs root)";
 	else if (err == ENOENT && !strcmp(path, DEBUGFS_KVM))
 		why = "debugfs is not mounted";
+	else if (err == ENOENT && !strcmp(path, TRACEFS_EVENTS))
+		/* A kernel that boots that way leaves tracefs empty. */
+		why = lockdown && strstr(lockdown, "[confidentiality]") ?
+			      "the kernel is locked down" :
+			      "tracefs is not mounted";
 	return xasprintf("cannot read %s: %s", path, why);
 }

@@ -12,6 +12,7 @@
  * $UNSTALL_ROOT if that is set. Nothing is reported: NULL comes with errno.
  */
 #define DEBUGFS_KVM "/sys/kernel/debug/kvm"
+#define TRACEFS_EVENTS "/sys/kernel/tracing/events"
 
 PRINTF_LIKE(1) char *host_path(const char *format, ...);
 PRINTF_LIKE(2) int host_open(int flags, const char *format, ...);

@@ -212,6 +212,7 @@ const struct stall stalls[] = {
 		.name = "retry-lock",
 		.summary = "faults that must restart queue for mmu_lock first",
 		.switch_path = KVM_SWITCH("early_retry"),
+		.always = " x86_64 s390x ",
 		.without_fix = checks_before_lock,
 		.workaround = "run more VMs with fewer vCPUs each",
 		.cost = "the work must be able to spread over VMs",
@@ -237,6 +238,8 @@ const struct stall stalls[] = {
 		.summary = "reclaim takes mmu_lock for each page that it ages",
 		.applies = swaps,
 		.switch_path = KVM_SWITCH("lockless_aging"),
+		.arches = " x86_64 aarch64 riscv64 ppc64le ",
+		.always = " x86_64 ",
 		.without_fix = ages_without_lock,
 		.workaround = "set memory.min of the VM's cgroup to its size",
 		.cost = "its cold memory stays resident",
@@ -312,6 +315,11 @@ static bool judge_switch(const struct stall *stall, struct finding *finding)
 		conclude(finding, STATE_EXPOSED, "%s has no effect on %s", name,
 			 arch);
 		return false;
+	} else if (stall->always && strstr(stall->always, word)) {
+		conclude(
+			finding, STATE_FIXED,
+			"the kernel has the series, and %s needs no switch for this",
+			arch);
 	} else if (stall->switch_bit) {
 		judge_bit(stall, finding, text);
 	} else if (!strcmp(text, "Y")) {

@@ -33,6 +33,8 @@ struct stall {
 	unsigned int switch_bit; /* 0 if it reads Y or N */
 	/* Where the series has a fix, as in " x86_64 aarch64 "; NULL: anywhere. */
 	const char *arches;
+	/* Where a kernel that has the switch does not need it. */
+	const char *always;
 	/* What else can tell, where the series has no say. */
 	void (*without_fix)(struct finding *finding);
 

@@ -131,17 +131,15 @@ void tracer_destroy(struct tracer *tracer)
 static char *read_format(struct tracer *tracer, const struct tracepoint *point)
 {
 	struct source *source = &tracer->sources[point->kind];
-	const char *events = "/sys/kernel/tracing/events";
+	const char *events = TRACEFS_EVENTS;
 	AUTO_FREE char *text = NULL;
 
 	if (!host_has(events))
-		return errno == ENOENT ?
-			       xstrdup("tracefs is not mounted at /sys/kernel/tracing") :
-			       host_explain("tracefs", errno);
+		return host_explain(events, errno);
 
 	text = host_read("%s/%s/%s/format", events, point->system, point->name);
 	if (!text && errno != ENOENT)
-		return host_explain("tracefs", errno);
+		return host_explain(events, errno);
 	if (!text)
 		return xasprintf("the kernel has no tracepoint %s",
 				 point->name);

@@ -19,6 +19,7 @@
 #include "runner/knob.h"
 #include "runner/pagemap.h"
 #include "runner/record.h"
+#include "runner/retries.h"
 #include "runner/rig.h"
 #include "runner/scenario.h"
 #include "runner/uffd.h"
@@ -38,8 +39,6 @@ struct outcome {
 };
 
 static const struct opt option_table[] = { {} };
-
-static const char *const counter_names[] = { "stage2_faults", NULL };
 
 static int protect(struct rig *rig, int prot)
 {
@@ -119,14 +118,20 @@ static int test_vma_split(struct rig *rig, struct outcome *outcome)
 	return rig_sweep(rig, SWEEP_WRITE) ?: cut_vmas(rig, &phase, outcome);
 }
 
-/* The fault waits in userfaultfd while, if @disturb, a far page is discarded. */
-static int hold_fault(struct rig *rig, int uffd, uint64_t page, bool disturb)
+enum disturbance {
+	DISCARD_NOTHING,
+	DISCARD_FAR_PAGE,
+	DISCARD_SAME_PAGE
+};
+
+/* The disturbance comes while the fault waits in userfaultfd. */
+static int hold_fault(struct rig *rig, int uffd, uint64_t offset,
+		      enum disturbance disturbance)
 {
 	struct guest_cmd load = { .work = WORK_LOAD,
-				  .gpa = GUEST_RAM + page * host_page_size() };
+				  .gpa = GUEST_RAM + offset };
 	struct uffdio_zeropage fill = {
-		.range = { (uintptr_t)rig->ram.hva + page * host_page_size(),
-			   host_page_size() },
+		.range = { (uintptr_t)rig->ram.hva + offset, host_page_size() },
 	};
 	uint64_t far = rig->ram.size - host_page_size();
 	char *hva;
@@ -138,33 +143,55 @@ static int hold_fault(struct rig *rig, int uffd, uint64_t page, bool disturb)
 	if (err <= 0)
 		return err ?: fail(ETIMEDOUT, "the guest's fault never came");
 
-	err = disturb ? backing_discard(&rig->ram, far, host_page_size()) : 0;
+	err = disturbance == DISCARD_NOTHING ?
+		      0 :
+		      backing_discard(&rig->ram,
+				      disturbance == DISCARD_FAR_PAGE ? far :
+									offset,
+				      host_page_size());
 	if (!err && ioctl(uffd, UFFDIO_ZEROPAGE, &fill))
 		err = fail_errno(errno, "UFFDIO_ZEROPAGE failed");
 	return err ?: vcpu_wait(rig->vm->vcpus);
 }
 
-static int test_retry(struct rig *rig, struct outcome *outcome)
+/* How much @disturbance adds to @counter, for each fault. */
+static int hold_faults(struct rig *rig, enum disturbance disturbance,
+		       const char *counter, struct outcome *outcome)
 {
 	int err = 0, uffd = uffd_open_missing(rig->ram.hva, rig->ram.size / 2);
+	uint64_t offset = 0;
 	struct phase phases[2];
 
 	if (uffd < 0) {
 		outcome->obstacle = "it needs userfaultfd, and so root";
 		return 0;
 	}
-	for (int disturb = 0; disturb < 2; disturb++) {
-		phase_begin(rig, &phases[disturb], "");
-		for (int i = 0; !err && i < NR_HELD_FAULTS; i++)
-			err = hold_fault(rig, uffd, 2 * i + disturb, disturb);
-		phase_end(&phases[disturb]);
+	for (int disturbed = 0; disturbed < 2; disturbed++) {
+		phase_begin(rig, &phases[disturbed], "");
+		for (int i = 0; !err && i < NR_HELD_FAULTS;
+		     i++, offset += host_page_size())
+			err = hold_fault(rig, uffd, offset,
+					 disturbed ? disturbance :
+						     DISCARD_NOTHING);
+		phase_end(&phases[disturbed]);
 	}
 	close(uffd);
 
-	outcome->value = (counts_get(&phases[1].counts, "stage2_faults") -
-			  counts_get(&phases[0].counts, "stage2_faults")) /
+	outcome->value = (counts_get(&phases[1].counts, counter) -
+			  counts_get(&phases[0].counts, counter)) /
 			 NR_HELD_FAULTS;
 	return err;
+}
+
+static int test_retry(struct rig *rig, struct outcome *outcome)
+{
+	return hold_faults(rig, DISCARD_FAR_PAGE, "stage2_faults", outcome);
+}
+
+static int test_retry_lock(struct rig *rig, struct outcome *outcome)
+{
+	return hold_faults(rig, DISCARD_SAME_PAGE, "stage2_retries_locked",
+			   outcome);
 }
 
 /*
@@ -254,6 +281,7 @@ static const struct test {
 	{ "huge-split", "refaults_per_page", test_huge_split },
 	{ "vma-split", "refaults_per_page", test_vma_split },
 	{ "retry", "retries_per_fault", test_retry },
+	{ "retry-lock", "locked_retries_per_fault", test_retry_lock },
 	{ "numa-scan", "refaults_per_page", test_numa_scan },
 	{ "aging-lock", "locks_per_page", test_aging_lock },
 };
@@ -282,7 +310,7 @@ static int run_test(const struct test *test)
 	if (err)
 		return err;
 	avoid_numa_scan(rig, test);
-	err = rig_set_counters(rig, counter_names);
+	err = rig_set_counters(rig, retry_counter_names);
 	if (!err && counters_how(rig->counters, "stage2_faults"))
 		err = test->run(rig, &outcome);
 	else
@@ -294,7 +322,8 @@ static int run_test(const struct test *test)
 
 	if (outcome.obstacle || isnan(outcome.value)) {
 		record_skip(test->stall, "%s",
-			    outcome.obstacle ?: "it cannot be counted here");
+			    outcome.obstacle ?:
+					       "this kernel does not count it");
 		return 0;
 	}
 	record_begin_sample(test->stall, 0);

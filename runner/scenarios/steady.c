@@ -19,6 +19,8 @@
 
 /* How many pages a disturbance takes on between two sweeps. */
 #define SLICE_PAGES 32
+/* Every NUMA kernel takes this many. */
+#define MAX_NODES 2
 
 static struct rig_options options;
 static uint64_t backing, hot_size, pause_ms;
@@ -88,11 +90,11 @@ static int step_snapshot(struct guest *guest)
 /* Gives ksmd, if it runs, ever more to merge. */
 static int step_merge(struct guest *guest)
 {
-	uint64_t size = SLICE_PAGES * host_page_size();
+	struct backing *ram = &guest->rig->ram;
 
-	if (madvise(cold_slice(guest), size, MADV_MERGEABLE))
+	if (!guest->round && madvise(ram->hva, ram->size, MADV_MERGEABLE))
 		return fail_errno(errno, "cannot offer memory to KSM");
-	memset(cold_slice(guest), 1, size);
+	memset(cold_slice(guest), 1, SLICE_PAGES * host_page_size());
 	return 0;
 }
 
@@ -102,9 +104,9 @@ static int step_balance(struct guest *guest)
 	struct backing *ram = &guest->rig->ram;
 	unsigned long nodes = ~0UL;
 
-	if (!guest->round &&
-	    syscall(SYS_mbind, ram->hva, ram->size,
-		    MPOL_BIND | MPOL_F_NUMA_BALANCING, &nodes, 3, 0))
+	if (!guest->round && syscall(SYS_mbind, ram->hva, ram->size,
+				     MPOL_BIND | MPOL_F_NUMA_BALANCING, &nodes,
+				     MAX_NODES + 1, 0))
 		return fail_errno(errno, "cannot set the NUMA policy");
 	return 0;
 }

@@ -206,12 +206,12 @@ static void fuzz(const char *name, bool (*parse)(char *data, size_t size),
 	unsigned long accepted = 0;
 	char data[MAX_DATA];
 
-	assert(strlen(good) <= sizeof(data));
+	assert(strlen(good) < sizeof(data));
 	while (rounds--) {
 		size_t size = strlen(good);
 		AUTO_FREE char *exact = NULL;
 
-		memcpy(data, good, size);
+		memcpy(data, good, size + 1);
 		for (size_t n = below(4) + 1; n; n--)
 			size = mutate(data, size);
 		/* No slack, so that one byte too far is caught. */

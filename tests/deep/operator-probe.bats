@@ -1,0 +1,46 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-only
+# The probe behind check --probe, on an architecture where every switch counts.
+# bats file_tags=no:x86_64,no:riscv64,no:ppc64le
+
+load ../lab/lab
+
+STALLS=(release protect huge-split vma-split retry retry-lock aging-lock)
+SWITCHES=(keep_on_upgrade keep_on_write_protect keep_on_split precise_vma_split
+	precise_retry early_retry lockless_aging)
+
+setup_file() {
+	local switch
+
+	lab_command probe 'unstall-runner probe'
+	lab_boot stock stock
+
+	lab_command probe 'unstall-runner probe'
+	for switch in "${SWITCHES[@]}"; do
+		lab_command "$switch" "unstall-runner probe --switch=$switch=0"
+	done
+	lab_boot patched patched
+}
+
+# stalls OPERATOR: those whose one metric compares so with a half.
+stalls() {
+	awk -F '[ =]' '$1 == "sample" && $NF '"$1"' 0.5 { print $3 }' <<<"$output" | xargs
+}
+
+# bats test_tags=stock
+@test "the probe finds a stock kernel exposed to all that it can count there" {
+	lab_result stock probe
+	[[ $(stalls '>=') == "${STALLS[*]:0:5}"?( aging-lock) && -z $(stalls '<') ]]
+}
+
+@test "the probe finds the patched kernel exposed to none" {
+	lab_result patched probe
+	[ "$(stalls '<')" = "${STALLS[*]}" ]
+}
+
+@test "with each switch off, the probe finds that stall and no other" {
+	for n in "${!SWITCHES[@]}"; do
+		lab_result patched "${SWITCHES[n]}"
+		[ "$(stalls '>=')" = "${STALLS[n]}" ]
+	done
+}

@@ -1,0 +1,37 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash disable=SC2016,SC2154
+# For the tests that run the unstall command in the lab, after "load lab".
+
+# host NAME 'FUNCTION ARGS...': queue a function of operator-host.bash.
+host() {
+	lab_command "$1" "bash /bin/operator-host $2"
+}
+
+# host_boot NAME VARIANT [OPTION]...
+host_boot() {
+	lab_boot "$@" --host-usr --append kvm.check_stage2=0 \
+		--add "$BUILD/unstall" \
+		--add "$TOP/tests/lab/operator-host.bash:/bin/operator-host"
+}
+
+# holds [OPTION]... FILTER: jq finds it true of $output.
+holds() {
+	jq -e "$@" <<<"$output" || fail "$output"
+}
+
+# The first VM in a sample has the most invalidations, and says why.
+named_rightly() {
+	holds --slurp "length == $1"' and all(. as $wanted | .sample.vms |
+		length == 2 and (max_by(.per_second.invalidations) |
+		.name == $wanted.victim and .cause == $wanted.cause))'
+}
+
+bystander_is_untouched() {
+	holds --slurp 'all(.victim as $victim | .sample.vms[] |
+		select(.name != $victim) | .cause == "none")'
+}
+
+# in_state STATE: a filter that lists the stalls of a check in that state.
+in_state() {
+	echo "[.stalls[] | select(.state == \"$1\").name]"
+}

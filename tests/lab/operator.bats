@@ -1,0 +1,119 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-only
+# check, top and wss on real kernels. The command is dynamically linked, so it
+# runs only where the lab can share this machine's /usr.
+# bats file_tags=no:arm64,no:riscv64,no:ppc64le
+# shellcheck disable=SC2016
+
+load lab
+load operator
+
+setup_file() {
+	local top='unstall top --once --json --interval 0.5' kernel
+
+	for kernel in stock patched; do
+		host probe probe
+		host causes 'causes 1'
+		host wss 'working_set 32M 8M'
+		host nobody "ballooning as_nobody $top"
+		host no_debugfs "ballooning without /sys/kernel/debug $top"
+		host no_tracefs "ballooning without /sys/kernel/tracing $top"
+		host killed 'after kill_guest'
+		[[ $kernel == patched ]] || host reset 'after reset_faults'
+		lab_prepare 'write /sys/kernel/security/lockdown integrity'
+		host integrity "ballooning $top"
+		lab_prepare 'write /sys/kernel/security/lockdown confidentiality'
+		host confidentiality "ballooning $top"
+		host_boot $kernel $kernel --numa --swap 64M --timeout 900
+	done
+}
+
+PROBED='[.stalls[] | select(.probed).name]'
+
+# A balloon was seen, with every figure that a kernel always has.
+saw_balloon() {
+	holds '.vms[0] | .name == "a" and .cause == "discard" and
+		.per_second.faults != null'
+}
+
+# could_not_tell REASON
+could_not_tell() {
+	holds --arg why "$1" '([.notes[], .vms[].notes[]] | any(test($why))) and
+		all(.vms[]; .cause == "unknown" and .per_second.invalidations == null)'
+}
+
+common_answers() {
+	lab_result "$1" nobody 3
+	could_not_tell 'needs root'
+	lab_result "$1" no_debugfs
+	saw_balloon
+	lab_result "$1" killed
+	holds '.vms[0] | .state == "exited" and .per_second.faults == null'
+	lab_result "$1" integrity
+	saw_balloon
+}
+
+measured_8_of_32() {
+	lab_result "$1" wss
+	holds '(.working_set_bytes / 8388608 - 1 | fabs) <= 0.02 and
+		.ram_bytes == 33554432 and .granularity_bytes == 4096'
+}
+
+# bats test_tags=stock
+@test "the probe finds a stock kernel exposed, save for its lockless aging" {
+	lab_result stock probe
+	holds "$PROBED | length == 7"
+	holds "$PROBED - $(in_state exposed) == [\"aging-lock\"]"
+	holds "$(in_state fixed) == [\"aging-lock\"]"
+}
+
+@test "the probe finds the patched kernel fixed" {
+	lab_result patched probe
+	holds "$PROBED | length == 8"
+	holds "[.stalls[].name] - $(in_state fixed) == [\"ksm\"]"
+}
+
+# bats test_tags=stock
+@test "top infers the VM and the cause of five disturbances on a stock kernel" {
+	lab_result stock causes
+	named_rightly 5
+	bystander_is_untouched
+	holds --slurp 'all(.[].sample.vms[]; .inferred != [] and .per_second.retries == null)'
+}
+
+@test "top counts the VM and the cause of five disturbances" {
+	lab_result patched causes
+	named_rightly 5
+	bystander_is_untouched
+	holds --slurp 'all(.[].sample.vms[]; .inferred == [] and all(.per_second[]; . != null))'
+}
+
+# bats test_tags=stock
+@test "wss is within 2% on a stock kernel" {
+	measured_8_of_32 stock
+}
+
+@test "wss is within 2% on the patched kernel" {
+	measured_8_of_32 patched
+}
+
+# bats test_tags=stock
+@test "when hindered on a stock kernel, top is right or says why not" {
+	common_answers stock
+	lab_result stock no_tracefs 3
+	could_not_tell 'tracefs is not mounted'
+	lab_result stock confidentiality
+	saw_balloon
+	holds '.vms[0].notes[0] | test("locked down")'
+	lab_result stock reset
+	holds '.vms[0] | .per_second.faults == null and (.notes[0] | test("reset"))'
+}
+
+@test "the patched kernel's counters need no tracing, and survive lockdown" {
+	common_answers patched
+	for name in no_tracefs integrity confidentiality; do
+		lab_result patched $name
+		saw_balloon
+		holds '.vms[0].inferred == []'
+	done
+}
