@@ -3,20 +3,30 @@
 #
 # The per-VM counters name the right cause, and read the same both ways.
 #
-# bats file_tags=no:riscv64,no:ppc64le
+# bats file_tags=no:ppc64le
 
 load lab
 
 setup_file() {
+	local numa=--numa
+
+	[[ $LAB_ARCH != riscv64 ]] || numa=''
 	lab_command causes 'unstall-runner causes'
-	lab_boot ours patched --numa --swap 64M
+	lab_boot ours patched $numa --swap 64M
 }
 
 @test "each invalidation is counted under its own cause and no other" {
 	lab_result ours causes
-	for cause in reclaim ksm numa migration collapse split protect discard other; do
+	for cause in reclaim ksm collapse split protect discard other; do
 		assert_checks name=counted_under_its_cause cause=$cause
 	done
+}
+
+@test "so are NUMA balancing and migration" {
+	[[ $LAB_ARCH != riscv64 ]] || skip "the lab's $LAB_ARCH has no NUMA"
+	lab_result ours causes
+	assert_checks name=counted_under_its_cause cause=numa
+	assert_checks name=counted_under_its_cause cause=migration
 }
 
 @test "debugfs and the binary statistics hold the same counters" {

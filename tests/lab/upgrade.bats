@@ -2,9 +2,10 @@
 # SPDX-License-Identifier: GPL-2.0-only
 #
 # Giving rights back to guest memory costs the guest nothing. Each promise is
-# also shown to fail with its switch off, and on the stock kernel.
+# also shown to fail with its switch off, and on the stock kernel. The lab's
+# riscv64 has no uffd-wp.
 #
-# bats file_tags=no:riscv64,no:ppc64le
+# bats file_tags=no:ppc64le
 
 load lab
 
@@ -68,16 +69,19 @@ assert_mprotect_stalls() {
 	assert_checks
 }
 
+# bats test_tags=no:riscv64
 @test "a read after uffd unprotect does not fault" {
 	lab_result ours snapshot
 	assert_faults '<=' 0.001 after_release anon memfd
 }
 
+# bats test_tags=no:riscv64
 @test "a write after unprotecting writable pages does not fault" {
 	lab_result ours snapshot
 	assert_faults '<=' 0.001 write_after_unprotect anon memfd thp
 }
 
+# bats test_tags=no:riscv64
 @test "uffd unprotect takes no mmu_lock and flushes nothing" {
 	lab_result ours snapshot
 	assert_free release anon memfd
@@ -100,6 +104,7 @@ assert_mprotect_stalls() {
 	assert_free rw_to_rwx anon memfd thp
 }
 
+# bats test_tags=no:riscv64
 @test "a skipped invalidation is counted as skipped and under its cause" {
 	lab_result ours snapshot
 	assert_samples inval_skipped == $PAGES phase=release backing=anon
@@ -107,15 +112,20 @@ assert_mprotect_stalls() {
 	assert_samples stage2_pages_zapped == 0 phase=release backing=anon
 }
 
-@test "neither a downgrade nor hugetlb is skipped" {
+# bats test_tags=no:riscv64
+@test "neither uffd protect nor hugetlb is skipped" {
 	lab_result ours snapshot
 	assert_samples inval_skipped == 0 phase=protect
 	assert_samples inval_skipped == 0 phase=release backing=hugetlb
+}
+
+@test "neither an mprotect downgrade nor hugetlb is skipped" {
 	lab_result ours mprotect
 	assert_samples inval_skipped == 0 phase=rw_to_r
 	assert_samples inval_skipped == 0 phase=r_to_rw backing=hugetlb
 }
 
+# bats test_tags=no:riscv64
 @test "a snapshot equals memory at the moment of protection" {
 	for command in snapshot live; do
 		lab_result ours $command
@@ -128,6 +138,7 @@ assert_mprotect_stalls() {
 	assert_samples blocked_writes == 0 phase=live access=read
 }
 
+# bats test_tags=no:riscv64
 @test "with keep_on_upgrade off, a snapshot stalls the guest" {
 	lab_result ours snapshot-off
 	assert_snapshot_stalls
@@ -151,7 +162,7 @@ assert_mprotect_stalls() {
 	assert_samples faults == $PAGES phase=read_after_r_to_rw
 }
 
-# bats test_tags=stock
+# bats test_tags=stock,no:riscv64
 @test "on the stock kernel a snapshot stalls the guest" {
 	lab_result stock snapshot
 	[ "$(record_values source how metric=faults | sort -u)" = tracepoint ]
