@@ -1,12 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "runner/debugfs.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
+#include <unistd.h>
 
 #include "runner/knob.h"
 
 #define CHECKER "stage2_check"
+#define HOOK_POLL_US 1000
+#define HOOK_TIMEOUT_NS (30 * NSEC_PER_SEC)
 
 struct path {
 	char text[128];
@@ -57,4 +62,21 @@ int checker_sweep(const struct vm *vm, struct checker_counts *counts)
 		err = debugfs_read_field(vm, CHECKER, "violations",
 					 &counts->violations);
 	return err;
+}
+
+int hook_wait_until_held(const struct vm *vm, const char *hook)
+{
+	uint64_t deadline = now_ns() + HOOK_TIMEOUT_NS;
+	char state[16];
+
+	do {
+		int err = debugfs_read(vm, hook, state, sizeof(state));
+
+		if (err)
+			return fail_errno(-err, "cannot read %s", hook);
+		if (!strcmp(state, "held"))
+			return 0;
+		usleep(HOOK_POLL_US);
+	} while (now_ns() < deadline);
+	return fail(ETIMEDOUT, "%s stays %s", hook, state);
 }

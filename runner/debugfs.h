@@ -22,4 +22,7 @@ int debugfs_write(const struct vm *vm, const char *file, const char *fmt, ...)
 /* Check every second-stage entry now, then read the VM's totals. */
 int checker_sweep(const struct vm *vm, struct checker_counts *counts);
 
+/* Wait for hold_fault or hold_invalidation to stop something. Not quiet. */
+int hook_wait_until_held(const struct vm *vm, const char *hook);
+
 #endif

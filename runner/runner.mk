@@ -22,8 +22,13 @@ GUEST_CFLAGS := $(RUNNER_BASE_CFLAGS) -Iguest/$(ARCH) -ffreestanding -fno-pie \
 	-fno-stack-protector -fno-asynchronous-unwind-tables \
 	-fno-tree-loop-distribute-patterns $(GUEST_ARCH_CFLAGS)
 
-RUNNER_SRCS := $(sort $(wildcard runner/*.c runner/vmm/*.[cS] \
-	runner/vmm/$(ARCH)/*.c runner/scenarios/*.c runner/scenarios/*/*.c))
+# A folder of scenarios that is named for an architecture is for that one alone.
+OTHER_ARCHS := $(filter-out $(ARCH), \
+	$(patsubst guest/%/arch.mk,%,$(wildcard guest/*/arch.mk)))
+RUNNER_SRCS := $(sort $(filter-out $(addsuffix /%, \
+	$(addprefix runner/scenarios/,$(OTHER_ARCHS))), \
+	$(wildcard runner/*.c runner/vmm/*.[cS] runner/vmm/$(ARCH)/*.c \
+	runner/scenarios/*.c runner/scenarios/*/*.c)))
 GUEST_SRCS := $(sort $(wildcard guest/*.c guest/$(ARCH)/*.[cS]))
 RUNNER_OBJS := $(RUNNER_SRCS:%=$(RUNNER_DIR)/%.o)
 GUEST_OBJS := $(GUEST_SRCS:%=$(RUNNER_DIR)/%.o)

@@ -2,10 +2,7 @@
 #ifndef GUEST_PPC64LE_ARCH_H
 #define GUEST_PPC64LE_ARCH_H
 
-#include <stdint.h>
-
-/* From the range left to platforms, which KVM hands to its monitor. */
-#define H_DOORBELL 0xf100
+#include "guest/ppc64le/machine.h"
 
 static inline uint64_t guest_clock(void)
 {
@@ -15,16 +12,23 @@ static inline uint64_t guest_clock(void)
 	return ticks;
 }
 
-static inline void guest_doorbell(void)
+static inline int64_t guest_hcall(uint64_t nr, uint64_t arg0, uint64_t arg1)
 {
-	register uint64_t nr asm("r3") = H_DOORBELL;
+	register uint64_t r3 asm("r3") = nr;
+	register uint64_t r4 asm("r4") = arg0;
+	register uint64_t r5 asm("r5") = arg1;
 
 	asm volatile("sc 1"
-		     : "+r"(nr)
+		     : "+r"(r3), "+r"(r4), "+r"(r5)
 		     :
-		     : "r0", "r4", "r5", "r6", "r7", "r8", "r9", "r10", "r11",
-		       "r12", "ctr", "xer", "cr0", "cr1", "cr5", "cr6", "cr7",
-		       "memory");
+		     : "r0", "r6", "r7", "r8", "r9", "r10", "r11", "r12", "ctr",
+		       "xer", "cr0", "cr1", "cr5", "cr6", "cr7", "memory");
+	return (int64_t)r3;
+}
+
+static inline void guest_doorbell(void)
+{
+	guest_hcall(H_DOORBELL, 0, 0);
 }
 
 #endif

@@ -199,24 +199,6 @@ static int arm(const struct race *race, const char *hook, enum place place)
 	return err ? fail_errno(-err, "cannot arm %s", hook) : 0;
 }
 
-static int wait_until_held(const struct race *race, const char *hook)
-{
-	uint64_t deadline = now_ns() + TIMEOUT_NS;
-	char state[16];
-
-	do {
-		int err =
-			debugfs_read(race->rig->vm, hook, state, sizeof(state));
-
-		if (err)
-			return fail_errno(-err, "cannot read %s", hook);
-		if (!strcmp(state, "held"))
-			return 0;
-		usleep(POLL_US);
-	} while (now_ns() < deadline);
-	return fail(ETIMEDOUT, "%s stays %s", hook, state);
-}
-
 static int release(const struct race *race, const char *hook)
 {
 	int err = debugfs_write(race->rig->vm, hook, "release");
@@ -288,7 +270,7 @@ static int open_invalidation(struct race *race, enum place place)
 	if (errnum)
 		return fail_errno(errnum, "cannot create a thread");
 	race->nr_open++;
-	return wait_until_held(race, HOLD_INVALIDATION);
+	return hook_wait_until_held(race->rig->vm, HOLD_INVALIDATION);
 }
 
 static int close_invalidations(struct race *race)
@@ -335,7 +317,7 @@ static int play_step(struct race *race, const struct step *step)
 			return err;
 		race->stopped = true;
 		start_load(race, step->arg);
-		return wait_until_held(race, HOLD_FAULT);
+		return hook_wait_until_held(race->rig->vm, HOLD_FAULT);
 	case RESUME_FAULT:
 		return resume_fault(race) ?: finish_load(race);
 	case RESUME_BLOCKED:

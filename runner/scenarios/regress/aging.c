@@ -174,8 +174,10 @@ int regress_young_again(struct rig *rig, const char *name)
 {
 	uint64_t before, after;
 	struct phase phase;
-	int err = rig_populate(rig) ?: count_idle(rig, true, &before);
+	int err = rig_populate(rig) ?: memory_drain_lru_batches();
 
+	if (!err)
+		err = count_idle(rig, true, &before);
 	if (err)
 		return err;
 	phase_begin(rig, &phase, "write_after_aging");
@@ -187,7 +189,6 @@ int regress_young_again(struct rig *rig, const char *name)
 	rig_record_counts(rig, &phase);
 	record_end();
 
-	/* The last few pages are not yet on an LRU list, and are never idle. */
 	err = count_idle(rig, false, &after);
 	if (!err)
 		record_check(name, before > rig->ram.nr_pages / 2 && !after,

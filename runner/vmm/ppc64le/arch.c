@@ -7,26 +7,9 @@
 #include <sys/ioctl.h>
 #include <sys/platform/ppc.h>
 
-#include "guest/ppc64le/arch.h"
+#include "guest/ppc64le/machine.h"
 #include "runner/knob.h"
-
-#define MSR_64_BIT (1ULL << 63)
-#define MSR_MACHINE_CHECKS (1ULL << 12)
-#define MSR_TRANSLATE (1ULL << 5 | 1ULL << 4)
-#define MSR_LITTLE_ENDIAN 1ULL
-
-/* 52 bits of address: a root of 13, then one table of 9 with 1 GiB pages. */
-#define ROOT_BITS 13
-#define UPPER_BITS 9
-#define ROOT_TABLE GUEST_TABLES
-#define UPPER_TABLE (ROOT_TABLE + (sizeof(uint64_t) << ROOT_BITS))
-#define PROCESS_TABLE (UPPER_TABLE + (sizeof(uint64_t) << UPPER_BITS))
-
-#define PROCESS_TABLE_RADIX (1ULL << 63)
-#define TREE_SIZE_52_BITS (2ULL << 61 | 5ULL << 5)
-#define PTE_VALID (1ULL << 63)
-/* Referenced, changed, privileged, readable, writable and executable. */
-#define PTE_LEAF (PTE_VALID | 1ULL << 62 | 0x180 | 0xf)
+#include "runner/vmm/ppc64le/mmu.h"
 
 #define VECTORS_END 0x2000
 #define INSN_LI_R3_0 0x38600000U
@@ -79,23 +62,25 @@ static void write_vectors(struct vm *vm)
 
 static void write_tables(struct vm *vm)
 {
-	uint64_t *processes = vm_system_ptr(vm, PROCESS_TABLE);
-	uint64_t *root = vm_system_ptr(vm, ROOT_TABLE);
-	uint64_t *upper = vm_system_ptr(vm, UPPER_TABLE);
+	set_entry(vm_system_ptr(vm, PROCESS_TABLE),
+		  tree_descriptor(GUEST_TREE));
+	for (uint64_t gpa = 0; gpa < GUEST_LIMIT; gpa += 1ULL << LEAF_SHIFT)
+		tree_map(vm_system_ptr(vm, GUEST_TREE), GUEST_TREE, gpa, gpa);
+}
 
-	processes[0] = htobe64(TREE_SIZE_52_BITS | ROOT_TABLE | ROOT_BITS);
-	root[0] = htobe64(PTE_VALID | UPPER_TABLE | UPPER_BITS);
-	for (uint64_t i = 0; i < GUEST_LIMIT / GIB; i++)
-		upper[i] = htobe64(i * GIB | PTE_LEAF);
+int vm_set_mmu(struct vm *vm, enum mmu_mode mode)
+{
+	struct kvm_ppc_mmuv3_cfg config = {};
+
+	if (mode == MMU_RADIX) {
+		config.flags = KVM_PPC_MMUV3_RADIX | KVM_PPC_MMUV3_GTSE;
+		config.process_table = TABLE_IS_RADIX | PROCESS_TABLE;
+	}
+	return kvm_ioctl(vm->fd, KVM_PPC_CONFIGURE_V3_MMU, &config);
 }
 
 int arch_vm_init(struct vm *vm)
 {
-	struct kvm_ppc_mmuv3_cfg mmu = {
-		.flags = KVM_PPC_MMUV3_RADIX | KVM_PPC_MMUV3_GTSE,
-		.process_table = PROCESS_TABLE_RADIX | PROCESS_TABLE,
-	};
-
 	if (ioctl(vm->fd, KVM_CHECK_EXTENSION, KVM_CAP_PPC_MMU_RADIX) <= 0)
 		return fail(EOPNOTSUPP, "this host cannot run radix guests");
 
@@ -106,7 +91,7 @@ int arch_vm_init(struct vm *vm)
 
 	vm->ns_per_tick =
 		(double)NSEC_PER_SEC / (double)__ppc_get_timebase_freq();
-	return kvm_ioctl(vm->fd, KVM_PPC_CONFIGURE_V3_MMU, &mmu);
+	return vm_set_mmu(vm, MMU_RADIX);
 }
 
 int arch_vcpu_init(struct vcpu *vcpu)
@@ -114,8 +99,7 @@ int arch_vcpu_init(struct vcpu *vcpu)
 	struct kvm_enable_cap papr = { .cap = KVM_CAP_PPC_PAPR };
 	struct kvm_regs regs = {
 		.pc = GUEST_IMAGE,
-		.msr = MSR_64_BIT | MSR_MACHINE_CHECKS | MSR_TRANSLATE |
-		       MSR_LITTLE_ENDIAN,
+		.msr = GUEST_MSR,
 		.gpr[3] = vcpu->ctl_gpa,
 	};
 	int err = kvm_ioctl(vcpu->fd, KVM_ENABLE_CAP, &papr);
