@@ -14,14 +14,13 @@ setup_file() {
 	local from=mm
 
 	[[ $LAB_ARCH != x86_64 ]] || from=mm,kvm
-	lab_command kunit 'cat /sys/kernel/debug/kunit/kvm_retry/results'
 	lab_command hold "$HOLD"
 	lab_command hold-off "$HOLD $OFF"
 	lab_command late "$HOLD --race=inside --switch=early_retry=0"
 	lab_command balloon "$BALLOON --discard=all --page=moving"
 	lab_command balloon-off "$BALLOON --page=moving $OFF"
 	lab_command contend "$CONTEND --from=$from"
-	lab_boot ours patched --append kunit.enable=1
+	lab_boot ours patched --append 'kunit.enable=1 kunit.autorun=1'
 }
 
 # race NAME: it was played on the kernel as it boots, and kept its promises.
@@ -31,11 +30,18 @@ race() {
 	lab_result ours hold
 }
 
+# The suite runs at boot, and reports on the console.
+kunit_report() {
+	lab_run ours
+	# shellcheck disable=SC2154 # lab_run sets it
+	output=$(sed -n '/# Subtest: kvm_retry$/,/ok [0-9]* kvm_retry/p' "$lab_out/console.log")
+	echo "$output"
+}
+
 @test "the log agrees with an unbounded one over random histories" {
 	local name
 
-	lab_result ours kunit
-	echo "$output"
+	kunit_report
 	[[ $output != *'not ok'* && $output != *SKIP* ]]
 	for name in one_window_at_a_time overlapping_windows_overflow \
 		sequence_and_index_wrap kvm_retry; do
@@ -44,7 +50,7 @@ race() {
 }
 
 @test "the log adds under 1 KiB to a VM" {
-	lab_result ours kunit
+	kunit_report
 	[[ $output =~ 'the log takes '([0-9]+)' bytes' ]]
 	assert_number "${BASH_REMATCH[1]}" '<' 1024
 }
