@@ -15,3 +15,6 @@
 			      __sparse_scalar(long),                        \
 			      __sparse_scalar(long long), default           \
 			    : (x)))
+
+/* It cannot evaluate the one in MODULE_INFO().  The compiler checks them all. */
+#define _Static_assert(...) _Static_assert(1, "")

@@ -137,7 +137,7 @@ objects_under() {
 
 	for goal in $(kbuild_goals "$1"); do
 		if [[ $goal == */ ]]; then
-			[[ $goal != */kvm/ && $sources != *" $goal"* ]] ||
+			[[ $goal != */kvm/* && $sources != *" $goal"* ]] ||
 				objects_under "${goal%/}"
 			continue
 		fi

@@ -95,11 +95,19 @@ verify() {
 	mock_patch series/1.patch mm/huge.c 'int huge = 1;' \
 		'int y, *huge = &CONFIG_TRANSPARENT_HUGEPAGE;'
 	run -0 verify
+	lacks note:
 	mock_patch series/2.patch mm/a.c 'int a = 1;' \
 		'int y, *a = &CONFIG_TRANSPARENT_HUGEPAGE;'
 	run -1 verify --whole
 	row 'FAIL no-thp: the whole series'
 	row '2 passed, 1 failed'
+}
+
+@test "verify names a file that no configuration compiles" {
+	echo 'int b;' >linux/mm/b.c
+	mock_patch series/1.patch mm/b.c 'int b;' 'int c;'
+	run -0 verify
+	row 'note: not compiled .*: mm/b.c'
 }
 
 @test "verify builds nothing twice, and links modules only with --full" {

@@ -72,6 +72,7 @@ selftest() {
 }
 
 @test "soft-dirty loses nothing to the series" {
+	[[ $LAB_ARCH != arm64 ]] || skip "arm64 has no soft-dirty, and Linux does not build it there"
 	selftest mm/soft-dirty
 }
 
