@@ -45,6 +45,7 @@ fails() {
 }
 
 # warns BOOT CASE FUNCTION
+# shellcheck disable=SC2154 # set by lab_load
 warns() {
 	lab_load "$1" "$2"
 	grep -q "WARNING:.*$3" <<<"$kernel_log" ||
