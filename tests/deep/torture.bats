@@ -32,7 +32,6 @@ setup_file() {
 	assert_samples pswpout '>' 0 phase=effects
 	assert_samples cow_ksm '>' 0 phase=effects
 	assert_samples writes_reported '>' 0 phase=verified
-	[[ $LAB_ARCH != ppc64le ]] || return 0 # the lab's has no huge pages
 	assert_samples thp_collapse_alloc '>' 0 phase=effects
 	assert_samples thp_split_pmd '>' 0 phase=effects
 }

@@ -29,7 +29,6 @@ setup_file() {
 	assert_samples most_entries == $PROBES backing=anon
 }
 
-# bats test_tags=no:ppc64le
 @test "a sweep checks a huge entry as one" {
 	assert_matrix main on
 	assert_samples most_entries == $HUGE_PAGES backing=hugetlb

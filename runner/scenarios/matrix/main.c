@@ -91,7 +91,11 @@ static int bench_open(struct bench *bench)
 		return bench->slot;
 	ret = vm_add_slot(bench->vm, GUEST_RAM + size, bench->list.hva,
 			  bench->list.size, 0);
-	return ret < 0 ? ret : 0;
+	if (ret < 0)
+		return ret;
+
+	/* Map the list now, so that sweeps do not count it as a trial's. */
+	return vcpu_store(&bench->vm->vcpus[0], GUEST_RAM + size, 0);
 }
 
 static const char *action_lacks(const struct action *action,
