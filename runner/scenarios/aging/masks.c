@@ -139,7 +139,7 @@ static int expect(struct test *test, const char *step, uint64_t candidates,
 /* Each view touches a different turn of the pattern, so they partly overlap. */
 static int try_pattern(struct test *test, uint64_t pattern)
 {
-	uint64_t some = mix64(pattern), touched = 0;
+	uint64_t some = mix64(pattern >> 1) | 1, touched = 0;
 	int err = 0;
 
 	for_each_view(view, test->layout)
@@ -242,7 +242,7 @@ static int run_huge(struct test *test)
 {
 	const struct backing *ram = &test->subject.rig->ram;
 	uint64_t value, huge = host_huge_page_size(), under = (1ULL << 20) - 1;
-	uint64_t some = mix64(seed);
+	uint64_t some = mix64(seed) | 1;
 	int ret = vm_add_slot(test->vms[0], GUEST_RAM, ram->hva, ram->size, 0);
 
 	if (ret < 0)
