@@ -341,6 +341,7 @@ json_t *monitor_sample(struct monitor *monitor)
 	monitor->began_ns = ended_ns;
 	for (size_t i = 0; i < list.nr; i++)
 		plan_tracing(monitor, &vms[i]);
+	tracer_stop_unused(monitor->tracer);
 	vm_list_destroy(&list);
 	return sample;
 }

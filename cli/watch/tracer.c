@@ -47,7 +47,7 @@ static const struct tracepoint {
 /* clang-format on */
 
 struct source {
-	bool tried;
+	bool tried, wanted, stopped;
 	char *error;
 	struct tep_event *format;
 	struct tep_format_field *start, *end;
@@ -248,6 +248,28 @@ static char *open_source(struct tracer *tracer, enum event_kind kind)
 	return host_explain("perf events", -err);
 }
 
+static void set_stopped(struct tracer *tracer, enum event_kind kind,
+			bool stopped)
+{
+	if (tracer->sources[kind].stopped == stopped)
+		return;
+	tracer->sources[kind].stopped = stopped;
+	for (int i = 0; i < tracer->nr_cpus; i++)
+		if (tracer->cpus[i].fds[kind] >= 0)
+			ioctl(tracer->cpus[i].fds[kind],
+			      stopped ? PERF_EVENT_IOC_DISABLE :
+					PERF_EVENT_IOC_ENABLE,
+			      0);
+}
+
+void tracer_stop_unused(struct tracer *tracer)
+{
+	for (int kind = 0; kind < NR_EVENT_KINDS; kind++) {
+		set_stopped(tracer, kind, !tracer->sources[kind].wanted);
+		tracer->sources[kind].wanted = false;
+	}
+}
+
 const char *tracer_enable(struct tracer *tracer, enum event_kind kind)
 {
 	struct source *source = &tracer->sources[kind];
@@ -255,6 +277,8 @@ const char *tracer_enable(struct tracer *tracer, enum event_kind kind)
 	if (!source->tried)
 		source->error = open_source(tracer, kind);
 	source->tried = true;
+	source->wanted = true;
+	set_stopped(tracer, kind, false);
 	return source->error;
 }
 

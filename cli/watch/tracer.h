@@ -31,6 +31,9 @@ void tracer_destroy(struct tracer *tracer);
 /* Starts on first use. Returns why it cannot, which the tracer owns, or NULL. */
 const char *tracer_enable(struct tracer *tracer, enum event_kind kind);
 
+/* Stops every source that tracer_enable() has not named since the last call. */
+void tracer_stop_unused(struct tracer *tracer);
+
 bool tracer_has_stacks(const struct tracer *tracer);
 
 /*

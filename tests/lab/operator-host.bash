@@ -200,6 +200,11 @@ probe() {
 	echo 0 >/proc/sys/kernel/numa_balancing
 }
 
+probe_as_user() {
+	chmod 666 /dev/kvm
+	as_nobody unstall check --probe --json || :
+}
+
 probe_with_each_off() {
 	local file
 

@@ -13,6 +13,11 @@ setup_file() {
 
 	for kernel in stock patched; do
 		host probe probe
+		if [[ $kernel == patched ]]; then
+			host user_probe probe_as_user
+			lab_command bench 'unstall bench mprotect --size 2M --repeats 1 --json /tmp/a.json'
+			lab_command compare 'unstall compare --brief /tmp/a.json /tmp/a.json'
+		fi
 		host causes 'causes 1'
 		host wss 'working_set 32M 8M'
 		host nobody "ballooning as_nobody $top"
@@ -48,7 +53,7 @@ common_answers() {
 	lab_result "$1" no_debugfs
 	saw_balloon
 	lab_result "$1" killed
-	holds '.vms[0] | .state == "exited" and .per_second.faults == null'
+	holds '.vms[] | select(.name == "a") | .state == "exited" and .per_second.faults == null'
 	lab_result "$1" integrity
 	saw_balloon
 }
@@ -71,6 +76,19 @@ measured_8_of_32() {
 	lab_result patched probe
 	holds "$PROBED | length == 8"
 	holds "[.stalls[].name] - $(in_state fixed) == [\"ksm\"]"
+}
+
+@test "without root, the probe runs what it can and names what it cannot" {
+	lab_result patched user_probe
+	holds "$PROBED"' == ["release", "protect", "huge-split", "vma-split"]'
+	holds '.stalls[] | select(.name == "retry").evidence | test("not probed.*root")'
+}
+
+@test "bench drives the real runner, and compare reads what it wrote" {
+	lab_result patched bench
+	[[ $output == *faults_per_page* && $output == *"not a hardware result"* ]]
+	lab_result patched compare
+	[[ $output == *p99_ns*same* ]]
 }
 
 # bats test_tags=stock
