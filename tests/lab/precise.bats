@@ -7,7 +7,7 @@
 load lab
 
 BOUNDARY='unstall-runner boundary --size=4M --repeats=1 --call=all'
-NUMA='unstall-runner numa --size=4M --seconds=0 --scans=4 --period=100'
+NUMA='unstall-runner numa --size=4M --seconds=0 --scans=6 --period=100'
 SWAPIN='unstall-runner swapin --size=1M --repeats=1 --loop-swap'
 
 setup_file() {
@@ -56,7 +56,7 @@ setup_file() {
 # bats test_tags=no:riscv64,no:ppc64le
 @test "a NUMA scan leaves merged and pinned pages mapped" {
 	lab_result ours numa
-	assert_samples scans '>=' 4
+	assert_samples scans '>=' 6
 	assert_samples refaults_per_fixed_page '<=' 0.05
 }
 
