@@ -7,11 +7,11 @@ load lab
 load safety
 
 setup_file() {
-	lab_command mix "$TORTURE --seconds=10"
+	lab_command mix "$TORTURE --seconds=5 --count=300"
 	lab_command nothing "$TORTURE --action=fork --except=fork"
 	lab_command no-dir 'unstall-runner torture --dir=/nowhere'
 	lab_command hugetlb 'cat /proc/sys/vm/nr_hugepages'
-	lab_boot main patched "${TORTURE_HOST[@]}"
+	lab_boot main patched "${TORTURE_HOST[@]}" --timeout 600
 }
 
 @test "every action at once leaves no wrong byte" {

@@ -64,12 +64,15 @@ static const char *const vmstat_names[] = {
 };
 
 static const char *action_names[ARRAY_SIZE(actions) + 1];
-static uint64_t seconds, seed, nr_vcpus, nr_workers, chosen, excluded;
+static uint64_t seconds, min_actions, seed, nr_vcpus, nr_workers, chosen,
+	excluded;
 static const char *dir;
 
 static const struct opt option_table[] = {
 	{ "seconds", OPT_NUMBER, &seconds, "10", .min = 1, .max = 1000000,
 	  .help = "how long to run, at least" },
+	{ "count", OPT_NUMBER, &min_actions, "0",
+	  .help = "actions to try, at least" },
 	{ "seed", OPT_NUMBER, &seed, "1", .help = "for every random choice" },
 	{ "vcpus", OPT_NUMBER, &nr_vcpus, "2", .min = 1, .max = MAX_VCPUS,
 	  .help = "vCPUs that write and verify" },
@@ -95,6 +98,7 @@ static void __attribute__((constructor)) list_choices(void)
 
 static struct worker workers[MAX_WORKERS];
 static atomic_uint nr_warm_workers;
+static atomic_ulong nr_tried;
 
 /* The whole zone, one huge page, one live page, or anything at all. */
 static void aim(struct worker *worker)
@@ -151,6 +155,7 @@ static void act(struct worker *worker, unsigned int index)
 		arena_fail(worker->arena, "%s on zone %s: %s", action->name,
 			   worker->zone->name, strerror(-ret));
 	worker->nr_done[index] += !ret;
+	nr_tried++;
 }
 
 static unsigned int pick_action(struct worker *worker)
@@ -205,7 +210,8 @@ static void wait_for_end(struct arena *arena)
 {
 	uint64_t start = now_ns(), shown = 0, steps = 0;
 
-	while (steps < PROGRESS_STEPS || nr_warm_workers < nr_workers) {
+	while (steps < PROGRESS_STEPS || nr_warm_workers < nr_workers ||
+	       nr_tried < min_actions) {
 		usleep(POLL_US);
 		if (arena->stopping || ledger_get(arena->ledger->error.seen))
 			return;
