@@ -67,7 +67,6 @@ setup_file() {
 	done
 }
 
-# bats test_tags=no:arm64
 @test "a read after releasing THP 4K at a time does not fault" {
 	lab_result ours snapshot
 	assert_samples faults_per_page '<=' 0.01 phase=after_release access=read backing=thp
