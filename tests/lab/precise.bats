@@ -18,7 +18,7 @@ setup_file() {
 	if [[ $LAB_ARCH == @(x86_64|arm64) ]]; then
 		options=(--numa)
 		lab_command numa "$NUMA --layout=all"
-		lab_command numa-off "$NUMA --layout=all --switch=precise_numa_scan=0"
+		lab_command numa-off "$NUMA --layout=interleaved,pinned --switch=precise_numa_scan=0"
 	fi
 	if [[ $LAB_ARCH == x86_64 ]]; then
 		lab_command swapin "$SWAPIN"

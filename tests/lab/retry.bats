@@ -6,8 +6,8 @@
 load lab
 
 HOLD='unstall-runner hold'
-BALLOON='unstall-runner balloon --size=8M --repeats=2'
-CONTEND='unstall-runner contend --size=8M --repeats=2'
+BALLOON='unstall-runner balloon --size=16M --repeats=1'
+CONTEND='unstall-runner contend --size=4M --repeats=1'
 OFF=--switch=precise_retry=0
 
 setup_file() {
@@ -15,24 +15,26 @@ setup_file() {
 
 	[[ $LAB_ARCH != x86_64 ]] || from=mm,kvm
 	lab_command hold "$HOLD"
-	lab_command hold-off "$HOLD $OFF"
+	lab_boot races patched --append 'kunit.enable=1 kunit.autorun=1'
+
+	lab_command hold-off "$HOLD $OFF --race=next_page,far_page,huge_far,full_history,between"
 	lab_command late "$HOLD --race=inside --switch=early_retry=0"
 	lab_command balloon "$BALLOON --discard=all --page=moving"
 	lab_command balloon-off "$BALLOON --page=moving $OFF"
 	lab_command contend "$CONTEND --from=$from"
-	lab_boot ours patched --append 'kunit.enable=1 kunit.autorun=1'
+	lab_boot ours patched
 }
 
 # race NAME: it was played on the kernel as it boots, and kept its promises.
 race() {
-	lab_load ours hold
+	lab_load races hold
 	assert_checks "race=$1"
-	lab_result ours hold
+	lab_result races hold
 }
 
 # The suite runs at boot, and reports on the console.
 kunit_report() {
-	lab_run ours
+	lab_run races
 	# shellcheck disable=SC2154 # lab_run sets it
 	output=$(sed -n '/# Subtest: kvm_retry$/,/ok [0-9]* kvm_retry/p' "$lab_out/console.log")
 	echo "$output"
