@@ -83,8 +83,7 @@ setup_file() {
 
 @test "arming dirty tracking again costs a reader no fault" {
 	lab_result ours track
-	assert_faults '<=' 0.001 after_arm anon memfd
-	assert_samples faults_per_page '<=' 0.001 phase=after_arm backing=thp repeat=0
+	assert_faults '<=' 0.001 after_arm anon memfd thp
 }
 
 @test "dirty tracking reports every write, round after round" {
@@ -107,5 +106,5 @@ setup_file() {
 	lab_result ours mprotect-off
 	assert_faults '>=' 1 read_after_rw_to_r anon memfd
 	lab_result ours track-off
-	assert_samples faults_per_page '>=' 1 phase=after_arm repeat=0
+	assert_samples faults_per_page '>=' 1 phase=after_arm
 }
