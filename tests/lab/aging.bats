@@ -47,8 +47,8 @@ setup_file() {
 
 # Instructions, which a debug kernel spends mostly on its checks.
 need_plain_kernel() {
-	[[ ${LAB_PATCHED:-patched} == patched ]] ||
-		skip "the $LAB_PATCHED kernel is not built for speed"
+	[[ ${LAB_PATCHED-} != debug ]] ||
+		skip "the debug kernel is not built for speed"
 }
 
 # masks_are_exact LAYOUT...
