@@ -17,7 +17,8 @@ struct rig_options {
 	uint64_t size;
 	uint64_t nr_vcpus;
 	uint64_t nr_repeats;
-	int (*prepare_vm)(struct vm *vm); /* optional: see vm_create_prepared() */
+	/* Optional: see vm_create_prepared(). */
+	int (*prepare_vm)(struct vm *vm);
 };
 
 /* The entries of an option table that fill a struct rig_options. */
