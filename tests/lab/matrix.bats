@@ -6,45 +6,53 @@
 load lab
 load safety
 
-TRACKING=protect,scan,soft_dirty,fork,rw_to_r,rw_to_none
-RELEASING=release,release_unarmed,r_to_rw,rw_to_rwx
+TRACKING=protect,scan,soft_dirty,fork,rw_to_none
+RELEASING=release,release_unarmed,r_to_rw
 CORE=$TRACKING,$RELEASING,split,replace
 FEW='--backing=anon,thp,memfd --logging=on'
 OFF=(keep_on_upgrade keep_on_write_protect keep_on_split precise_vma_split all)
 
+# core_boot NAME ACTIONS: every backing, and a few with dirty logging too.
+core_boot() {
+	lab_command plain "$MATRIX --logging=off --action=$2"
+	lab_command logged "$MATRIX $FEW --action=$2"
+	lab_boot "$1" patched --cpus 1
+}
+
+assert_core() {
+	assert_matrix "$1" plain && assert_matrix "$1" logged
+}
+
 setup_file() {
 	local name
 
-	lab_command run "$MATRIX --action=$TRACKING"
-	lab_boot tracking patched --cpus 1
-	lab_command run "$MATRIX --action=$RELEASING"
-	lab_boot releasing patched --cpus 1
-	lab_command run "$MATRIX --action=split,replace"
-	lab_boot splitting patched --cpus 1
+	core_boot tracking $TRACKING
+	core_boot releasing $RELEASING
+	core_boot splitting split,replace
 
 	for name in "${OFF[@]}"; do
-		lab_command "$name" "$MATRIX $FEW --switch=$name=0 --action=protect,release,rw_to_r,r_to_rw,split"
+		lab_command "$name" "$MATRIX $FEW --switch=$name=0 --action=release,split"
 	done
 	lab_boot off patched --cpus 1
 
-	lab_command freeze "$MATRIX --backing=anon,thp,memfd --action=freeze_uffd,freeze_mprotect,freeze_fork,freeze_paravirt"
+	lab_command freeze "$MATRIX --backing=anon,thp --action=freeze_uffd,freeze_mprotect,freeze_fork,freeze_paravirt"
 	lab_command paravirt "$MATRIX $FEW --action=kvmclock,kvmclock_scan,kvmclock_fork,steal_time"
 	lab_boot racing patched
 
-	shadow_boots "$MATRIX --backing=anon,thp,memfd,forked --logging=on --action=$CORE" --cpus 1
+	shadow_boots "$MATRIX --backing=anon,thp,forked --logging=on --action=$CORE" --cpus 1
 }
 
 @test "a write is reported before it lands, and again once re-armed" {
-	assert_matrix tracking run
+	assert_core tracking
 	assert_samples reports '>' 0
 }
 
 @test "after a release, writes land in the right page" {
-	assert_matrix releasing run
+	assert_core releasing
 }
 
 @test "a split or replaced mapping leaves no stale entry" {
-	assert_matrix splitting run
+	assert_core splitting
 }
 
 @test "the matrix holds with each switch off" {

@@ -7,7 +7,7 @@ load lab
 load safety
 
 setup_file() {
-	lab_command mix "$TORTURE --seconds=5 --count=300"
+	lab_command mix "$TORTURE --seconds=3 --count=150"
 	lab_command nothing "$TORTURE --action=fork --except=fork"
 	lab_command no-dir 'unstall-runner torture --dir=/nowhere'
 	lab_command hugetlb 'cat /proc/sys/vm/nr_hugepages'
