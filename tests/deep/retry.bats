@@ -7,7 +7,7 @@ load ../lab/lab
 
 BALLOON='unstall-runner balloon --size=8M --repeats=2 --vcpus=2'
 CONTEND='unstall-runner contend --size=32M --repeats=3 --vcpus=2'
-FAULT='unstall-runner fault --size=32M --repeats=3'
+FAULT='unstall-runner fault --size=8M --repeats=3'
 HOLD='unstall-runner hold'
 
 setup_file() {
@@ -21,7 +21,8 @@ setup_file() {
 
 	for kernel in stock patched; do
 		lab_command fault "$FAULT"
-		lab_boot "icount-$kernel" "$kernel" --icount --append kvm.check_stage2=0
+		lab_boot "icount-$kernel" "$kernel" --icount \
+			--append 'kvm.check_stage2=0 norandmaps'
 	done
 
 	lab_command hold "$HOLD"
