@@ -201,8 +201,9 @@ static int test_retry_lock(struct rig *rig, struct outcome *outcome)
 static int test_numa_scan(struct rig *rig, struct outcome *outcome)
 {
 	uint64_t deadline = now_ns() + NUMA_TIMEOUT_NS, mode = 0;
-	struct phase whole, probe;
-	int err;
+	struct phase whole, phase;
+	bool settled = false;
+	int err = 0;
 
 	knob_read_u64("/proc/sys/kernel/numa_balancing", &mode);
 	if (!mode) {
@@ -211,18 +212,19 @@ static int test_numa_scan(struct rig *rig, struct outcome *outcome)
 	}
 
 	rig->ram.hva[rig->ram.size - 1] = 1;
-	err = rig_sweep(rig, SWEEP_READ);
 	phase_begin(rig, &whole, "");
-	while (!err && !(outcome->value > 0)) {
-		if (now_ns() > deadline) {
-			outcome->obstacle =
-				"the scanner did not come by in 15 s";
-			return 0;
-		}
-		probe = whole;
-		err = read_all(rig, &probe, outcome);
+	/* Wait for a sweep without faults, and then for one with some. */
+	while (!err && now_ns() < deadline &&
+	       !(settled && outcome->value > 0)) {
+		phase_begin(rig, &phase, "");
+		whole = phase;
+		err = read_all(rig, &phase, outcome);
+		settled |= outcome->value == 0;
 	}
-	/* It may have come in mid-sweep. */
+	if (!err && !(settled && outcome->value > 0))
+		outcome->obstacle = "no scan could be observed in 15 s";
+
+	/* It came in mid-sweep, so the next sweep finds the rest. */
 	return err ?: read_all(rig, &whole, outcome);
 }
 

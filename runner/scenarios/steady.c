@@ -194,6 +194,8 @@ static int run_steady(void)
 
 	/* A policy of one's own keeps NUMA balancing away until it is asked. */
 	syscall(SYS_set_mempolicy, MPOL_LOCAL, NULL, 0);
+	/* Whoever watches does the tracing. */
+	counters_set_tracing(TRACING_NEVER);
 	options.nr_vcpus = 1;
 	err = rig_create(&guest.rig, &options, backing);
 	if (err)

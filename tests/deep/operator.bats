@@ -22,7 +22,7 @@ setup_file() {
 		host crowd 'crowd 64'
 		host name odd_name
 		host twins twins
-		host_boot crowd-$kernel $kernel --swap 64M --timeout 900
+		host_boot crowd-$kernel $kernel --cpus 1 --swap 64M --timeout 900
 	done
 
 	host switches probe_with_each_off

@@ -127,7 +127,7 @@ causes() {
 	tune_host
 	start_guest a --size 8M --hot 4M --pause 20
 	start_guest b --size 8M --hot 4M --pause 20
-	start_top 1
+	start_top 0.5
 	for ((round = 0; round < $1; round++)); do
 		for cause in ksm numa discard protect reclaim; do
 			victim=${names[turn++ % 2]}
@@ -140,7 +140,7 @@ causes() {
 # working_set SIZE HOT [BACKING [OPTION]...]
 working_set() {
 	start_guest a --size "$1" --hot "$2" --backing "${3:-anon}"
-	unstall wss a --json --window 2 "${@:4}"
+	unstall wss a --json --window 1 "${@:4}"
 }
 
 as_nobody() {

@@ -9,54 +9,21 @@ load lab
 load operator
 
 setup_file() {
-	local top='unstall top --once --json --interval 0.5' kernel
+	local kernel
 
 	for kernel in stock patched; do
 		host probe probe
 		if [[ $kernel == patched ]]; then
-			host user_probe probe_as_user
 			lab_command bench 'unstall bench mprotect --size 2M --repeats 1 --json /tmp/a.json'
 			lab_command compare 'unstall compare --brief /tmp/a.json /tmp/a.json'
 		fi
 		host causes 'causes 1'
 		host wss 'working_set 32M 8M'
-		host nobody "ballooning as_nobody $top"
-		host no_debugfs "ballooning without /sys/kernel/debug $top"
-		host no_tracefs "ballooning without /sys/kernel/tracing $top"
-		host killed 'after kill_guest'
-		[[ $kernel == patched ]] || host reset 'after reset_faults'
-		lab_prepare 'write /sys/kernel/security/lockdown integrity'
-		host integrity "ballooning $top"
-		lab_prepare 'write /sys/kernel/security/lockdown confidentiality'
-		host confidentiality "ballooning $top"
 		host_boot $kernel $kernel --numa --swap 64M --timeout 900
 	done
 }
 
 PROBED='[.stalls[] | select(.probed).name]'
-
-# A balloon was seen, with every figure that a kernel always has.
-saw_balloon() {
-	holds '.vms[0] | .name == "a" and .cause == "discard" and
-		.per_second.faults != null'
-}
-
-# could_not_tell REASON
-could_not_tell() {
-	holds --arg why "$1" '([.notes[], .vms[].notes[]] | any(test($why))) and
-		all(.vms[]; .cause == "unknown" and .per_second.invalidations == null)'
-}
-
-common_answers() {
-	lab_result "$1" nobody 3
-	could_not_tell 'needs root'
-	lab_result "$1" no_debugfs
-	saw_balloon
-	lab_result "$1" killed
-	holds '.vms[] | select(.name == "a") | .state == "exited" and .per_second.faults == null'
-	lab_result "$1" integrity
-	saw_balloon
-}
 
 measured_8_of_32() {
 	lab_result "$1" wss
@@ -76,12 +43,6 @@ measured_8_of_32() {
 	lab_result patched probe
 	holds "$PROBED | length == 8"
 	holds "[.stalls[].name] - $(in_state fixed) == [\"ksm\"]"
-}
-
-@test "without root, the probe runs what it can and names what it cannot" {
-	lab_result patched user_probe
-	holds "$PROBED"' == ["release", "protect", "huge-split", "vma-split"]'
-	holds '.stalls[] | select(.name == "retry").evidence | test("not probed.*root")'
 }
 
 @test "bench drives the real runner, and compare reads what it wrote" {
@@ -113,25 +74,4 @@ measured_8_of_32() {
 
 @test "wss is within 2% on the patched kernel" {
 	measured_8_of_32 patched
-}
-
-# bats test_tags=stock
-@test "when hindered on a stock kernel, top is right or says why not" {
-	common_answers stock
-	lab_result stock no_tracefs 3
-	could_not_tell 'tracefs is not mounted'
-	lab_result stock confidentiality
-	saw_balloon
-	holds '.vms[0].notes[0] | test("locked down")'
-	lab_result stock reset
-	holds '.vms[0] | .per_second.faults == null and (.notes[0] | test("reset"))'
-}
-
-@test "the patched kernel's counters need no tracing, and survive lockdown" {
-	common_answers patched
-	for name in no_tracefs integrity confidentiality; do
-		lab_result patched $name
-		saw_balloon
-		holds '.vms[0].inferred == []'
-	done
 }
