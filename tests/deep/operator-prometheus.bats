@@ -3,7 +3,7 @@
 # unstall metrics against Debian's promtool and node_exporter. It boots nothing,
 # so once is enough.
 # bats file_tags=no:arm64,no:riscv64,no:ppc64le
-# shellcheck disable=SC2013,SC2016,SC2034
+# shellcheck disable=SC2013,SC2016,SC2034,SC2153
 
 load ../cli
 load ../mock-host
