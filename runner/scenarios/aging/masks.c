@@ -78,10 +78,10 @@ struct test {
 	char mistake[256]; /* the first */
 };
 
-#define for_each_view(view, layout)                                    \
-	for (const struct view *view = (layout)->views;                \
-	     (view) < (layout)->views + MAX_VIEWS && (view)->nr_pages; \
-	     (view)++)
+#define for_each_view(name, layout)                                    \
+	for (const struct view *(name) = (layout)->views;              \
+	     (name) < (layout)->views + MAX_VIEWS && (name)->nr_pages; \
+	     (name)++)
 
 /* Where the guest sees a page of the word. Each view has tables of its own. */
 static uint64_t view_gpa(const struct test *test, const struct view *view,
