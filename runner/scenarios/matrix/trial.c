@@ -381,6 +381,10 @@ int trial_run(struct trial *trial, enum range_shape shape)
 	child_stop(&trial->sharer);
 	region_close(&trial->twin);
 	region_close(&trial->memory);
+
+	/* riscv changes a slot's flags only while all its memory is writable. */
+	if (!err)
+		err = backing_reset(&bench->ram);
 	if (!err && trial->logging)
 		err = vm_set_dirty_logging(bench->vm, bench->slot, false);
 	return err;
