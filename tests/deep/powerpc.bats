@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-only
 # bats file_tags=no:x86_64,no:arm64,no:riscv64
+# shellcheck disable=SC2154 # lab.bash sets $kernel_log
 #
 # Bugs of stock KVM on powerpc. Each has a test that expects the stock kernel to
 # fail, and so shows that the test of the fix would notice a relapse.
