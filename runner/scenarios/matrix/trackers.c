@@ -216,10 +216,11 @@ static const char *lacks_soft_dirty(const struct source *source)
 	return NULL;
 }
 
+/* On powerpc this unmaps the guest's program too, leaving nothing to check. */
 static int arm_soft_dirty(struct trial *trial)
 {
 	for_each_probe(probe, trial) probe->allowed = PROT_READ;
-	return soft_dirty_clear();
+	return soft_dirty_clear() ?: vm_warm_up(trial->bench->vm);
 }
 
 static int collect_soft_dirty(struct trial *trial, uint64_t *bitmap)
