@@ -22,7 +22,10 @@ assert_skips() {
 	case $LAB_ARCH in
 	arm64) reasons+=('x86 only' 'no soft-dirty bits') ;;
 	riscv64) reasons+=('x86 only' 'no soft-dirty bits' 'no uffd-wp' 'one node') ;;
-	ppc64le) reasons+=('x86 only' 'no uffd-wp' 'one node') ;;
+	ppc64le)
+		reasons+=('x86 only' 'no uffd-wp' 'one node'
+			'the emulator loses changed bits')
+		;;
 	esac
 	others=$(sed -n 's/^check .* result=skip reason=//p' <<<"$output" |
 		sed 's/%20/ /g' | grep -vxF "$(printf '%s\n' "${reasons[@]}")" | sort -u)

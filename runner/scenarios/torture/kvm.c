@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Actions on KVM itself: slots, dirty logging, other VMs and the switches. */
+#include <string.h>
 #include <inttypes.h>
 
 #include "runner/debugfs.h"
 #include "runner/scenarios/torture/torture.h"
 #include "runner/switch.h"
+#include "runner/vmm/arch.h"
 
 #define VISITOR_ACCESSES 100
 
@@ -72,6 +74,18 @@ static int with_slots(struct worker *worker, int (*run)(struct worker *worker))
 int act_slot(struct worker *worker)
 {
 	return with_slots(worker, move_zone);
+}
+
+/*
+ * powerpc logs by the changed bit of a writable entry. Under QEMU a store that
+ * follows a load of the same page leaves it clear, and the vCPUs do just that.
+ */
+const char *enable_dirty_log(struct arena *arena)
+{
+	(void)arena;
+	if (!strcmp(arch_name, "ppc64le") && arch_is_emulated())
+		return "the emulator loses changed bits";
+	return NULL;
 }
 
 int act_dirty_log(struct worker *worker)

@@ -48,7 +48,7 @@ static const struct action actions[] = {
 	{ "age",	act_age,	8,  RACING, enable_age },
 	{ "idle",	act_idle,	8,  RACING, enable_idle },
 	{ "slot",	act_slot,	3,  RACING, NULL },
-	{ "dirty_log",	act_dirty_log,	10, RACING, NULL },
+	{ "dirty_log",	act_dirty_log,	10, RACING, enable_dirty_log },
 	{ "teardown",	act_teardown,	2,  RACING, NULL },
 	{ "switch",	act_switch,	10, RACING, enable_switch },
 	{ "sweep",	act_sweep,	15, RACING, enable_sweep },

@@ -184,6 +184,7 @@ int act_idle(struct worker *worker);
 const char *enable_switch(struct arena *arena);
 const char *enable_sweep(struct arena *arena);
 int act_slot(struct worker *worker);
+const char *enable_dirty_log(struct arena *arena);
 int act_dirty_log(struct worker *worker);
 int act_teardown(struct worker *worker);
 int act_switch(struct worker *worker);
