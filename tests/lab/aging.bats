@@ -11,10 +11,10 @@ load lab
 setup_file() {
 	local pass='unstall-runner aging --size=16M --repeats=1'
 	local reclaim='unstall-runner reclaim --size=8M --repeats=1 --hot=scattered'
-	local folio=64K
+	local folio=64K vm=2M
 
 	# Its pages are 64K.
-	[[ $LAB_ARCH != ppc64le ]] || reclaim=${reclaim/8M/64M} folio=256K
+	[[ $LAB_ARCH != ppc64le ]] || reclaim=${reclaim/8M/64M} folio=256K vm=8M
 
 	lab_command pass "$pass"
 	lab_command pass-unbatched "$pass --switch=batched_aging=0"
@@ -34,7 +34,7 @@ setup_file() {
 	lab_command around 'unstall-runner aging_promote --by=look_around'
 	lab_command around-folios \
 		"unstall-runner aging_promote --by=look_around --folio=$folio"
-	lab_command fleet 'unstall-runner fleet --vms=3 --size=2M --laps=1 --repeats=1'
+	lab_command fleet "unstall-runner fleet --vms=3 --size=$vm --laps=1 --repeats=1"
 	lab_command no-swap 'unstall-runner reclaim --size=256M'
 	lab_command cgroups 'cat /sys/fs/cgroup/cgroup.stat'
 	lab_boot swap patched --cpus 1 --swap 32M

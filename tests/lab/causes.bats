@@ -2,15 +2,13 @@
 # SPDX-License-Identifier: GPL-2.0-only
 #
 # The per-VM counters name the right cause, and read the same both ways.
-#
-# bats file_tags=no:ppc64le
 
 load lab
 
 setup_file() {
 	local numa=--numa
 
-	[[ $LAB_ARCH != riscv64 ]] || numa=''
+	[[ $LAB_ARCH != @(riscv64|ppc64le) ]] || numa=''
 	lab_command causes 'unstall-runner causes'
 	lab_boot ours patched $numa --swap 64M
 }
@@ -23,7 +21,7 @@ setup_file() {
 }
 
 @test "so are NUMA balancing and migration" {
-	[[ $LAB_ARCH != riscv64 ]] || skip "the lab's $LAB_ARCH has no NUMA"
+	[[ $LAB_ARCH != @(riscv64|ppc64le) ]] || skip "the lab's $LAB_ARCH has no NUMA"
 	lab_result ours causes
 	assert_checks name=counted_under_its_cause cause=numa
 	assert_checks name=counted_under_its_cause cause=migration
