@@ -7,7 +7,7 @@ top=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
 program=$(readlink -f "$0")
 program=${program#"$top"/}
 cache=${UNSTALL_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/unstall}
-linux_base=7.3
+linux_base=${BASE:-7.3}
 series=${SERIES:-$top/kernel/$linux_base}
 build=$(cd "$top" && realpath -m "${BUILD:-build}")
 host_arch=$(uname -m | sed s/aarch64/arm64/)
@@ -35,6 +35,11 @@ die() {
 misuse() {
 	quit 2 "$@"
 }
+
+# The Debian suite that carries each base.
+declare -gA linux_suites=([7.3]=trixie-backports [6.12]=trixie)
+[[ -n ${linux_suites[$linux_base]-} ]] ||
+	misuse "there is no series for BASE=$linux_base" "one of ${!linux_suites[*]}"
 
 # Print the comment that heads the running script.
 print_help() {

@@ -98,9 +98,10 @@ sync_tree() {
 	done <"$work/touched"
 }
 
+# Nice, since an emulated host that runs meanwhile has timeouts to meet.
 kmake() {
 	KBUILD_BUILD_USER=unstall KBUILD_BUILD_HOST=lab \
-		make -s -C "$work/tree" O="$work/obj" ARCH="$karch" \
+		nice -n 19 make -s -C "$work/tree" O="$work/obj" ARCH="$karch" \
 		CROSS_COMPILE="$triplet-" "$@"
 }
 
