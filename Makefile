@@ -30,6 +30,7 @@ all: runner
 -include cli/cli.mk
 -include runner/runner.mk
 -include lab/lab.mk
+-include workloads/workloads.mk
 
 # A unit test names what it tests as further prerequisites of its program:
 #	$(BUILD)/unit/hist: runner/hist.c
