@@ -9,6 +9,13 @@ program=${program#"$top"/}
 cache=${UNSTALL_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/unstall}
 linux_base=${BASE:-7.3}
 series=${SERIES:-$top/kernel/$linux_base}
+# An installed lab is read-only, so what it makes goes to the user's own folder.
+lab_installed=''
+if [[ -e $top/installed.mk ]]; then
+	lab_installed=1
+	BUILD=$(realpath -m "${BUILD:-${XDG_STATE_HOME:-$HOME/.local/state}/unstall}")
+	export BUILD
+fi
 build=$(cd "$top" && realpath -m "${BUILD:-build}")
 host_arch=$(uname -m | sed s/aarch64/arm64/)
 jobs=${JOBS:-$(nproc)}
@@ -17,14 +24,24 @@ jobs=${JOBS:-$(nproc)}
 # The make that started us must not steer those that we start.
 unset ARCH MAKEFLAGS MAKELEVEL MFLAGS
 
+# Whoever has installed the lab knows its scripts as commands of unstall.
+as_typed() {
+	if [[ -n $lab_installed ]]; then
+		sed -E 's#(^| )kernel/deb\b#\1unstall lab kernel-deb#g
+			s#(^| )(lab/(boot|compare|fetch|kernel|setup)|kernel/(apply|group))\b#\1unstall lab \3\4#g' <<<"$1"
+	else
+		printf '%s\n' "$1"
+	fi
+}
+
 say() {
-	echo "$program: $*" >&2
+	as_typed "$program: $*" >&2
 }
 
 # quit STATUS MESSAGE [HINT]
 quit() {
 	say "$2"
-	[[ -z ${3-} ]] || echo "hint: $3" >&2
+	[[ -z ${3-} ]] || as_typed "hint: $3" >&2
 	exit "$1"
 }
 
@@ -43,12 +60,20 @@ declare -gA linux_suites=([7.3]=trixie-backports [6.12]=trixie)
 
 # Print the comment that heads the running script.
 print_help() {
-	sed -n '4,/^[^#]/s/^# \{0,1\}//p' "$0"
+	as_typed "$(sed -n '4,/^[^#]/s/^# \{0,1\}//p' "$0")"
 }
 
 # Run this project's make.
 project_make() {
 	make -s -j"$jobs" -C "$top" BUILD="${BUILD:-build}" "$@"
+}
+
+# Print the version of the Linux source in folder $1, if that is what it holds.
+tree_version() {
+	awk '$2 == "=" && !($1 in v) { v[$1] = $3 } END {
+		if (v["VERSION"] != "")
+			print v["VERSION"] "." v["PATCHLEVEL"] "." v["SUBLEVEL"] v["EXTRAVERSION"]
+	}' "$1/Makefile" 2>/dev/null || true
 }
 
 # Set $patches to the series, in order.
@@ -68,7 +93,7 @@ load_arch() {
 	known=("${known[@]##*/}")
 	[[ -f $top/lab/arch/$1.sh ]] ||
 		misuse "unknown architecture '$1'" "one of ${known[*]%.sh}"
-	qemu='' qemu_package='' has_numa='' has_host_usr='' cmdline=''
+	qemu='' qemu_package='' has_numa='' has_host_usr='' needs_spare_cpu='' cmdline=''
 	page_size=4096 icount_cmdline='' qemu_args=()
 	# shellcheck disable=SC2317 # lab/boot calls it
 	wall_clock_cmdline() { :; }
