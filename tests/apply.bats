@@ -1,0 +1,157 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-only
+# kernel/apply and kernel/group, on a mock tree
+
+load mock
+
+apply() {
+	"$TOP/kernel/apply" "$@"
+}
+
+group() {
+	"$TOP/kernel/group" "$@"
+}
+
+# Three groups: "new" adds a file in a new folder, and "huge" needs "a".
+mock_series() {
+	export GROUPS_DIR=$PWD/groups RESULTS=$PWD/results.md
+	mock_patch series/1.patch mm/a.c 'int a = 1;' 'int a = 2;'
+	mock_patch series/2.patch virt/b.c '' 'int b;'
+	sed -i 's|^--- a/.*|--- /dev/null|; s|^@@ -1|@@ -0,0|; /^-$/d
+		s|^Subject: .*|Subject: [PATCH] Add a file, with a subject\n that is folded\n\nWhy.|' \
+		series/2.patch
+	mock_patch series/3.patch mm/huge.c 'int huge = 1;' 'int huge = 2;'
+	mkdir groups
+	printf '%s\n' 'Subject: A' 'Patch: Change mm/a.c' >groups/a
+	printf '%s\n' 'Subject: New' 'Patch: Add a file, with a subject that is folded' >groups/new
+	printf '%s\n' 'Subject: Huge' 'Needs: a' 'Context[6.12]: new' 'Patch: Change mm/huge.c' \
+		'Figure: Faults' '' 'Fewer faults.' >groups/huge
+	printf '%s\n' '# Results' '' 'On a [mock](lab.md).' '' '| | x86_64 | arm64 |' '|---|---|---|' \
+		'| Faults per page | 7 → 3 | |' '| Locks | 9 | 9 |' >results.md
+	cp -a linux before
+}
+
+make_git() {
+	git -C linux init -q
+	git -C linux add -Af
+	git -C linux commit -qm base
+}
+
+unchanged() {
+	has 'nothing was changed'
+	diff -r -x .git before linux
+}
+
+@test "a plain tree gets every patch, and one linked to it gets none" {
+	mock_series
+	cp -al linux linked
+	run -0 apply --dry-run linux
+	diff -r before linux
+	run -0 apply linux
+	[[ $(cat linux/mm/{a,huge}.c linux/virt/b.c | xargs) == 'int a = 2; int huge = 2; int b;' ]]
+	[[ $(diff -rq before linux | wc -l) == 3 ]]
+	diff -r before linked
+}
+
+@test "a git tree gets a commit for each patch, and keeps other edits" {
+	mock_series
+	make_git
+	echo '# mine' >>linux/Kconfig
+	GIT_AUTHOR_NAME=Other run -0 apply linux
+	[[ $(git -C linux rev-list --count HEAD) == 4 ]]
+	[[ $(git -C linux log -1 --format='%an %as %s: %b' HEAD^) == \
+		'Tester 2026-01-01 Add a file, with a subject that is folded: Why.' ]]
+	[[ $(git -C linux status --porcelain) == ' M Kconfig' && -s linux/virt/b.c ]]
+}
+
+@test "a patch that fails is named, and nothing changes" {
+	mock_series
+	echo 'int vendor;' | tee {before,linux}/mm/huge.c
+	run -1 apply linux
+	has '3.patch does not apply'
+	has mm/huge.c
+	unchanged
+	make_git
+	run -1 apply linux
+	has '3.patch does not apply'
+	unchanged
+	[[ $(git -C linux rev-list --count HEAD) == 1 ]]
+}
+
+@test "a tree that has the series is neither patched again nor unpatched" {
+	mock_series
+	apply before
+	apply linux
+	run -1 apply linux
+	has '1.patch does not apply'
+	unchanged
+}
+
+@test "a full disk leaves nothing behind" {
+	mock_series
+	mock cp <<<'/bin/cp "$@" && [[ $* != *virt/b.c* ]]'
+	run -1 apply linux
+	has 'cannot write'
+	unchanged
+}
+
+@test "uncommitted edits to a patched file need --no-commit" {
+	mock_series
+	echo 'int a = 0;' >linux/mm/a.c
+	make_git
+	cp before/mm/a.c linux/mm
+	run -1 apply linux
+	has 'mm/a.c is not as it was committed'
+	unchanged
+	run -0 apply --no-commit linux
+	[[ $(git -C linux rev-list --count HEAD) == 1 && $(<linux/mm/a.c) == 'int a = 2;' ]]
+}
+
+@test "a group brings its prerequisites for the tree's version, and no more" {
+	mock_series
+	run -0 apply --groups huge linux
+	[[ $(<linux/mm/a.c) == 'int a = 2;' && ! -e linux/virt ]]
+	mock_linux lts 6 12 1
+	run -0 apply --groups=huge lts
+	[[ -e lts/virt/b.c ]]
+}
+
+@test "a wrong tree or group is named" {
+	mock_series
+	mock_linux old 6 1 0
+	run -1 apply old
+	has 'is Linux 6.1.0, for which there is no series'
+	run -1 apply nowhere
+	has 'is not Linux source'
+	run -2 apply --groups a,odd linux
+	has "no group 'odd'"
+	run -2 apply --groups '' linux
+	run -2 apply
+	diff -r before linux
+}
+
+@test "a patch in no group or in two is an error" {
+	mock_series
+	echo 'Patch: Change mm/a.c' >>groups/new
+	run -1 group list
+	has 'is in both a and new'
+	rm groups/new
+	run -1 group list
+	has '2.patch is in no group'
+}
+
+@test "a letter takes its figures from the results, or fails" {
+	mock_series
+	run -0 group letter huge
+	row 'Subject: \[PATCH 7.3 0/1\] Huge'
+	row 'Fewer faults.'
+	row 'x86_64: 7 → 3'
+	has 'on top of the groups a.'
+	has 'On a mock.'
+	lacks arm64
+	lacks Locks
+	sed -i /Faults/d results.md
+	run -1 group letter huge
+	has "no row that begins 'Faults'"
+	lacks Subject
+}
