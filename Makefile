@@ -4,7 +4,9 @@
 #   make compare    stock against patched kernel, in the lab
 #   make check      the tests
 #   make unit       build the unit tests, into $(BUILD)/unit
-#   make install    honours DESTDIR and prefix
+#   make install    the command, the series and the lab; honours DESTDIR, prefix
+#   make deb        the same as a Debian package, into $(BUILD)
+#   make kernel-deb packages of a patched kernel; see docs/install.md
 #   make clean      remove $(BUILD); kernel trees in work/ stay
 
 VERSION := 0.1.0
@@ -31,6 +33,8 @@ all: runner
 -include runner/runner.mk
 -include lab/lab.mk
 -include workloads/workloads.mk
+-include dist/dist.mk
+-include installed.mk
 
 # A unit test names what it tests as further prerequisites of its program:
 #	$(BUILD)/unit/hist: runner/hist.c

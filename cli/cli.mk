@@ -5,6 +5,7 @@ CLI_PACKAGES := jansson smartcols ncursesw libtraceevent
 # Expanded late, so that make can first install what is missing.
 CLI_CPPFLAGS = -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -I. \
 	-DNATIVE_ARCH='"$(HOST_ARCH)"' -DLIBEXECDIR='"$(libexecdir)"' \
+	-DDATADIR='"$(datadir)"' \
 	$(patsubst -I%,-isystem %,$(filter -I%, \
 		$(shell pkg-config --cflags $(CLI_PACKAGES))))
 CLI_LIBS = $(shell pkg-config --libs $(CLI_PACKAGES)) -lm

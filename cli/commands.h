@@ -15,6 +15,7 @@ enum status {
 enum status bench_main(int argc, char **argv);
 enum status check_main(int argc, char **argv);
 enum status compare_main(int argc, char **argv);
+enum status lab_main(int argc, char **argv);
 enum status metrics_main(int argc, char **argv);
 enum status top_main(int argc, char **argv);
 enum status wss_main(int argc, char **argv);

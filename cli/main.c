@@ -23,6 +23,7 @@ static const struct command {
 	{ "metrics", metrics_main, "write top's figures for Prometheus" },
 	{ "bench", bench_main, "measure how a host action stalls a guest" },
 	{ "compare", compare_main, "show two result files side by side" },
+	{ "lab", lab_main, "build, apply and try out the kernel series" },
 };
 
 static void print_usage(FILE *out)

@@ -6,25 +6,30 @@ _unstall_words() {
 	mapfile -t COMPREPLY < <(compgen -W "$1" -- "$current")
 }
 
+_unstall_commands() {
+	"$@" --help | sed -n 's/^  \([a-z][a-z-]*\) .*/\1/p'
+}
+
 _unstall() {
 	local program=$1 current=${2#=} previous=$3 command=${COMP_WORDS[1]}
 	local help=("$command")
 
 	COMPREPLY=()
 	[[ $previous != = ]] || previous=${COMP_WORDS[COMP_CWORD - 2]}
-	if [[ $command == bench ]] && ((COMP_CWORD > 2)) &&
+	if [[ $command == @(bench|lab) ]] && ((COMP_CWORD > 2)) &&
 		[[ ${COMP_WORDS[2]} != -* ]]; then
 		help+=("${COMP_WORDS[2]}")
 	fi
 
 	if ((COMP_CWORD == 1)); then
-		_unstall_words "--help --version $("$program" --help |
-			sed -n 's/^  \([a-z]\+\) .*/\1/p')"
+		_unstall_words "--help --version $(_unstall_commands "$program")"
+	elif [[ $command == lab ]] && ((COMP_CWORD == 2)); then
+		_unstall_words "--help $(_unstall_commands "$program" lab)"
 	elif [[ $current == -* ]]; then
 		_unstall_words "--help $({
 			"$program" "$command" --help
 			"$program" "${help[@]}" --help
-		} 2>/dev/null | grep -Eo '^ +(-., )?--[a-z-]+' |
+		} 2>/dev/null | grep -Eo '(^ +(-., )?|\[)--[a-z-]+' |
 			grep -Eo -- '--[a-z-]+' | sort -u)"
 	elif [[ $previous == --sort ]]; then
 		_unstall_words 'faults retries invalidations zapped aged waits cause name pid'

@@ -8,7 +8,7 @@ unstall - find and measure the stalls that a host causes its KVM guests
 
 # SYNOPSIS
 
-*unstall* *check*|*top*|*wss*|*metrics*|*bench*|*compare* [_option_...]
+*unstall* *check*|*top*|*wss*|*metrics*|*bench*|*compare*|*lab* [_option_...]
 
 # DESCRIPTION
 
@@ -198,6 +198,34 @@ over 8 MiB, or nested deeper than 16 levels, is refused.
 *-p*, *--plot* _file.svg_
 	Draw the latency percentiles, with *gnuplot*(1).
 
+## unstall lab _job_ [_argument_...]
+
+Build, apply and try out the kernel series. No job changes the running kernel or
+installs one. On Debian, a job installs the packages that it lacks through
+*sudo*(8); without that, it names them and the command for root to run.
+*unstall lab* _job_ *--help* lists a job's options.
+
+*compare* [_arch_]
+	Fetch Linux, build it stock and patched, take the same snapshots on both
+	under QEMU's emulator, and print the two side by side. The first run
+	builds two kernels.
+
+*kernel-deb*
+	Build image and header packages of a patched kernel, from the running
+	kernel's configuration or from *CONFIG*. Read _install.md_ before you
+	install them.
+
+*apply* [*--groups* _a_,_b_] _tree_
+	Apply the series for its version to a Linux tree, or change nothing and
+	name the patch that fails.
+
+*group* *list*|*patches*|*letter*
+	Print the feature groups, their patch files, or a cover letter.
+
+*setup*, *fetch*, *kernel*, *boot*
+	The steps of *compare*: install packages, fetch Linux, build a kernel,
+	and run commands in an emulated host.
+
 # PRIVILEGES
 
 [[ *Command*
@@ -221,6 +249,9 @@ over 8 MiB, or nested deeper than 16 levels, is refused.
 |  bench
 :  /dev/kvm; root for userfaultfd, tracing and host settings
 :  fails, or leaves figures out
+|  lab
+:  sudo, if packages are missing
+:  names them, and fails
 
 *top* works under lockdown, unless a stock kernel was booted with
 lockdown=confidentiality and so has no tracepoints.
@@ -248,7 +279,24 @@ lockdown=confidentiality and so has no tracepoints.
 *UNSTALL_ROOT*
 	A folder in which to look for proc, sys and boot, instead of /.
 
+*BASE*
+	The Linux release that *lab* works with: 7.3, the default, or 6.12.
+
+*BUILD*, *UNSTALL_CACHE*
+	Other places for the two folders of *lab* below.
+
 # FILES
+
+_~/.local/state/unstall_
+	The results, packages and programs that *lab* makes. It follows
+	*XDG_STATE_HOME*.
+
+_~/.cache/unstall_
+	Its sources and kernels, which are safe to delete. It follows
+	*XDG_CACHE_HOME*.
+
+_share/doc/unstall/docs_
+	The documentation, under the prefix of the installation.
 
 _unstall-metrics.timer_
 	Once enabled, writes /var/lib/prometheus/node-exporter/unstall.prom

@@ -29,6 +29,68 @@ complete_line() {
 	has snapshot
 }
 
+@test "both series are installed whole, with their letters" {
+	for folder in "$TOP"/kernel/[0-9]*/; do
+		base=$(basename "$folder")
+		cmp <(cat "$folder"/*.patch) <(BASE=$base unstall lab group patches | xargs cat)
+		cmp <(BASE=$base "$TOP/kernel/group" letter counters) \
+			<(BASE=$base unstall lab group letter counters)
+	done
+	run -0 unstall lab group patches counters
+	[[ ${lines[0]} == "$PWD"/share/unstall/kernel/7.3/0001-* ]]
+}
+
+@test "installing again drops an older installation's patches" {
+	touch share/unstall/kernel/7.3/9999-old.patch
+	setup_file
+	[[ ! -e share/unstall/kernel/7.3/9999-old.patch ]]
+}
+
+@test "every job of the lab starts, and calls itself what the user typed" {
+	read -ra names < <(complete_line lab '')
+	((${#names[@]} > 8))
+	for job in "${names[@]:1}"; do
+		run -0 unstall lab "$job" --help
+		has "unstall lab $job"
+		grep -q "fB$job.fR" share/man/man8/unstall.8
+	done
+	run -2 unstall lab nothing
+	has "no job 'nothing'"
+	run -2 unstall lab compare vax
+	has "unstall lab compare: unknown architecture 'vax'"
+}
+
+# lab_make TARGET...: as the installed lab's scripts run make.
+lab_make() {
+	# shellcheck disable=SC2016
+	env -u BUILD -u XDG_STATE_HOME HOME="$BATS_TEST_TMPDIR" UNSTALL="$PWD/bin/unstall" \
+		bash -c '. share/unstall/lab/common.sh && project_make "$@"' bash "$@"
+}
+
+@test "the installed lab builds in the user's folder, and again after an upgrade" {
+	state=$BATS_TEST_TMPDIR/.local/state/unstall
+	before=$(find . -printf '%p %T@\n')
+	lab_make init installed-command
+	[[ $(find . -printf '%p %T@\n') == "$before" ]]
+	[[ $state/unstall -ef bin/unstall ]]
+
+	init=$(echo "$state"/*/init)
+	echo old >"$init"
+	lab_make init
+	[[ $(<"$init") == old ]]
+	sed -i -E 's/sources-[0-9a-f]{12}/sources-000000000000/' share/unstall/installed.mk
+	lab_make init
+	[[ $(head -c 4 "$init") == ?ELF ]]
+}
+
+@test "the installed lab asks for no library that only the command needs" {
+	mkdir "$BATS_TEST_TMPDIR/bin"
+	ln -s /bin/true "$BATS_TEST_TMPDIR/bin/dpkg-query"
+	PATH=$BATS_TEST_TMPDIR/bin:$PATH run -0 unstall lab setup --dry-run build lab
+	has 'make gcc libc6-dev'
+	lacks jansson
+}
+
 @test "the timer is installed but not enabled" {
 	[ "$(ls lib/systemd/system)" = $'unstall-metrics.service\nunstall-metrics.timer' ]
 	grep '^ExecStart=/usr/local/bin/unstall metrics ' lib/systemd/system/*.service
@@ -53,5 +115,7 @@ complete_line() {
 	[ "$(complete_line bench snap)" = snapshot ]
 	[ "$(complete_line bench snapshot --back)" = --backing ]
 	[ "$(complete_line bench snapshot --js)" = --json ]
+	[ "$(complete_line lab kernel-)" = kernel-deb ]
+	[ "$(complete_line lab apply --g)" = --groups ]
 	[ "$(complete_line top --sort = z)" = zapped ]
 }

@@ -1,0 +1,103 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-only
+# kernel/deb, on a mock tree. tests/deep/kernel-deb.bats boots a real one.
+
+load mock
+
+# A tree whose packages hold its source and the settings that it was built with.
+mock_kernel() {
+	export BUILD=$PWD/build CONFIG=$PWD/config
+	out=build/kernel-deb/7.3
+	mock dpkg-query <<<"tr '\t' ' ' <'$TOP/lab/packages' | sed 's/^/installed /'"
+	mock_patch series/1.patch mm/a.c 'int a = 1;' 'int a = 2;'
+	mkdir linux/scripts
+	echo 'print("-OLD y")' >linux/scripts/diffconfig
+	cat >>linux/Makefile <<-'EOF'
+		olddefconfig:
+		>[ -z "$(DROP)" ] || sed -i /$(DROP)=/d $(O)/.config
+		bindeb-pkg:
+		>$(CC) -fsyntax-only mm/a.c
+		>for p in image-7.3.99$(LOCALVERSION) headers-7.3.99$(LOCALVERSION) libc-dev; do \
+		>	echo $(DEB_BUILD_PROFILES) | cat mm/a.c - >$(O)/../linux-$$p.deb; done
+	EOF
+	printf 'CONFIG_%s\n' {X86_64,ARM64,RISCV,PPC64,MODULES}=y KVM=m "$@" >config
+}
+
+# shellcheck disable=SC2120
+deb() {
+	"$TOP/kernel/deb" "$@"
+}
+
+@test "the packages are the patched image and its headers, under our name" {
+	mock_kernel
+	gzip config
+	CONFIG=config.gz run -0 deb
+	[[ $(cd "$out" && echo *.deb) == \
+		'linux-headers-7.3.99-unstall.deb linux-image-7.3.99-unstall.deb' ]]
+	grep -qx 'int a = 2;' "$out"/linux-image-*
+	zcmp config.gz "$out/config"
+	CONFIG=config.gz LOCALVERSION=-mine run -0 deb
+	[[ $(cd "$out" && echo linux-image*) == linux-image-7.3.99-mine.deb ]]
+}
+
+@test "keys that are not there are replaced, with a word, and others stay" {
+	touch mine.pem
+	mock_kernel MODULE_SIG=y 'MODULE_SIG_KEY="debian/key.pem"' \
+		'SYSTEM_REVOCATION_KEYS="debian/revoked.pem"' "SYSTEM_TRUSTED_KEYS=\"$PWD/mine.pem\""
+	echo '# CONFIG_MODULE_SIG_ALL is not set' >>config
+	run -0 deb --configure
+	has 'there is no debian/key.pem'
+	has 'there is no debian/revoked.pem'
+	run -0 cat "$out"/*
+	row 'CONFIG_MODULE_SIG_KEY="certs/signing_key.pem"'
+	row 'CONFIG_SYSTEM_REVOCATION_KEYS=""'
+	row CONFIG_MODULE_SIG_ALL=y
+	has mine.pem
+	lacks debian/
+	lacks 'int a'
+}
+
+@test "debug info stays only for BTF, or when asked for" {
+	mock_kernel DEBUG_INFO=y DEBUG_INFO_DWARF5=y
+	run -0 deb
+	has CONFIG_DEBUG_INFO_NONE=y
+	run -1 grep DWARF "$out/config"
+	DEBUG_INFO=full deb
+	cmp config "$out/config"
+	run -1 grep nokerneldbg "$out"/linux-image-*
+
+	echo CONFIG_DEBUG_INFO_BTF=y >>config
+	deb
+	cmp config "$out/config"
+	grep nokerneldbg "$out"/linux-image-*
+	DROP=BTF run -1 deb
+	has 'Kconfig dropped BTF'
+	DEBUG_INFO=none run -0 deb
+	run -1 grep BTF "$out/config"
+}
+
+@test "bad settings are named before anything is fetched" {
+	mock_kernel
+	echo hello >text
+	echo CONFIG_KVM=y >fragment
+	CONFIG=absent run -2 deb
+	has 'CONFIG=absent is not a file'
+	CONFIG=text run -2 deb
+	has 'is not a kernel configuration'
+	CONFIG=fragment run -2 deb
+	has 'is not a whole configuration for'
+	LOCALVERSION=My_Own run -2 deb
+	DEBUG_INFO=yes run -2 deb
+	[[ ! -e cache && ! -e build ]]
+}
+
+@test "a kernel with no KVM, or one that does not build, leaves no package" {
+	mock_kernel
+	deb
+	DROP=KVM run -1 deb
+	has 'builds no KVM'
+	mock_patch series/1.patch mm/a.c 'int a = 1;' 'int a = broken;'
+	run -1 deb
+	has 'the build failed'
+	[[ -z $(find build -name '*.deb') ]]
+}
