@@ -19,10 +19,12 @@
  * it has arrived, so the serial port takes no time from a measurement.
  */
 #include <ctype.h>
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <net/if.h>
 #include <poll.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdbool.h>
@@ -209,6 +211,31 @@ static void start_loopback(void)
 	close(fd);
 }
 
+/*
+ * Keep every task off CPU 0; lab/arch/x86_64.sh says why.  New tasks inherit
+ * this, and kernel threads that are bound to a CPU refuse it.
+ */
+static void vacate_first_cpu(void)
+{
+	const struct dirent *entry;
+	cpu_set_t cpus;
+	DIR *proc;
+
+	if (sched_getaffinity(0, sizeof(cpus), &cpus))
+		give_up("read the CPU affinity");
+	CPU_CLR(0, &cpus);
+	if (sched_setaffinity(0, sizeof(cpus), &cpus))
+		give_up("leave CPU 0");
+
+	proc = opendir("/proc");
+	if (!proc)
+		give_up("/proc");
+	while ((entry = readdir(proc)))
+		sched_setaffinity((pid_t)strtol(entry->d_name, NULL, 10),
+				  sizeof(cpus), &cpus);
+	closedir(proc);
+}
+
 static void set_up(void)
 {
 	sigset_t set;
@@ -226,6 +253,8 @@ static void set_up(void)
 	    symlink("fd/2", "/dev/stderr"))
 		give_up("/dev/fd");
 	start_loopback();
+	if (!access("/lab/spare-cpu", F_OK))
+		vacate_first_cpu();
 
 	if (load_disk("/lab/swap", "/dev/ram0") && swapon("/dev/ram0", 0))
 		give_up("swapon");

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* unstall-runner: run one scenario against real KVM guests, print records. */
 #include <errno.h>
+#include <sched.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -86,6 +87,15 @@ static bool wants_help(const char *arg)
 	return !strcmp(arg, "--help") || !strcmp(arg, "-h");
 }
 
+static long usable_cpus(void)
+{
+	cpu_set_t allowed;
+
+	if (sched_getaffinity(0, sizeof(allowed), &allowed))
+		return sysconf(_SC_NPROCESSORS_ONLN);
+	return CPU_COUNT(&allowed);
+}
+
 static void record_host(void)
 {
 	struct utsname uts;
@@ -96,7 +106,7 @@ static void record_host(void)
 	record_begin("host");
 	record_text("arch", arch_name);
 	record_text("kernel", uts.release);
-	record_u64("cpus", sysconf(_SC_NPROCESSORS_ONLN));
+	record_u64("cpus", usable_cpus());
 	record_u64("page_size", host_page_size());
 	record_u64("emulated", arch_is_emulated());
 	for (unsigned int i = 0; (name = switch_name(i)); i++) {

@@ -20,6 +20,10 @@ wall_clock_cmdline() {
 }
 has_numa=1
 has_host_usr=1
+# Whenever any CPU restores its x87 state, QEMU 10 rewrites the first CPU's
+# hflags2 without a lock (cpu_clear_ignne()). That word also says whether nested
+# paging is on, so a guest on CPU 0 can be let loose on the host's memory.
+needs_spare_cpu=1
 # SeaBIOS and the APIC timer's calibration wait in loops, which on the
 # instruction clock take a quarter of a minute.
 qemu_args=(-bios qboot.rom)

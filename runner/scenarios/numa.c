@@ -110,21 +110,34 @@ static char *page_hva(const struct backing *backing, uint64_t page)
 	return backing->hva + page * host_page_size();
 }
 
+/* Returns the first of @allowed that is on node @id, or -1. */
+static int cpu_of_node(int id, const cpu_set_t *allowed)
+{
+	char path[64];
+
+	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+		if (!CPU_ISSET(cpu, allowed))
+			continue;
+		snprintf(path, sizeof(path),
+			 "/sys/devices/system/node/node%d/cpu%d", id, cpu);
+		if (!access(path, F_OK))
+			return cpu;
+	}
+	return -1;
+}
+
 static bool find_nodes(void)
 {
+	cpu_set_t allowed;
 	size_t found = 0;
 
+	if (sched_getaffinity(0, sizeof(allowed), &allowed))
+		return false;
 	for (int id = 0; id < MAX_NODES && found < ARRAY_SIZE(nodes); id++) {
-		char path[64], list[32], *end;
-		long cpu;
+		int cpu = cpu_of_node(id, &allowed);
 
-		snprintf(path, sizeof(path),
-			 "/sys/devices/system/node/node%d/cpulist", id);
-		if (knob_read(path, list, sizeof(list)))
-			continue;
-		cpu = strtol(list, &end, 10);
-		if (end != list && cpu < CPU_SETSIZE)
-			nodes[found++] = (struct node){ id, (int)cpu };
+		if (cpu >= 0)
+			nodes[found++] = (struct node){ id, cpu };
 	}
 	return found == ARRAY_SIZE(nodes);
 }

@@ -9,7 +9,7 @@ setup_file() {
 	local probe=$BATS_FILE_TMPDIR/probe
 
 	"$(sed -n s/^triplet=//p "$TOP/lab/arch/$LAB_ARCH.sh")-gcc" -O2 -static \
-		-o "$probe" "$TOP/tests/lab/probe.c"
+		-D_GNU_SOURCE -o "$probe" "$TOP/tests/lab/probe.c" -lm
 
 	lab_command words "probe words a 'b  c' \"d'e\"f ''"
 	lab_command bytes 'probe bytes'
@@ -21,6 +21,9 @@ setup_file() {
 	lab_command swap 'cat /proc/swaps'
 	lab_command clock 'probe clock'
 	lab_boot main patched --no-runner --add "$probe" --swap 32M --icount
+
+	lab_command guest 'probe fpu first unstall-runner fault --size=16M'
+	lab_boot fpu patched --add "$probe"
 
 	lab_command taint 'write /proc/sys/kernel/tainted 512'
 	lab_boot tainted patched --no-runner
@@ -53,6 +56,12 @@ setup_file() {
 	lab_result main clock
 	assert_number "$output" '>=' 1
 	assert_number "$output" '<' 1.01
+}
+
+# With 0 in place of "first", QEMU's bug wrecks the guest or the host.
+# bats test_tags=no:arm64,no:riscv64,no:ppc64le
+@test "a guest is safe from another CPU's floating-point work" {
+	lab_result fpu guest
 }
 
 @test "a tainted kernel fails the run" {
