@@ -13,4 +13,5 @@ void record_retries(const struct counts *counts)
 		      counts_get(counts, "stage2_retries_locked"));
 	record_number("fallbacks",
 		      counts_get(counts, "stage2_retry_fallbacks"));
+	record_number("sleeps", counts_get(counts, "stage2_retry_sleeps"));
 }

@@ -23,9 +23,11 @@ static const struct kernel_switch {
 	PARAMETER("mmu_notifier", "keep_on_split"),
 	PARAMETER("mmu_notifier", "precise_vma_split"),
 	PARAMETER("mmu_notifier", "precise_numa_scan"),
+	PARAMETER("mmu_notifier", "lazy_upgrade_flush"),
 	PARAMETER("kvm", "lockless_aging"),
 	PARAMETER("kvm", "early_retry"),
 	PARAMETER("kvm", "precise_retry"),
+	PARAMETER("kvm", "sleep_on_retry"),
 	PARAMETER("kvm", "precise_async_pf"),
 	{ "batched_aging", "/sys/kernel/mm/lru_gen/enabled", 0x0008 },
 };

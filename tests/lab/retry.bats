@@ -19,6 +19,7 @@ setup_file() {
 
 	lab_command hold-off "$HOLD $OFF --race=next_page,far_page,huge_far,full_history,between"
 	lab_command late "$HOLD --race=inside --switch=early_retry=0"
+	lab_command spin "$HOLD --race=inside --switch=sleep_on_retry=0"
 	lab_command balloon "$BALLOON --discard=all --page=moving"
 	lab_command balloon-off "$BALLOON --page=moving $OFF"
 	lab_command contend "$CONTEND --from=$from"
@@ -136,6 +137,15 @@ kunit_report() {
 	race inside
 	assert_samples retries '>=' 32 race=inside
 	assert_samples retries_locked == 0 race=inside
+}
+
+# bats test_tags=no:arm64,no:riscv64,no:ppc64le
+@test "a vCPU sleeps through a long invalidation, unless sleep_on_retry is off" {
+	race inside
+	assert_samples sleeps '>=' 30 race=inside
+	lab_result ours spin
+	assert_samples retries '>=' 32
+	assert_samples sleeps == 0
 }
 
 # x86 always checks early.

@@ -14,8 +14,11 @@ SMALL='--size=4M --repeats=2'
 SNAPSHOT="unstall-runner snapshot $SMALL --parts=unprotect,release"
 MPROTECT="unstall-runner mprotect $SMALL"
 OFF=--switch=keep_on_upgrade=0
+TRACING=/sys/kernel/tracing
 
 setup_file() {
+	local lazy
+
 	lab_prepare 'write /proc/sys/vm/nr_hugepages 2'
 	lab_command snapshot "$SNAPSHOT --backing=all --vcpus=2"
 	lab_command mprotect "$MPROTECT --backing=all"
@@ -26,6 +29,16 @@ setup_file() {
 	lab_command traced "$MPROTECT --trace=always --switch=all=0"
 	lab_command counted "$MPROTECT --switch=all=0"
 	lab_boot ours patched
+
+	lab_prepare "write $TRACING/events/tlb/tlb_flush/filter 'pages == 1'"
+	lab_prepare "write $TRACING/events/tlb/tlb_flush/enable 1"
+	for lazy in Y N; do
+		lab_switch lazy_upgrade_flush $lazy
+		lab_prepare "write $TRACING/trace ''"
+		lab_prepare 'unstall-runner snapshot --size=4M --repeats=1 --parts=release'
+		lab_command "flushes-$lazy" "cat $TRACING/trace"
+	done
+	lab_boot host-tlb patched --cpus 1
 
 	lab_command snapshot "$SNAPSHOT --backing=anon,memfd,thp --trace=always"
 	lab_command mprotect "$MPROTECT --backing=anon,memfd"
@@ -173,4 +186,13 @@ assert_mprotect_stalls() {
 @test "on the stock kernel mprotect stalls the guest" {
 	lab_result stock mprotect
 	assert_mprotect_stalls
+}
+
+# Starting the runner flushes a few pages too.
+# bats test_tags=no:arm64,no:riscv64
+@test "a release spares the host's TLB, unless lazy_upgrade_flush is off" {
+	lab_result host-tlb flushes-Y
+	assert_number "$(grep -c ' tlb_flush: ' <<<"$output")" '<' $((PAGES / 10))
+	lab_result host-tlb flushes-N
+	assert_number "$(grep -c ' tlb_flush: ' <<<"$output")" '>=' $PAGES
 }
