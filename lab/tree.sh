@@ -43,9 +43,19 @@ stage_config() {
 	} END { for (name in line) print line[name] }' | LC_ALL=C sort >"$stage/config"
 }
 
+# Print what differs in this base from the other fragments, if anything does.
+base_config() {
+	local file
+
+	for file in "$top/lab/config/$linux_base"{,"-$arch"}.config; do
+		[[ ! -e $file ]] || cat "$file"
+	done
+}
+
 # Print the lab's configuration fragments for variant $1 of $arch.
 variant_config() {
 	cat "$top/lab/config/"{common,"$arch"}.config
+	base_config
 	[[ $1 == stock ]] || cat "$top/lab/config/patched.config"
 	[[ $1 != debug ]] || cat "$top/lab/config/debug.config"
 }
