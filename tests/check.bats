@@ -85,10 +85,28 @@ in_state() {
 	patch_kernel
 	put $PARAMETERS/early_retry N
 	put $PARAMETERS/lockless_aging N
+	put boot/config-9.9 $'#\nCONFIG_KVM_MMU_LOCKLESS_AGING=y'
 	run -0 unstall check
 	put proc/sys/kernel/arch aarch64
 	run -1 unstall check --json
 	[ "$(in_state exposed)" = 'retry-lock aging-lock' ]
+}
+
+@test "x86 with no lockless ager of its own needs the switch, the TDP MMU and A/D bits" {
+	patch_kernel
+	put $PARAMETERS/lockless_aging N
+	run -3 unstall check --json
+	[ "$(in_state unknown)" = aging-lock ]
+	put boot/config-9.9 $'#\nCONFIG_KVM=m'
+	for file in $PARAMETERS/{lockless_aging,tdp_mmu} sys/module/kvm_intel/parameters/eptad; do
+		put "$file" N
+		run -1 unstall check --json
+		[ "$(in_state exposed)" = aging-lock ]
+		[[ $(stall aging-lock evidence) == *"${file##*/} is off"* ]]
+		[[ $file != *aging || $(stall aging-lock workaround) == "echo Y > /$file" ]]
+		put "$file" Y
+		run -0 unstall check
+	done
 }
 
 @test "what the host does not do is not applicable" {

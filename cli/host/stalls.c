@@ -150,6 +150,34 @@ static void ages_without_lock(struct finding *finding)
 			 "the kernel lacks CONFIG_KVM_MMU_LOCKLESS_AGING");
 }
 
+static bool parameter_is_off(const char *path)
+{
+	AUTO_FREE char *text = host_read("%s", path);
+
+	return text_equal(text, "N");
+}
+
+/* The series does without the lock only in the TDP MMU, and with A/D bits. */
+static bool x86_needs_own_ager(struct finding *finding)
+{
+	static const char *const needed[] = {
+		KVM_SWITCH("lockless_aging"),
+		KVM_SWITCH("tdp_mmu"),
+		"/sys/module/kvm_intel/parameters/eptad",
+	};
+	AUTO_FREE char *arch = host_arch();
+
+	for (size_t i = 0; i < ARRAY_SIZE(needed); i++) {
+		if (strcmp(arch, "x86_64") || !parameter_is_off(needed[i]))
+			continue;
+		conclude(finding, STATE_EXPOSED, "%s is off",
+			 basename(needed[i]));
+		ages_without_lock(finding);
+		return true;
+	}
+	return false;
+}
+
 static void checks_before_lock(struct finding *finding)
 {
 	AUTO_FREE char *arch = host_arch();
@@ -239,7 +267,7 @@ const struct stall stalls[] = {
 		.applies = swaps,
 		.switch_path = KVM_SWITCH("lockless_aging"),
 		.arches = " x86_64 aarch64 riscv64 ppc64le ",
-		.always = " x86_64 ",
+		.overrules = x86_needs_own_ager,
 		.without_fix = ages_without_lock,
 		.workaround = "set memory.min of the VM's cgroup to its size",
 		.cost = "its cold memory stays resident",
@@ -320,6 +348,9 @@ static bool judge_switch(const struct stall *stall, struct finding *finding)
 			finding, STATE_FIXED,
 			"the kernel has the series, and %s needs no switch for this",
 			arch);
+	} else if (stall->overrules && stall->overrules(finding)) {
+		if (finding->state != STATE_FIXED && !strcmp(text, "N"))
+			advise_switch(stall, finding, "Y", "N");
 	} else if (stall->switch_bit) {
 		judge_bit(stall, finding, text);
 	} else if (!strcmp(text, "Y")) {

@@ -35,6 +35,8 @@ struct stall {
 	const char *arches;
 	/* Where a kernel that has the switch does not need it. */
 	const char *always;
+	/* Concludes, and returns true, if the switch alone does not decide. */
+	bool (*overrules)(struct finding *finding);
 	/* What else can tell, where the series has no say. */
 	void (*without_fix)(struct finding *finding);
 
