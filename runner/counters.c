@@ -151,6 +151,15 @@ static int add_event(struct counter *counter, struct vm *vm,
 	return err;
 }
 
+static bool kernel_has_function(const char *name)
+{
+	int fd = perf_open_kprobe(name, 0, -1);
+
+	if (fd >= 0)
+		close(fd);
+	return fd >= 0;
+}
+
 static bool try_source(struct counter *counter, struct vm *vm,
 		       const struct counter_source *source)
 {
@@ -161,6 +170,8 @@ static bool try_source(struct counter *counter, struct vm *vm,
 	};
 	const char *events = source->events;
 
+	if (source->needs && !kernel_has_function(source->needs))
+		return false;
 	do {
 		int len = (int)strcspn(events, " ");
 		char event[128];

@@ -37,6 +37,8 @@ struct counter_source {
 	enum source_scope scope;
 	/* If not 0, the count is only inferred: this many for each hit. */
 	unsigned int inferred;
+	/* A function without which the kernel has no such source; optional. */
+	const char *needs;
 };
 
 struct counters;

@@ -12,6 +12,9 @@
 #define HTVAL_OF_RAM 0x40000000
 _Static_assert(HTVAL_OF_RAM == GUEST_RAM >> 2, "guest RAM has moved");
 
+/* Only a KVM that takes mmu_lock for read has a use for this function. */
+#define SIGN_OF_RWLOCK "kvm_riscv_gstage_try_update_pte"
+
 const char arch_name[] = "riscv64";
 
 const struct counter_source arch_counter_sources[] = {
@@ -28,7 +31,14 @@ const struct counter_source arch_counter_sources[] = {
 	  .events = "kvm_arch_flush_remote_tlbs_range kvm_flush_remote_tlbs",
 	  .scope = SCOPE_PROCESS },
 	{ "notifier_locks", SOURCE_KPROBE, .events = "_raw_write_lock",
-	  .scope = SCOPE_CALLER },
+	  .scope = SCOPE_CALLER, .needs = SIGN_OF_RWLOCK },
+	{ "age_locks", SOURCE_KPROBE,
+	  .events = "_raw_write_lock _raw_read_lock", .scope = SCOPE_CALLER,
+	  .needs = SIGN_OF_RWLOCK },
+	/* Otherwise it is a spinlock, which stock KVM takes for each call. */
+	{ "age_locks", SOURCE_TRACEPOINT,
+	  .events = "kvm/kvm_age_hva kvm/kvm_test_age_hva",
+	  .scope = SCOPE_SYSTEM, .inferred = 1 },
 	{}
 };
 
