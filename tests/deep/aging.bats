@@ -38,7 +38,7 @@ setup_file() {
 	lab_command masks 'unstall-runner aging_masks --probe=batch'
 	lab_command pass 'unstall-runner aging --size=8M --repeats=1'
 	lab_boot fallback patched --cpus 1 \
-		--patch "$TOP/tests/fixtures/kvm-without-age-range.patch"
+		--patch "$TOP/tests/fixtures/${BASE:-7.3}/kvm-without-age-range.patch"
 
 	for variant in kvm.tdp_mmu kvm_amd.npt; do
 		lab_command masks 'unstall-runner aging_masks'
@@ -74,8 +74,9 @@ against_stock() {
 	assert_samples ns_over_no_vm '>' 2 phase=vm
 }
 
-# bats test_tags=stock,no:x86_64,no:ppc64le
+# bats test_tags=stock,no:ppc64le
 @test "stock takes mmu_lock for each call" {
+	! linux_ages_locklessly || skip "this Linux has no locked path"
 	lab_result stock pass
 	assert_samples locks_per_call '>' 0.95 phase=counted
 }
@@ -100,8 +101,6 @@ against_stock() {
 @test "reclaim makes at least 4 times fewer notifier calls per page than stock" {
 	local hot
 
-	[[ $LAB_ARCH != ppc64le ]] ||
-		skip "not met: look-around alone gains less, see docs/aging.md"
 	for hot in half scattered; do
 		against_stock '<=' 0.25 reclaim sample_median \
 			calls_per_evicted_page phase=counted hot=$hot
@@ -148,7 +147,7 @@ against_stock() {
 }
 
 # bats test_tags=no:arm64,no:riscv64,no:ppc64le
-@test "x86's shadow MMU is exact, batched and lockless, with and without nested paging" {
+@test "x86's shadow MMU is exact and batched, with and without nested paging" {
 	local boot
 
 	for boot in kvm.tdp_mmu kvm_amd.npt; do
@@ -158,7 +157,11 @@ against_stock() {
 		assert_checks
 		lab_result $boot pass
 		assert_samples calls_per_page '<=' 0.04 phase=counted
-		assert_samples locks == 0 phase=counted
+		if linux_ages_locklessly; then
+			assert_samples locks == 0 phase=counted
+		else
+			assert_samples locks_per_call '<=' 1 phase=counted
+		fi
 	done
 }
 

@@ -113,16 +113,19 @@ crowd() {
 	named_rightly 1
 }
 
-# x86 has no need of two of the switches. The runner's probe, which is static,
+# x86 has no need of up to two switches. The runner's probe, which is static,
 # tries those on arm64 in operator-probe.bats.
 @test "with each switch off, check --probe finds that stall and no other" {
+	local aging='["aging-lock"]'
+
+	! linux_ages_locklessly || aging=[]
 	lab_result switches switches
 	holds --slurp "map({(.off): (.check | $(in_state exposed))}) | add"' == {
 		lru_gen: ["aging-batch"], keep_on_upgrade: ["release"],
 		keep_on_write_protect: ["protect"], keep_on_split: ["huge-split"],
 		precise_vma_split: ["vma-split"], precise_numa_scan: ["numa-scan"],
 		precise_retry: ["retry"], precise_async_pf: ["swap-in"],
-		lockless_aging: [], early_retry: []}'
+		lockless_aging: '"$aging"', early_retry: []}'
 }
 
 # bats test_tags=stock

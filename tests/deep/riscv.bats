@@ -37,8 +37,13 @@ passes() {
 	assert_checks name="$2"
 }
 
+need_buggy_stock() {
+	[[ ${BASE:-7.3} == 7.3 ]] || skip "these cases were made for the bugs of Linux 7.3"
+}
+
 # fails BOOT CASE
 fails() {
+	need_buggy_stock
 	lab_load "$1" "$2"
 	[[ $(record_values check result name="$2") == fail ]] ||
 		fail "unexpected pass: $2 is fixed in this stock kernel"
@@ -47,6 +52,7 @@ fails() {
 # warns BOOT CASE FUNCTION
 # shellcheck disable=SC2154 # set by lab_load
 warns() {
+	need_buggy_stock
 	lab_load "$1" "$2"
 	grep -q "WARNING:.*$3" <<<"$kernel_log" ||
 		fail "unexpected pass: $3 does not warn in this stock kernel"

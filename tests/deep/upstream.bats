@@ -6,7 +6,7 @@
 load ../lab/lab
 
 UPSTREAM=$TOP/tests/upstream
-RESULTS=$BUILD/tests/upstream
+RESULTS=$LAB_LOGS/upstream
 
 setup_file() {
 	mkdir -p "$RESULTS"
@@ -40,7 +40,10 @@ selftest() {
 }
 
 @test "mmu_stress_test loses nothing to the series" {
-	selftest kvm/mmu_stress_test
+	case ${BASE:-7.3} in
+	6.12) selftest kvm/max_guest_memory_test ;; # its earlier name
+	*) selftest kvm/mmu_stress_test ;;
+	esac
 }
 
 @test "access_tracking_perf_test loses nothing to the series" {

@@ -51,16 +51,6 @@ need_plain_kernel() {
 		skip "the debug kernel is not built for speed"
 }
 
-batching_divides_calls_by() {
-	local calls
-
-	lab_result counts reclaim
-	calls=$(sample_median calls_per_evicted_page phase=counted)
-	lab_result counts reclaim-off
-	assert_samples calls_per_evicted_page '>=' \
-		"$(awk "BEGIN { print $1 * $calls }")" phase=counted
-}
-
 # masks_are_exact LAYOUT...
 masks_are_exact() {
 	local command layout
@@ -99,8 +89,9 @@ masks_are_exact() {
 	assert_samples locks == 0 phase=counted
 }
 
-# bats test_tags=no:x86_64,no:ppc64le
+# bats test_tags=no:ppc64le
 @test "with lockless aging off, a pass takes mmu_lock at most once per batch" {
+	! linux_ages_locklessly || skip "this Linux has no locked path"
 	lab_result counts pass-locked
 	assert_samples locks_per_call '>' 0.5 phase=counted
 	assert_samples locks_per_call '<=' 1 phase=counted
@@ -112,20 +103,19 @@ masks_are_exact() {
 	assert_samples locks == 0 phase=counted
 	assert_samples calls_per_evicted_page '>' 0 phase=counted
 
-	# x86 has no locked path to go back to.
-	[[ $LAB_ARCH != x86_64 ]] || return 0
+	! linux_ages_locklessly || return 0
 	lab_result counts reclaim-off
 	assert_samples locks '>' 0 phase=counted
 }
 
-@test "batching at least halves reclaim's notifier calls per evicted page" {
-	batching_divides_calls_by 2
-}
-
 @test "reclaim makes at least 4 times fewer notifier calls per evicted page" {
-	[[ $LAB_ARCH != ppc64le ]] ||
-		skip "not met: look-around alone gains less, see docs/aging.md"
-	batching_divides_calls_by 4
+	local calls
+
+	lab_result counts reclaim
+	calls=$(sample_median calls_per_evicted_page phase=counted)
+	lab_result counts reclaim-off
+	assert_samples calls_per_evicted_page '>=' \
+		"$(awk "BEGIN { print 4 * $calls }")" phase=counted
 }
 
 # Half the pages are hot, so a blind choice would evict as many of each.

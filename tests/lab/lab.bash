@@ -20,6 +20,7 @@
 # "# bats file_tags=no:riscv64" or "# bats test_tags=no:arm64", and tag the tests
 # that need the stock kernel with "stock".
 #
+#	BASE         the Linux release, by default 7.3
 #	LAB_ARCH     the architecture, by default x86_64
 #	LAB_KERNELS  the ARCH:VARIANT pairs that may boot, by default all
 #	LAB_PATCHED  the variant that stands for "patched": debug, say
@@ -29,6 +30,13 @@ TOP=$(cd "${BASH_SOURCE[0]%/*}/../.." && pwd)
 BUILD=$(cd "$TOP" && realpath -m "${BUILD:-build}")
 LAB_ARCH=${LAB_ARCH:-x86_64}
 export BUILD LAB_ARCH
+LAB_LOGS=$BUILD/tests
+[[ ${BASE:-7.3} == 7.3 ]] || LAB_LOGS+=-$BASE
+
+# Linux 7.3 ages x86 without mmu_lock by itself, whatever the switch or the MMU.
+linux_ages_locklessly() {
+	[[ $LAB_ARCH == x86_64 && ${BASE:-7.3} == 7.3 ]]
+}
 
 fail() {
 	printf '%s\n' "$@" >&2
@@ -51,7 +59,7 @@ lab_prepare() {
 # lab_switch NAME Y|N: queue the flip of one of the series' switches.
 lab_switch() {
 	case $1 in
-	keep_on_* | precise_vma_split | precise_numa_scan)
+	keep_on_* | precise_vma_split | precise_numa_scan | lazy_upgrade_flush)
 		lab_prepare "write /sys/module/mmu_notifier/parameters/$1 $2"
 		;;
 	*) lab_prepare "write /sys/module/kvm/parameters/$1 $2" ;;
@@ -83,7 +91,7 @@ lab_run() {
 	[[ $variant != patched ]] || options[0]=${LAB_PATCHED:-patched}
 	[[ $variant == stock || -z ${LAB_PATCH-} ]] || options+=(--patch "$LAB_PATCH")
 
-	lab_out=$BUILD/tests/$(basename "$BATS_TEST_FILENAME" .bats)/$LAB_ARCH-$1
+	lab_out=$LAB_LOGS/$(basename "$BATS_TEST_FILENAME" .bats)/$LAB_ARCH-$1
 	if [[ ! -e $dir/messages ]]; then
 		rm -rf "$lab_out"
 		"$TOP/lab/boot" --arch "$LAB_ARCH" --out "$lab_out" \

@@ -32,11 +32,14 @@ measured_8_of_32() {
 }
 
 # bats test_tags=stock
-@test "the probe finds a stock kernel exposed, save for its lockless aging" {
+@test "the probe finds a stock kernel exposed, save for any lockless aging" {
+	local own=[]
+
+	! linux_ages_locklessly || own='["aging-lock"]'
 	lab_result stock probe
 	holds "$PROBED | length == 7"
-	holds "$PROBED - $(in_state exposed) == [\"aging-lock\"]"
-	holds "$(in_state fixed) == [\"aging-lock\"]"
+	holds "$PROBED - $(in_state exposed) == $own"
+	holds "$(in_state fixed) == $own"
 }
 
 @test "the probe finds the patched kernel fixed" {
