@@ -63,9 +63,10 @@ print_help() {
 	as_typed "$(sed -n '4,/^[^#]/s/^# \{0,1\}//p' "$0")"
 }
 
-# Run this project's make.
+# Run this project's make. It knows an object's headers only under the name that
+# it was built by, so always spell the folder the same way.
 project_make() {
-	make -s -j"$jobs" -C "$top" BUILD="${BUILD:-build}" "$@"
+	make -s -j"$jobs" -C "$top" BUILD="${build#"$top"/}" "$@"
 }
 
 # Print the version of the Linux source in folder $1, if that is what it holds.
