@@ -1,0 +1,183 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-only
+# How the workloads are ordered, merged and judged, with scripts in the place of
+# the lab and the driver. Every figure here is made up.
+# shellcheck disable=SC2016,SC2153
+
+load cli
+
+# stub PATH: put the script on standard input there.
+stub() {
+	{ echo '#!/bin/bash' && cat; } >"$1"
+	chmod +x "$1"
+}
+
+setup() {
+	cd "$BATS_TEST_TMPDIR" || return
+	mkdir lab workloads build bin stock patched
+	cp -r "$TOP"/lab/{common.sh,arch} lab
+	cp "$TOP"/workloads/{run,report,report.jq,merge.awk} workloads
+	ln -s "$BUILT/unstall" build
+	touch {stock,patched}/Image
+	echo 'all:' >Makefile
+	export BUILD=build PATH=$PWD/bin:$PATH
+	stub bin/sudo <<<'exec "$@"'
+	stub lab/setup </dev/null
+	stub lab/kernel <<<'echo "$PWD/$2"'
+	stub workloads/pack <<<'mkdir -p "$3" && cp driver "$3"'
+	stub driver <<<'cat stock.records'
+	stub lab/boot <<-'EOF'
+		echo "$*" >>boots
+		for ((i = 1; i < $#; i++)); do
+			next=$((i + 1))
+			[[ ${!i} != --kernel ]] || kernel=${!next}
+			[[ ${!i} != --out ]] || out=${!next}
+		done
+		mkdir -p "$out"
+		cp "$kernel.records" "$out/1.out"
+		touch "$out/1.err"
+		echo "${VERDICT:-ok}" >"$out/verdict"
+		[[ -z $VERDICT ]]
+	EOF
+	records 50000 49600 10 >stock.records
+	records 500 100 10 >patched.records
+}
+
+# records FAULTS EXCESS SECONDS [RESULT]: one run of one case.
+records() {
+	cat <<-EOF
+		host arch=x86_64 kernel=7.3 cpus=2 page_size=4096 emulated=1
+		case scenario=snapshot size=268435456 vcpus=1 backing=anon method=read64
+		sample phase=snapshot repeat=0 faults=$1 excess_faults=$2 elapsed_ns=${3}000000000 p99_ns=1000 p999_ns=2000
+		histogram phase=snapshot 100=90 1000=9 2000=1
+		check name=restored result=${4:-pass} reason=
+		end status=ok
+	EOF
+}
+
+merge() {
+	awk -f workloads/merge.awk "$@"
+}
+
+# result NAME SECONDS...: a result file, with a run of each length.
+result() {
+	local seconds faults excess
+
+	[[ $1 == stock ]] && faults=50000 excess=49600 || faults=500 excess=100
+	for seconds in "${@:2}"; do
+		records $faults $excess "$seconds"
+	done | merge - >"$1.merged"
+	unstall bench --records "$1.merged" --json "$1.json" >/dev/null
+}
+
+@test "five rounds alternate which kernel goes first, without the checker" {
+	run -0 workloads/run
+	[[ $(grep -o 'kernel [^ ]*' boots | sed 's|.*/\(.\).*|\1|' | xargs) == 's p p s s p p s s p' ]]
+	[[ $(grep -c kvm.check_stage2=0 boots) == 10 ]]
+	row 'snapshot read64 anon: faults 50000 500 100x lower'
+	has 'met     snapshot read64 anon: faults beyond one per page written: 49600 and 100, 496 times'
+	has 'met     no workload is slower'
+	xmllint --noout build/workloads/x86_64/latency.svg
+	jq -e '.runs[0].cases | length == 1 and (.[0].phases.snapshot.metrics.faults | length == 5)' \
+		build/workloads/x86_64/patched.json
+	unstall compare build/workloads/x86_64/{stock,patched}.json
+}
+
+@test "workloads can be chosen, and arm64 runs memcached alone" {
+	run -3 workloads/run --runs=1 --size=1g --vcpus=2 migration snapshot
+	[[ $(tail -n 1 boots) == *'-- /kit/driver migration --size=1024M --vcpus=2 /kit/driver snapshot --size=1024M --vcpus=2' ]]
+	run -3 workloads/run --runs=1 --arch=arm64
+	[[ $(tail -n 1 boots) == '--arch arm64 '*'-- /kit/driver memcached --size=256M --vcpus=1' ]]
+}
+
+@test "bad options are refused before anything boots" {
+	for args in --runs=0 --runs=x --size=100M --size=lots --vcpus=3 --arch=riscv64 \
+		--bogus spark '--arch=arm64 snapshot' --here= '--here=a.json --arch=arm64' \
+		--stock=nowhere; do
+		# shellcheck disable=SC2086 # some are two words
+		run -2 workloads/run $args
+		has 'workloads/run: '
+	done
+	[[ ! -e boots ]]
+}
+
+@test "a failed verification fails the run, on either kernel" {
+	records 50000 49600 10 fail >stock.records
+	run -1 workloads/run
+	has 'MISSED  no verification failed'
+}
+
+@test "a kernel warning fails the run" {
+	VERDICT=warning run -1 workloads/run --runs=1
+	has 'the verdict of round 1 is warning'
+}
+
+@test "a run that was cut short fails" {
+	sed -i '$d' patched.records
+	run -1 workloads/run --runs=1
+	has 'a run was cut short'
+}
+
+@test "the fault conditions are met at their limits, and missed beyond" {
+	records 50000 38000 10 >stock.records
+	records 1000 100 10 >patched.records
+	run -0 workloads/run
+	records 1001 100 10 >patched.records
+	run -1 workloads/run --runs=1
+	has 'MISSED  snapshot read64 anon: 1001 faults in the worst run'
+	records 1000 101 10 >patched.records
+	run -1 workloads/run --runs=1
+	has 'MISSED  snapshot read64 anon: faults beyond one per page written: 38000 and 101'
+}
+
+@test "a count that is missing is not taken for 0" {
+	sed -i 's/ excess_faults=100//' patched.records
+	run -3 workloads/run
+	has 'unknown snapshot read64 anon: excess_faults was not measured'
+}
+
+@test "slower means that the ranges of five runs do not overlap" {
+	result stock 10 11 12 13 14
+	result patched 14 15 16 17 18
+	run -0 workloads/report stock.json patched.json
+	result patched 15 16 17 18 19
+	run -1 workloads/report stock.json patched.json
+	has 'MISSED  snapshot read64 anon: time is worse than stock beyond the spread'
+	result patched 15 16 17 18
+	run -3 workloads/report stock.json patched.json
+	has 'that takes 5 runs, and one has 4'
+}
+
+@test "the report names a bad file, and declines other benchmarks" {
+	result stock 10
+	echo '{' >bad.json
+	run -1 workloads/report stock.json bad.json
+	has 'unstall: bad.json'
+	run -3 workloads/report "$FIXTURES"/result-v1.json{,}
+	has 'neither file holds a measurement of the workloads'
+}
+
+@test "a merged latency curve is over the reads of all runs" {
+	sed 's/^histogram .*/histogram phase=snapshot 5000=1 50=899/' stock.records >other
+	run -0 merge stock.records other
+	row 'latency phase=snapshot 10=50 25=50 50=50 75=50 90=100 95=100 98=100 99=1000 99.5=1000 99.9=2000 99.95=5000 99.99=5000 100=5000'
+}
+
+@test "runs from two hosts do not merge" {
+	sed s/7.3/6.12/ stock.records >other
+	run -0 merge stock.records other
+	row 'end status=failed'
+}
+
+@test "--here saves a result of the running kernel, and boots nothing" {
+	run -0 workloads/run --here=mine.json --runs=2 memcached
+	jq -e '.runs[0].cases[0].phases.snapshot.metrics.faults == [50000, 50000]' mine.json
+	[[ ! -e boots ]]
+}
+
+@test "--here keeps an earlier result if nothing could be measured" {
+	echo earlier >mine.json
+	stub driver <<<'head -n 1 stock.records; echo "end status=failed"; exit 1'
+	run -1 workloads/run --here=mine.json memcached
+	[[ $(<mine.json) == earlier ]]
+}

@@ -1,0 +1,39 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# The workloads of docs/workloads.md. Their driver is the runner's main() and
+# library with other scenarios.
+
+.PHONY: workloads workloads-here workload-programs
+
+WORKLOAD_FLAGS = $(addprefix --runs=,$(RUNS)) $(addprefix --size=,$(SIZE)) \
+	$(addprefix --vcpus=,$(VCPUS))
+
+workloads:
+	@BUILD=$(BUILD) workloads/run --arch=$(ARCH) $(WORKLOAD_FLAGS) $(WORKLOADS)
+
+workloads-here:
+	@BUILD=$(BUILD) workloads/run --here='$(JSON)' $(WORKLOAD_FLAGS) $(WORKLOADS)
+
+WORKLOAD_DIR := $(RUNNER_DIR)/workloads
+DRIVER_OBJS := $(patsubst %,$(RUNNER_DIR)/%.o,$(wildcard workloads/host/*.c))
+AGENT_OBJS := $(patsubst %,$(RUNNER_DIR)/%.o,$(wildcard workloads/guest/*.c))
+
+workload-programs: $(WORKLOAD_DIR)/driver $(WORKLOAD_DIR)/agent
+
+$(WORKLOAD_DIR)/runner.a: $(filter-out $(RUNNER_DIR)/runner/main.c.o \
+		$(RUNNER_DIR)/runner/scenarios/%,$(RUNNER_OBJS))
+	@mkdir -p $(@D)
+	rm -f $@
+	$(RUNNER_TRIPLET)-ar rcs $@ $^
+
+$(WORKLOAD_DIR)/driver: $(RUNNER_DIR)/runner/main.c.o $(DRIVER_OBJS)
+$(WORKLOAD_DIR)/agent: $(AGENT_OBJS)
+$(WORKLOAD_DIR)/driver $(WORKLOAD_DIR)/agent: $(WORKLOAD_DIR)/runner.a
+	$(RUNNER_CC) -static -pthread -o $@ $(filter %.o,$^) $(filter %.a,$^) -lm
+
+$(DRIVER_OBJS) $(AGENT_OBJS): $(RUNNER_DIR)/%.o: %
+	@mkdir -p $(@D)
+	$(RUNNER_CC) $(RUNNER_CFLAGS) -c -o $@ $<
+
+$(BUILD)/unit/memcaslap: workloads/host/memcaslap.c runner/hist.c runner/util.c
+
+-include $(DRIVER_OBJS:.o=.d) $(AGENT_OBJS:.o=.d)
