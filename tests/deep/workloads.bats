@@ -58,7 +58,7 @@ setup() {
 	assert_samples faults '<=' 1000 phase=snapshot
 	assert_samples pages_written '>' 0 phase=snapshot
 	lab_result snapshot off
-	assert_samples excess_faults '>=' 32768 phase=snapshot
+	assert_samples faults '>' 1000 phase=snapshot
 }
 
 # bats test_tags=no:arm64,no:ppc64le
