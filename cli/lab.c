@@ -16,6 +16,7 @@ static const struct job {
 } jobs[] = {
 	{ "compare", "lab/compare",
 	  "measure a stock and a patched kernel, under emulation" },
+	{ "workloads", "workloads/run", "the same with real programs" },
 	{ "kernel-deb", "kernel/deb", "build packages of a patched kernel" },
 	{ "apply", "kernel/apply", "apply the series to your own Linux tree" },
 	{ "group", "kernel/group",

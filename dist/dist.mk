@@ -4,7 +4,7 @@
 .PHONY: install-lab deb kernel-deb
 
 # The lab compiles its own runner and init, for whichever architecture it boots.
-LAB_SOURCES := Makefile guest lab runner $(wildcard workloads)
+LAB_SOURCES := Makefile guest lab runner tests/upstream workloads
 LAB_FILES := $(LAB_SOURCES) docs/results.md \
 	$(addprefix kernel/,apply deb group groups) $(wildcard kernel/[0-9]*/)
 LAB_DIR = $(DESTDIR)$(datadir)/unstall

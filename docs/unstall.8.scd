@@ -210,6 +210,9 @@ installs one. On Debian, a job installs the packages that it lacks through
 	under QEMU's emulator, and print the two side by side. The first run
 	builds two kernels.
 
+*workloads* [_workload_...]
+	The same with real programs, such as QEMU and memcached.
+
 *kernel-deb*
 	Build image and header packages of a patched kernel, from the running
 	kernel's configuration or from *CONFIG*. Read _install.md_ before you

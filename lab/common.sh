@@ -28,6 +28,7 @@ unset ARCH MAKEFLAGS MAKELEVEL MFLAGS
 as_typed() {
 	if [[ -n $lab_installed ]]; then
 		sed -E 's#(^| )kernel/deb\b#\1unstall lab kernel-deb#g
+			s#(^| )workloads/run\b#\1unstall lab workloads#g
 			s#(^| )(lab/(boot|compare|fetch|kernel|setup)|kernel/(apply|group))\b#\1unstall lab \3\4#g' <<<"$1"
 	else
 		printf '%s\n' "$1"
