@@ -91,7 +91,7 @@ deb() {
 	[[ ! -e cache && ! -e build ]]
 }
 
-@test "a kernel with no KVM, or one that does not build, leaves no package" {
+@test "a kernel with no KVM, or one that does not build, leaves the last packages alone" {
 	mock_kernel
 	deb
 	DROP=KVM run -1 deb
@@ -99,5 +99,5 @@ deb() {
 	mock_patch series/1.patch mm/a.c 'int a = 1;' 'int a = broken;'
 	run -1 deb
 	has 'the build failed'
-	[[ -z $(find build -name '*.deb') ]]
+	grep -qx 'int a = 2;' "$out"/linux-image-*
 }
