@@ -1,0 +1,100 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-only
+# A new user follows the README on a fresh Debian 12, which borrows only this
+# machine's kernel images. Each test goes on from the last.
+# bats file_tags=no:arm64,no:riscv64,no:ppc64le
+
+bats_require_minimum_version 1.5.0
+
+load ../lab/lab
+load root
+
+export ROOT=$BUILD/tests/new-user/root
+
+# as USER COMMANDS: log in to the root, which has none of this machine's devices.
+as() {
+	as_root unshare --pid --kill-child --mount-proc="$ROOT/proc" \
+		chroot "$ROOT" env -i su -l -s /bin/bash "$1" -c "set -e; $2" </dev/null 3>&-
+}
+
+# The files as they are now, committed or not, as a repository to clone.
+publish() {
+	local copy=$BATS_FILE_TMPDIR/copy
+
+	mkdir "$copy"
+	git -C "$TOP" ls-files -z --cached --others --exclude-standard |
+		tar -C "$TOP" --null --ignore-failed-read -T - -cf - | tar -C "$copy" -xf -
+	git init -q "$copy"
+	git -C "$copy" add -A
+	git -C "$copy" -c user.name=Tester -c user.email=tester@localhost commit -qm unstall
+	git -C "$copy" bundle create -q - HEAD | as_root tee "$ROOT/srv/unstall.git" >/dev/null
+}
+
+# Alice may use sudo, and Bob may not.
+setup_file() {
+	local images=() variant
+
+	for variant in stock patched; do
+		images+=("$("$TOP/lab/kernel" x86_64 $variant)")
+	done
+	make_root "$ROOT" sudo
+	publish
+	as_root cp -r "${images[@]}" "$ROOT/mnt"
+	as root 'useradd -m alice; useradd -m bob; chmod -R a+rX /mnt /srv
+		echo "alice ALL=(ALL) NOPASSWD: ALL" >/etc/sudoers.d/alice'
+	as alice 'mkdir -p .cache/unstall; cp -r /mnt .cache/unstall/images
+		sudo apt-get -qq update
+		sudo apt-get -qqy install --no-install-recommends git make
+		git clone -q /srv/unstall.git unstall'
+}
+
+teardown_file() {
+	remove_root "$ROOT"
+}
+
+# compared FOLDER: the table shows the gain, and the results are there.
+compared() {
+	echo "$output"
+	[[ $status == 0 ]]
+	grep -E '^Read faults/page after release, anon +1(\.0+)?( ±[0-9]+%)? +0 ' <<<"$output"
+	as_root test -s "$ROOT/$1/latency.svg"
+	as_root cat "$ROOT/$1"/{stock,patched}.json | jq -es 'length == 2'
+}
+
+@test "make deb leaves a lintian-clean package, with no setuid bit and no settings" {
+	as alice 'cd unstall; make deb; cp build/unstall_*.deb /tmp'
+	lintian --allow-root --fail-on error,warning "$ROOT"/tmp/unstall_*.deb
+	run -0 dpkg-deb -c "$ROOT"/tmp/unstall_*.deb
+	run -1 grep -E '^[^ ]*[sS]| \./etc/' <<<"$output"
+}
+
+@test "without sudo, the lab names what is missing and the command for root" {
+	as alice 'sudo apt-get -qqy install --no-install-recommends /tmp/unstall_*.deb'
+	run -1 as bob 'unstall lab compare'
+	[[ $output == *qemu-system-x86*'as root, run unstall lab setup build lab x86_64'* ]]
+	# shellcheck disable=SC2016
+	run -1 as root 'mv /usr/bin/sudo /; su -l bob -c "unstall lab compare" || s=$?
+		mv /sudo /usr/bin; exit $s'
+	[[ $output == *'there is no sudo'*qemu-system-x86*'as root, run unstall lab setup'* ]]
+	[[ -z $(as root 'find /etc -name "*unstall*"') ]]
+}
+
+@test "make compare needs nothing but make and sudo" {
+	run as alice 'cd unstall; make compare'
+	compared home/alice/unstall/build/compare/x86_64
+}
+
+@test "the package compares for a user without sudo, with the checkout deleted" {
+	as root 'rm -r /home/alice/unstall; mv /home/alice/.cache /home/bob
+		chown -R bob: /home/bob'
+	run as bob 'cd /; unstall lab compare'
+	compared home/bob/.local/state/unstall/compare/x86_64
+}
+
+@test "so does make install" {
+	as alice 'sudo apt-get -qqy purge unstall; git clone -q /srv/unstall.git unstall
+		cd unstall; make -j2 && sudo make install; cd; rm -rf unstall'
+	[[ ! -e $ROOT/usr/share/unstall ]]
+	run as bob 'rm -r .local/state/unstall/compare; cd /; unstall lab compare'
+	compared home/bob/.local/state/unstall/compare/x86_64
+}
