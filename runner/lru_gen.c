@@ -102,36 +102,54 @@ static int read_generations(struct generations *gens)
 int lru_gen_open(struct lru_gen *lru)
 {
 	struct generations gens;
-	int len = 0, err = read_generations(&gens);
+	int err = read_generations(&gens);
 
 	if (err)
 		return err;
 	lru->fd = open(DEBUGFS_FILE, O_WRONLY | O_CLOEXEC);
 	if (lru->fd < 0)
 		return fail_errno(errno, "cannot open " DEBUGFS_FILE);
-
-	/* The sequence number may be any that is not in the future. */
-	for (unsigned int i = 0; i < gens.nr_nodes; i++)
-		len += snprintf(lru->pass + len, sizeof(lru->pass) - len,
-				"+ %" PRIu64 " %" PRIu64 " 0 " SWAPPINESS
-				" 1\n",
-				gens.memcg, gens.nodes[i].id);
+	lru->is_open = true;
 	return 0;
 }
 
 void lru_gen_close(struct lru_gen *lru)
 {
-	if (*lru->pass)
+	if (lru->is_open)
 		close(lru->fd);
-	*lru->pass = '\0';
+	lru->is_open = false;
+}
+
+/* Linux 6.12 ignores a command that does not name the newest generation. */
+int lru_gen_prepare(struct lru_gen_command *command)
+{
+	struct generations gens;
+	int len = 0, err = read_generations(&gens);
+
+	for (unsigned int i = 0; !err && i < gens.nr_nodes; i++)
+		len += snprintf(command->text + len,
+				sizeof(command->text) - len,
+				"+ %" PRIu64 " %" PRIu64 " %" PRIu64
+				" " SWAPPINESS " 1\n",
+				gens.memcg, gens.nodes[i].id,
+				gens.nodes[i].max_seq);
+	return err;
+}
+
+int lru_gen_run(const struct lru_gen *lru,
+		const struct lru_gen_command *command)
+{
+	if (write(lru->fd, command->text, strlen(command->text)) < 0)
+		return fail_errno(errno, "cannot age the cgroup %s",
+				  cgroup_name());
+	return 0;
 }
 
 int lru_gen_pass(const struct lru_gen *lru)
 {
-	if (write(lru->fd, lru->pass, strlen(lru->pass)) < 0)
-		return fail_errno(errno, "cannot age the cgroup %s",
-				  cgroup_name());
-	return 0;
+	struct lru_gen_command command = {};
+
+	return lru_gen_prepare(&command) ?: lru_gen_run(lru, &command);
 }
 
 int lru_gen_promoted(uint64_t *nr_pages)

@@ -19,7 +19,12 @@ int lru_gen_stop_walking(void);
 
 struct lru_gen {
 	int fd;
-	char pass[2048]; /* the command, ready so that a pass is one write() */
+	bool is_open;
+};
+
+/* The command for one pass, ready so that it is one write(). */
+struct lru_gen_command {
+	char text[2048];
 };
 
 /* After cgroup_create(). */
@@ -29,6 +34,10 @@ void lru_gen_close(struct lru_gen *lru);
 
 /* Walk every page table of the cgroup, and open a new generation. */
 int lru_gen_pass(const struct lru_gen *lru);
+/* The same in two steps, for a caller that measures the second. */
+int lru_gen_prepare(struct lru_gen_command *command);
+int lru_gen_run(const struct lru_gen *lru,
+		const struct lru_gen_command *command);
 
 /*
  * How many anonymous and shared memory pages the last pass promoted. A young

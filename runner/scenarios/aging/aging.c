@@ -106,11 +106,12 @@ static int time_cycle(struct bench *bench, struct cost *cost)
 {
 	*cost = (struct cost){ .least_ns = INFINITY };
 	for (int i = 0; i < CYCLE; i++) {
-		int err = make_young(bench);
+		struct lru_gen_command pass;
+		int err = lru_gen_prepare(&pass) ?: make_young(bench);
 		uint64_t start_ns = now_ns();
 		double ns;
 
-		err = err ?: lru_gen_pass(&bench->lru);
+		err = err ?: lru_gen_run(&bench->lru, &pass);
 		ns = per_page(bench, (double)(now_ns() - start_ns));
 		err = err ?: note_promoted(bench);
 		if (err)
@@ -127,11 +128,13 @@ static int print_profile(struct bench *bench, const char *name, double ns)
 	int err = profile_open(&profile);
 
 	for (int i = 0; !err && i < PROFILE_PASSES; i++) {
-		err = make_young(bench);
+		struct lru_gen_command pass;
+
+		err = lru_gen_prepare(&pass) ?: make_young(bench);
 		if (err)
 			break;
 		profile_resume(profile);
-		err = lru_gen_pass(&bench->lru) ?: profile_pause(profile);
+		err = lru_gen_run(&bench->lru, &pass) ?: profile_pause(profile);
 	}
 	if (!err)
 		profile_print(profile, name, ns, "ns per page");
@@ -174,13 +177,14 @@ static int sample_counts(struct bench *bench)
 {
 	struct rig *rig = bench->subject.rig;
 	double calls, locks;
+	struct lru_gen_command pass;
 	struct phase phase;
-	int err = make_young(bench);
+	int err = lru_gen_prepare(&pass) ?: make_young(bench);
 
 	if (err)
 		return err;
 	phase_begin(rig, &phase, "counted");
-	err = lru_gen_pass(&bench->lru);
+	err = lru_gen_run(&bench->lru, &pass);
 	phase_end(&phase);
 	if (err)
 		return err;

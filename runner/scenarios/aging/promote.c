@@ -164,8 +164,12 @@ static int age_by_look_around(struct subject *subject,
 	err = knob_write(CLEAR_REFS, "1");
 	if (err)
 		return fail_errno(-err, "cannot write to " CLEAR_REFS);
-	if (madvise(ram->hva, ram->size, MADV_POPULATE_READ))
-		return fail_errno(errno, "cannot reference guest RAM");
+	/* Once for each folio: 6.12 protects one that has many references. */
+	for (uint64_t page = 0; page < ram->nr_pages; page += folio_pages()) {
+		if (madvise(ram->hva + page * host_page_size(),
+			    host_page_size(), MADV_POPULATE_READ))
+			return fail_errno(errno, "cannot reference guest RAM");
+	}
 
 	err = subject_attach_vm(subject, 1) ?: touch_hot_folios(subject);
 	return err ?: lru_gen_pass(lru) ?: lru_gen_pass(lru);

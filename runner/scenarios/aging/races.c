@@ -241,7 +241,7 @@ static int race_agers(struct arena *arena, enum race race)
 	struct rig *rig = arena->rig;
 	int err = start_ager(arena, age_by_probe);
 
-	if (!err && *arena->lru.pass)
+	if (!err && arena->lru.is_open)
 		err = start_ager(arena, age_by_mglru);
 	for (uint64_t i = 0; !err && i < nr_rounds; i++)
 		err = build_tables(arena, rig->vm) ?: rounds[race](arena);

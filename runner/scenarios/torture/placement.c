@@ -165,9 +165,13 @@ const char *enable_age(struct arena *arena)
 int act_age(struct worker *worker)
 {
 	const struct lru_gen *lru = &worker->arena->lru;
+	struct lru_gen_command pass;
+	int err = lru_gen_prepare(&pass);
 
+	if (err)
+		return err;
 	/* It loses to a pass of another worker, which is no error here. */
-	return write(lru->fd, lru->pass, strlen(lru->pass)) < 0 ? DECLINED : 0;
+	return write(lru->fd, pass.text, strlen(pass.text)) < 0 ? DECLINED : 0;
 }
 
 const char *enable_idle(struct arena *arena)
