@@ -257,18 +257,37 @@ static void *discard_in_background(void *arg)
 	return NULL;
 }
 
+/*
+ * A held discard may hold the mmap lock for read, so mapping a stack for the
+ * next one would wait until the first is let go.
+ */
+static int start_discarder(struct discarder *discarder, unsigned int index)
+{
+	static char stacks[MAX_OPEN][256 * KIB] __attribute__((aligned(64)));
+	pthread_attr_t attr;
+	int errnum;
+
+	pthread_attr_init(&attr);
+	errnum = pthread_attr_setstack(&attr, stacks[index],
+				       sizeof(stacks[index]));
+	if (!errnum)
+		errnum = pthread_create(&discarder->thread, &attr,
+					discard_in_background, discarder);
+	pthread_attr_destroy(&attr);
+	return errnum ? fail_errno(errnum, "cannot create a thread") : 0;
+}
+
 static int open_invalidation(struct race *race, enum place place)
 {
 	struct discarder *discarder = &race->discarders[race->nr_open];
-	int errnum, err = arm(race, HOLD_INVALIDATION, place);
+	int err = arm(race, HOLD_INVALIDATION, place);
 
 	if (err)
 		return err;
 	*discarder = (struct discarder){ &race->rig->ram, .place = place };
-	errnum = pthread_create(&discarder->thread, NULL, discard_in_background,
-				discarder);
-	if (errnum)
-		return fail_errno(errnum, "cannot create a thread");
+	err = start_discarder(discarder, race->nr_open);
+	if (err)
+		return err;
 	race->nr_open++;
 	return hook_wait_until_held(race->rig->vm, HOLD_INVALIDATION);
 }
