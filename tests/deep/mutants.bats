@@ -18,7 +18,7 @@ load ../lab/lab
 	# A bats inside bats must not inherit this one's state or private PATH.
 	set -o pipefail
 	env -i PATH="${PATH#"$BATS_LIBEXEC":}" HOME="$HOME" BUILD="$BUILD" \
-		${UNSTALL_CACHE:+UNSTALL_CACHE="$UNSTALL_CACHE"} \
+		${BASE:+BASE="$BASE"} ${UNSTALL_CACHE:+UNSTALL_CACHE="$UNSTALL_CACHE"} \
 		${XDG_CACHE_HOME:+XDG_CACHE_HOME="$XDG_CACHE_HOME"} \
 		"$TOP/tests/mutants/run" "${args[@]}" 3>&- | sed -u 's/^/# /' >&3
 }
