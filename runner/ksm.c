@@ -23,10 +23,19 @@ static int read_scans(uint64_t *scans)
 	return err ? fail_errno(-err, "cannot count KSM's scans") : 0;
 }
 
+/* Or ksmd passes over pages that it once failed to merge, for many scans. */
+static int stop_smart_scan(void)
+{
+	if (access(KSM_DIR "/smart_scan", F_OK))
+		return 0;
+	return knob_set(KSM_DIR "/smart_scan", "0");
+}
+
 int ksm_merge(void)
 {
 	uint64_t first, scans = 0;
 	int err = read_scans(&first)				     ?:
+			  stop_smart_scan()			     ?:
 			  knob_set(KSM_DIR "/sleep_millisecs", "0")  ?:
 			  knob_set(KSM_DIR "/pages_to_scan", "1000") ?:
 			  knob_set(KSM_DIR "/run", "1");
