@@ -125,7 +125,7 @@ crowd() {
 		keep_on_write_protect: ["protect"], keep_on_split: ["huge-split"],
 		precise_vma_split: ["vma-split"], precise_numa_scan: ["numa-scan"],
 		precise_retry: ["retry"], precise_async_pf: ["swap-in"],
-		lockless_aging: '"$aging"', early_retry: []}'
+		lockless_aging: '"$aging"', early_retry: [], lazy_upgrade_flush: []}'
 }
 
 # bats test_tags=stock
