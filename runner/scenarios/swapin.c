@@ -28,10 +28,12 @@
 /* What the pages have to lose. */
 enum state {
 	STATE_SHARED,
-	STATE_PROTECTED
+	STATE_PROTECTED,
+	STATE_MAPPED /* protected too, but in memory: only a write waits */
 };
 
-static const char *const state_names[] = { "shared", "protected", NULL };
+static const char *const state_names[] = { "shared", "protected", "mapped",
+					   NULL };
 
 static struct rig_options options;
 static uint64_t states, loop_swap;
@@ -42,7 +44,7 @@ static const struct opt option_table[] = {
 	{ "repeats", OPT_NUMBER, &options.nr_repeats, "3",
 	  .help = "times to measure each phase", .min = 1, .max = 1000000 },
 	{ "pages", OPT_LIST, &states, "all",
-	  .help = "shared with a child, or write-protected by userfaultfd",
+	  .help = "shared with a child, or protected by userfaultfd, swapped or mapped",
 	  .choices = state_names },
 	{ "loop-swap", OPT_FLAG, &loop_swap,
 	  .help = "swap to a loop device for this run: a RAM disk never waits" },
@@ -174,15 +176,18 @@ static int count_copies(const struct swapin *swapin, uint64_t *nr_copies)
 static int protect(struct swapin *swapin)
 {
 	const struct backing *ram = &swapin->rig->ram;
-	int err;
+	bool mapped = swapin->state == STATE_MAPPED;
+	int err = mapped ? rig_sweep(swapin->rig, SWEEP_READ) : 0;
 
+	if (err)
+		return err;
 	swapin->uffd = uffd_open(0);
 	if (swapin->uffd < 0)
 		return swapin->uffd;
 	err = uffd_register(swapin->uffd, ram->hva, ram->size);
 	if (!err)
 		err = uffd_protect(swapin->uffd, ram->hva, ram->size);
-	return err ?: swap_out(ram);
+	return err || mapped ? err : swap_out(ram);
 }
 
 static int serve_events(struct swapin *swapin)

@@ -83,7 +83,8 @@ setup_file() {
 @test "reading a swapped page breaks no sharing and raises no event" {
 	lab_result ours swapin
 	assert_checks
-	assert_samples async_faults_per_page '>' 0 phase=read
+	assert_samples async_faults_per_page '>' 0 phase=read pages=shared
+	assert_samples async_faults_per_page '>' 0 phase=read pages=protected
 	assert_samples copies_per_page == 0 phase=read pages=shared
 	assert_samples events_per_page == 0 phase=read pages=protected
 }
@@ -94,6 +95,14 @@ setup_file() {
 	assert_samples async_faults_per_page '>' 0 phase=write
 	assert_samples copies_per_page == 1 phase=write pages=shared
 	assert_samples events_per_page == 1 phase=write pages=protected
+}
+
+# bats test_tags=no:arm64,no:riscv64,no:ppc64le
+@test "a write to a mapped page that waits for userfaultfd faults once" {
+	lab_result ours swapin
+	assert_samples faults_per_page == 0 phase=read pages=mapped
+	assert_samples events_per_page == 1 phase=write pages=mapped
+	assert_samples faults_per_page == 1 phase=write pages=mapped
 }
 
 # bats test_tags=no:arm64,no:riscv64,no:ppc64le
