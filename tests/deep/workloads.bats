@@ -12,7 +12,7 @@ setup_file() {
 	local options=(--no-runner --add "$KIT:/kit" --append kvm.check_stage2=0
 		--memory 4G --swap 1536M --timeout 3600)
 
-	[[ $LAB_ARCH != x86_64 ]] || options+=(--numa --cpu "max,-erms,-fsrm")
+	[[ $LAB_ARCH != x86_64 ]] || options+=(--numa --cpu "max,-erms,-fsrm,-la57")
 	driver memcached memcached
 	lab_boot memcached patched "${options[@]}"
 

@@ -18,10 +18,13 @@
 #define MACHINE "virt,gic-version=host"
 #define CONSOLE "ttyAMA0"
 #else
-/* Asks for no Spectre mitigation, which not every host has. */
+/*
+ * Asks for no Spectre mitigation, which not every host has. With XICS outside the
+ * kernel, an emulated host never delivers the console's interrupt.
+ */
 #define MACHINE                                                            \
 	"pseries,x-vof=on,cap-cfpc=broken,cap-sbbc=broken,cap-ibs=broken," \
-	"cap-ccf-assist=off,ic-mode=xics,kernel-irqchip=off"
+	"cap-ccf-assist=off,ic-mode=xive,kernel-irqchip=off"
 #define CONSOLE "hvc0"
 #endif
 
