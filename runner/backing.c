@@ -194,6 +194,18 @@ int backing_reset(struct backing *backing)
 	return map_backing(backing);
 }
 
+int memory_protect(void *hva, uint64_t size, int prot)
+{
+	if (mprotect(hva, size, prot))
+		return fail_errno(errno, "cannot protect guest memory");
+	return 0;
+}
+
+int backing_protect(const struct backing *backing, int prot)
+{
+	return memory_protect(backing->hva, backing->size, prot);
+}
+
 int memory_thp_bytes(const void *hva, uint64_t size, uint64_t *bytes)
 {
 	static const char key[] = "AnonHugePages:";

@@ -50,6 +50,10 @@ int backing_discard(const struct backing *backing, uint64_t offset,
 int backing_remap(const struct backing *backing, uint64_t offset,
 		  uint64_t size);
 
+/* mprotect(), with the error reported. */
+int memory_protect(void *hva, uint64_t size, int prot);
+int backing_protect(const struct backing *backing, int prot);
+
 /* How much of a range PMDs map as transparent huge pages. */
 int memory_thp_bytes(const void *hva, uint64_t size, uint64_t *bytes);
 

@@ -146,9 +146,7 @@ int region_remap(const struct region *region, uint64_t offset, uint64_t size)
 int region_protect(const struct region *region, uint64_t offset, uint64_t size,
 		   int prot)
 {
-	if (mprotect(region->hva + offset, size, prot))
-		return fail_errno(errno, "cannot protect guest memory");
-	return 0;
+	return memory_protect(region->hva + offset, size, prot);
 }
 
 /*

@@ -75,9 +75,7 @@ static int collapse(struct rig *rig)
 
 static int protect_one_page(struct rig *rig)
 {
-	if (mprotect(rig->ram.hva, host_page_size(), PROT_READ))
-		return fail_errno(errno, "cannot protect a page");
-	return 0;
+	return memory_protect(rig->ram.hva, host_page_size(), PROT_READ);
 }
 
 static int discard(struct rig *rig)

@@ -4,7 +4,6 @@
  * after another vCPU has mapped it writable. If it takes write access away, the
  * other vCPU's TLB may keep it, and nothing would know to flush that.
  */
-#include <errno.h>
 #include <inttypes.h>
 #include <sys/mman.h>
 
@@ -17,13 +16,6 @@
 #define HOLD_FAULT "hold_fault"
 
 static const struct opt option_table[] = { {} };
-
-static int protect(struct rig *rig, int prot)
-{
-	if (mprotect(rig->ram.hva, rig->ram.size, prot))
-		return fail_errno(errno, "cannot change the protection of RAM");
-	return 0;
-}
 
 static int store(struct vcpu *vcpu)
 {
@@ -46,7 +38,8 @@ static int overtake_read(struct rig *rig, struct vcpu *reader,
 	vcpu_start(reader, &load);
 	err = hook_wait_until_held(rig->vm, HOLD_FAULT);
 	if (!err)
-		err = protect(rig, PROT_READ | PROT_WRITE) ?: store(writer);
+		err = backing_protect(&rig->ram, PROT_READ | PROT_WRITE) ?:
+			      store(writer);
 
 	released = debugfs_write(rig->vm, HOLD_FAULT, "release");
 	if (released)
@@ -62,7 +55,8 @@ static int play(struct rig *rig)
 
 	rig_host_write(rig);
 	counters_read(rig->counters, &race);
-	err = protect(rig, PROT_READ) ?: overtake_read(rig, reader, writer);
+	err = backing_protect(&rig->ram, PROT_READ) ?:
+		      overtake_read(rig, reader, writer);
 	if (err)
 		return err;
 	counts_since(&race);

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Take write permission from guest RAM, give it back, then add execute. */
-#include <errno.h>
 #include <sys/mman.h>
 
 #include "runner/record.h"
@@ -26,13 +25,6 @@ static const struct step {
 	  SWEEP_WRITE },
 };
 
-static int protect_ram(struct rig *rig, int prot)
-{
-	if (mprotect(rig->ram.hva, rig->ram.size, prot))
-		return fail_errno(errno, "cannot change the protection of RAM");
-	return 0;
-}
-
 static int run_step(struct rig *rig, const struct step *step)
 {
 	struct phase phase;
@@ -44,7 +36,7 @@ static int run_step(struct rig *rig, const struct step *step)
 		return err;
 
 	phase_begin(rig, &phase, step->name);
-	err = protect_ram(rig, step->prot);
+	err = backing_protect(&rig->ram, step->prot);
 	if (err)
 		return err;
 	rig_sample_host(rig, &phase, 1);
@@ -61,7 +53,7 @@ static int run_repeat(struct rig *rig)
 		err = run_step(rig, &steps[i]);
 	if (!err)
 		err = rig_sweep(rig, SWEEP_READ | SWEEP_BODY);
-	return err ?: protect_ram(rig, PROT_RW);
+	return err ?: backing_protect(&rig->ram, PROT_RW);
 }
 
 static int run_case(struct rig *rig, unsigned int variant)

@@ -40,13 +40,6 @@ struct outcome {
 
 static const struct opt option_table[] = { {} };
 
-static int protect(struct rig *rig, int prot)
-{
-	if (mprotect(rig->ram.hva, rig->ram.size, prot))
-		return fail_errno(errno, "cannot change the protection of RAM");
-	return 0;
-}
-
 /* Also ends @phase. */
 static int read_all(struct rig *rig, struct phase *phase,
 		    struct outcome *outcome)
@@ -65,7 +58,9 @@ static int test_protect(struct rig *rig, struct outcome *outcome)
 	struct phase phase;
 
 	phase_begin(rig, &phase, "");
-	return err ?: protect(rig, PROT_READ) ?: read_all(rig, &phase, outcome);
+	return err					     ?:
+		       backing_protect(&rig->ram, PROT_READ) ?:
+		       read_all(rig, &phase, outcome);
 }
 
 static int test_release(struct rig *rig, struct outcome *outcome)
@@ -74,8 +69,8 @@ static int test_release(struct rig *rig, struct outcome *outcome)
 	struct phase phase;
 
 	phase_begin(rig, &phase, "");
-	return err					    ?:
-		       protect(rig, PROT_READ | PROT_WRITE) ?:
+	return err							  ?:
+		       backing_protect(&rig->ram, PROT_READ | PROT_WRITE) ?:
 		       read_all(rig, &phase, outcome);
 }
 

@@ -30,8 +30,8 @@ TOP=$(cd "${BASH_SOURCE[0]%/*}/../.." && pwd)
 BUILD=$(cd "$TOP" && realpath -m "${BUILD:-build}")
 LAB_ARCH=${LAB_ARCH:-x86_64}
 export BUILD LAB_ARCH
-LAB_LOGS=$BUILD/tests
-[[ ${BASE:-7.3} == 7.3 ]] || LAB_LOGS+=-$BASE
+# shellcheck source=/dev/null disable=SC2154
+LAB_LOGS=$BUILD/tests$(. "$TOP/lab/common.sh" && echo "$base_suffix")
 
 # Linux 7.3 ages x86 without mmu_lock by itself, whatever the switch or the MMU.
 linux_ages_locklessly() {

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The host's own TLB, which neither the guest nor the checker can see. */
-#include <errno.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -24,12 +23,14 @@ int regress_host_write(struct rig *rig, const char *name)
 	unsigned int nr_wrong = 0;
 
 	for (int round = 0; round < NR_ROUNDS; round++) {
+		int err;
+
 		nr_wrong += !can_write(page);
-		if (mprotect(page, size, PROT_READ))
-			return fail_errno(errno, "cannot protect a page");
+		err = memory_protect(page, size, PROT_READ);
 		nr_wrong += can_write(page);
-		if (mprotect(page, size, PROT_READ | PROT_WRITE))
-			return fail_errno(errno, "cannot unprotect a page");
+		err = err ?: memory_protect(page, size, PROT_READ | PROT_WRITE);
+		if (err)
+			return err;
 	}
 	record_check(name, !nr_wrong, "%u host writes ignored the protection",
 		     nr_wrong);
