@@ -16,7 +16,7 @@ setup() {
 	cd "$BATS_TEST_TMPDIR" || return
 	mkdir lab workloads build bin stock patched
 	cp -r "$TOP"/lab/{common.sh,arch} lab
-	cp "$TOP"/workloads/{run,report,report.jq,merge.awk} workloads
+	cp "$TOP"/workloads/{run,report,report.jq,merge.awk,void.awk} workloads
 	ln -s "$BUILT/unstall" build
 	touch {stock,patched}/Image
 	echo 'all:' >Makefile
@@ -36,6 +36,10 @@ setup() {
 		mkdir -p "$out"
 		cp "$kernel.records" "$out/1.out"
 		touch "$out/1.err"
+		if [[ -e $kernel.oops && $out == */${CRASHES:-*-1} ]]; then
+			cp "$kernel.oops" "$out/1.err"
+			cp "$kernel.crashed" "$out/1.out"
+		fi
 		echo "${VERDICT:-ok}" >"$out/verdict"
 		[[ -z $VERDICT ]]
 	EOF
@@ -112,6 +116,35 @@ result() {
 	has 'the verdict of round 1 is warning'
 }
 
+# crash EFLAGS: stock's guest dies, after an interrupt that found those flags.
+crash() {
+	printf 'unstall: guest: %s\n' ' asm_sysvec_apic_timer_interrupt+0x16/0x20' \
+		'RIP: 0010:somewhere+0x3/0x20' 'Code: 00' \
+		"RSP: 0000:fffffe0000002fd8 EFLAGS: $1" >stock.oops
+	records 1 1 1 fail >stock.crashed
+}
+
+@test "a workload is repeated if its guest got an interrupt that it had masked" {
+	crash 00010087
+	run -0 workloads/run
+	has 'repeating snapshot: the emulator gave its guest an interrupt twice'
+	[[ $(sed -n 2p boots) == *'/stock-1-again -- /kit/driver snapshot --size=256M --vcpus=1' ]]
+	jq -e '.runs[0].cases[0].phases.snapshot.metrics.faults == [range(5) | 50000]' \
+		build/workloads/x86_64/stock.json
+}
+
+@test "any other crash fails the run, as does one after a failure or a third in a row" {
+	crash 00010287
+	run -1 workloads/run --runs=1
+	lacks repeating
+	crash 00010087
+	CRASHES='*' run -1 workloads/run --runs=1
+	[[ $(grep -c repeating <<<"$output") == 2 ]]
+	records 1 1 1 >>stock.crashed
+	run -1 workloads/run --runs=1
+	lacks repeating
+}
+
 @test "a run that was cut short fails" {
 	sed -i '$d' patched.records
 	run -1 workloads/run --runs=1
@@ -128,6 +161,12 @@ result() {
 	records 1000 101 10 >patched.records
 	run -1 workloads/run --runs=1
 	has 'MISSED  snapshot read64 anon: faults beyond one per page written: 38000 and 101'
+}
+
+@test "no excess fault at all is not an infinite gain" {
+	records 250 0 10 >patched.records
+	run -0 workloads/run
+	has 'page written: 49600 and 0, over 49600 times fewer'
 }
 
 @test "a count that is missing is not taken for 0" {

@@ -76,10 +76,11 @@ def snapshot_verdicts($case): ($case | title) as $title | $case.parameters as $p
 		given($case; "excess_faults"; map(median) |
 			note("\($title): faults beyond one per page written: \(.[0]) and \(.[1])"))
 	else
-		given($case; "excess_faults"; map(median) |
-			verdict(.[0] >= PUBLISHED_FAULT_RATIO * ([.[1], 1] | max);
+		given($case; "excess_faults"; map(median) | [.[0], ([.[1], 1] | max)] as $pair |
+			verdict($pair[0] >= PUBLISHED_FAULT_RATIO * $pair[1];
 			"\($title): faults beyond one per page written: \(.[0]) and \(.[1]), " +
-			"\(times) fewer; wanted \(PUBLISHED_FAULT_RATIO)")),
+			(if .[1] < 1 then "over " else "" end) +
+			"\($pair | times) fewer; wanted \(PUBLISHED_FAULT_RATIO)")),
 		(select($p.size | tonumber == MAX_FAULTS_SIZE) | given($case; "faults";
 			verdict(.[1][-1] <= MAX_FAULTS;
 			"\($title): \(.[1][-1]) faults in the worst run; wanted \(MAX_FAULTS) at most"))),
