@@ -15,7 +15,7 @@
 
 #define KSM_DIR "/sys/kernel/mm/ksm/"
 #define NUMA_DIR "/sys/kernel/debug/sched/numa_balancing/"
-#define BALLOON_MS 1000
+#define BALLOON_MS 250
 #define DOWNTIME_MS 1000
 
 static const struct opt options[] = { GUEST_OPTIONS, DAMAGE_OPTION, {} };
@@ -106,8 +106,9 @@ static int await_migration(struct qemu *source, struct activity *activity)
 		int err = move_balloon(source, activity) ?:
 				  qemu_poll_migration(source, BALLOON_MS);
 
+		/* The last look sees how far it got before the switchover. */
 		if (err != -EAGAIN)
-			return err;
+			return err ?: move_balloon(source, activity);
 	}
 	return fail(ETIMEDOUT, "the migration does not end");
 }
