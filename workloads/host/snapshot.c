@@ -109,13 +109,14 @@ static void record_measure(const char *phase, const struct measure *measure)
 		      measure->counts.tlb_flushes / seconds);
 	if (measure->written.seen) {
 		const struct written *written = &measure->written;
+		double excess = measure->counts.faults - written->pages;
 
 		record_u64("write_faults", written->write_faults);
 		record_u64("pages_write_faulted", written->pages_faulted);
 		record_u64("pages_changed", written->pages_changed);
 		record_u64("pages_written", written->pages);
-		record_number("excess_faults",
-			      measure->counts.faults - written->pages);
+		/* A page that only the host changed took no fault. */
+		record_number("excess_faults", excess < 0 ? 0 : excess);
 	}
 	vm_counts_record(&measure->counts);
 	record_end();
