@@ -28,6 +28,13 @@
 #define CONSOLE "hvc0"
 #endif
 
+/*
+ * Through I/O ports. The emulator leaves the type of a guest's last exception in
+ * EXITINTINFO, so KVM takes an MMIO access that follows one for part of its
+ * delivery, and stops the guest.
+ */
+#define BALLOON "virtio-balloon-pci,disable-modern=on"
+
 /* A host may lack sockets, so the monitor and the console are on pipes. */
 enum {
 	TO_MONITOR,
@@ -71,7 +78,7 @@ static int launch(struct qemu *qemu, const struct qemu_config *config,
 		 config->ram == RAM_MEMFD ? "memfd" : "ram", config->size,
 		 on_off(config->prealloc), on_off(config->mergeable),
 		 setup.extra[0], setup.extra[1],
-		 config->balloon ? " -device virtio-balloon-pci" : "",
+		 config->balloon ? " -device " BALLOON : "",
 		 config->incoming ? " -S -incoming defer" : "");
 	return child_start(&qemu->child, line, &setup);
 }
