@@ -34,6 +34,11 @@ setup() {
 			[[ ${!i} != --out ]] || out=${!next}
 		done
 		mkdir -p "$out"
+		if [[ -e last-words ]]; then
+			mv last-words "$out/console.log"
+			echo missing >"$out/verdict"
+			exit 3
+		fi
 		cp "$kernel.records" "$out/1.out"
 		touch "$out/1.err"
 		if [[ -e $kernel.oops && $out == */${CRASHES:-*-1} ]]; then
@@ -143,6 +148,15 @@ crash() {
 	records 1 1 1 >>stock.crashed
 	run -1 workloads/run --runs=1
 	lacks repeating
+}
+
+@test "a boot is repeated if the emulator ended in the firmware, but not in Linux" {
+	echo OPAL >last-words
+	run -0 workloads/run
+	has 'booting again'
+	echo 'Linux version 7.3' >last-words
+	run -3 workloads/run
+	has 'the stock kernel did not boot'
 }
 
 @test "a run that was cut short fails" {
