@@ -7,7 +7,7 @@ load cli
 load mock-host
 
 BITMAP=sys/kernel/mm/page_idle/bitmap
-PRESENT=$((1 << 63))
+PRESENT=$((1 << 63)) EXCLUSIVE=$((1 << 56))
 LRU=$((1 << 5)) HEAD=$((1 << 15)) TAIL=$((1 << 16))
 HUGETLB=$((1 << 17)) KSM=$((1 << 21))
 
@@ -69,6 +69,13 @@ measure() {
 	words proc/kpageflags 64 $((LRU | KSM)) 0
 	run -0 measure --json
 	holds ".working_set_bytes == 0 and .untracked_bytes == 2 * $PAGE"
+}
+
+@test "a page that is mapped once is measured, though Linux 6.12 calls it merged" {
+	words proc/kpageflags 64 $((LRU | KSM)) $((LRU | KSM))
+	map $((64 | EXCLUSIVE)) $((65 | EXCLUSIVE))
+	run -0 measure --json
+	holds '.untracked_bytes == 0'
 }
 
 @test "--range replaces the guess" {

@@ -22,6 +22,8 @@
 #define KPAGEFLAGS "/proc/kpageflags"
 
 #define PAGEMAP_PRESENT (1ULL << 63)
+#define PAGEMAP_FILE (1ULL << 61)
+#define PAGEMAP_EXCLUSIVE (1ULL << 56)
 #define PAGEMAP_PFN ((1ULL << 55) - 1)
 /* Each read holds the monitor's mmap lock, so keep it short. */
 #define PAGEMAP_BATCH 2048
@@ -82,6 +84,28 @@ static int read_words(int fd, uint64_t index, uint64_t *words, size_t nr)
 		       0;
 }
 
+/*
+ * A merged page's bit tells of every VM that shares it. Linux 6.12 calls every
+ * anonymous page merged, so believe that only of one that is mapped twice.
+ */
+static int gather_page(struct scan *scan, uint64_t entry, struct frames *frames)
+{
+	uint64_t pfn = entry & PAGEMAP_PFN, flags = 0;
+	int err = 0;
+
+	/* Without CAP_SYS_ADMIN every frame reads as 0. */
+	if (!pfn)
+		return -EACCES;
+	scan->set->resident++;
+	if (pfn >= MAX_PFN)
+		return 0;
+	if (!(entry & (PAGEMAP_EXCLUSIVE | PAGEMAP_FILE)))
+		err = read_words(scan->flags, pfn, &flags, 1);
+	if (!(flags & FLAG(KSM)))
+		frames_add(frames, pfn);
+	return err;
+}
+
 static int gather_range(struct scan *scan, struct range range,
 			struct frames *frames)
 {
@@ -93,20 +117,11 @@ static int gather_range(struct scan *scan, struct range range,
 		size_t nr = MIN(end - page, PAGEMAP_BATCH);
 		int err = read_words(scan->pagemap, page, entries, nr);
 
+		for (size_t i = 0; !err && i < nr; i++)
+			if (entries[i] & PAGEMAP_PRESENT)
+				err = gather_page(scan, entries[i], frames);
 		if (err)
 			return err;
-		for (size_t i = 0; i < nr; i++) {
-			uint64_t pfn = entries[i] & PAGEMAP_PFN;
-
-			if (!(entries[i] & PAGEMAP_PRESENT))
-				continue;
-			/* Without CAP_SYS_ADMIN every frame reads as 0. */
-			if (!pfn)
-				return -EACCES;
-			scan->set->resident++;
-			if (pfn < MAX_PFN)
-				frames_add(frames, pfn);
-		}
 	}
 	return 0;
 }
@@ -127,10 +142,9 @@ static int find_folio(struct scan *scan, uint64_t pfn, uint64_t flags)
 	return err;
 }
 
-/* A merged page's bit tells of every VM that shares it. */
 static bool is_trackable(uint64_t flags)
 {
-	return (flags & FLAG(LRU)) && !(flags & (FLAG(KSM) | FLAG(HUGE)));
+	return (flags & FLAG(LRU)) && !(flags & FLAG(HUGE));
 }
 
 /* Time that was not used is not saved up for a burst. */
