@@ -5,7 +5,7 @@
 
 # The lab compiles its own runner and init, for whichever architecture it boots.
 LAB_SOURCES := Makefile guest lab runner tests/upstream workloads
-LAB_FILES := $(LAB_SOURCES) docs/results.md \
+LAB_FILES := $(LAB_SOURCES) $(wildcard docs/results*.md) \
 	$(addprefix kernel/,apply deb group groups) $(wildcard kernel/[0-9]*/)
 LAB_DIR = $(DESTDIR)$(datadir)/unstall
 

@@ -155,3 +155,11 @@ unchanged() {
 	has "no row that begins 'Faults'"
 	lacks Subject
 }
+
+@test "a letter does not pass another base's figures off as its own" {
+	mock_series
+	sed -i 's/^Figure:/Figure[7.3]:/' groups/huge
+	BASE=6.12 run -0 group letter huge
+	has 'has not been measured on Linux 6.12'
+	lacks '7 → 3'
+}

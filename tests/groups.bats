@@ -18,7 +18,7 @@ subjects() {
 	diff - <(sed -n 's/^Patch: //p' "$TOP"/kernel/groups/* | grep -Fx "$all" | sort) <<<"$all"
 }
 
-@test "every group has a letter, whose figures are in docs/results.md" {
+@test "every group has a letter, whose figures are on its base's results page" {
 	for_each_base for_each_group "$TOP/kernel/group" letter
 }
 
