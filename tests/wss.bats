@@ -78,6 +78,18 @@ measure() {
 	holds '.untracked_bytes == 0'
 }
 
+@test "so is a shared huge page, which is never merged" {
+	words proc/kpageflags 64 $((LRU | KSM | HEAD)) $((KSM | TAIL))
+	run -0 measure --json
+	holds '.untracked_bytes == 0'
+}
+
+@test "a merged page that stops being shared is not taken for used" {
+	words proc/kpageflags 64 $((LRU | KSM))
+	during 'map $((64 | EXCLUSIVE))' wss --window 2 --json
+	holds ".working_set_bytes == 0 and .untracked_bytes == $PAGE"
+}
+
 @test "--range replaces the guess" {
 	run -0 measure
 	has "10000000-20000000 (a guess"

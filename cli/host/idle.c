@@ -55,6 +55,7 @@ struct scan {
 	struct working_set *set;
 	int pagemap, flags, bitmap;
 	bool marking; /* the first pass */
+	struct frames merged; /* in either pass */
 	struct folio folio;
 	uint64_t paced_ns, unpaced;
 };
@@ -74,6 +75,22 @@ static void frames_add(struct frames *frames, uint64_t pfn)
 	frames->blocks[n].words[word % BLOCK_WORDS] |= 1ULL << pfn % WORD_BITS;
 }
 
+static bool frames_have(const struct frames *frames, uint64_t pfn)
+{
+	size_t word = pfn / WORD_BITS, n = word / BLOCK_WORDS;
+
+	return n < frames->nr_blocks && frames->blocks[n].words &&
+	       frames->blocks[n].words[word % BLOCK_WORDS] >> pfn % WORD_BITS &
+		       1;
+}
+
+static void frames_free(struct frames *frames)
+{
+	for (size_t n = 0; n < frames->nr_blocks; n++)
+		free(frames->blocks[n].words);
+	free(frames->blocks);
+}
+
 /* What lies beyond the end of the file reads as 0. */
 static int read_words(int fd, uint64_t index, uint64_t *words, size_t nr)
 {
@@ -86,7 +103,8 @@ static int read_words(int fd, uint64_t index, uint64_t *words, size_t nr)
 
 /*
  * A merged page's bit tells of every VM that shares it. Linux 6.12 calls every
- * anonymous page merged, so believe that only of one that is mapped twice.
+ * anonymous page merged, so believe that only of a small one that is shared. One
+ * that stops being shared stays out, since it was never marked.
  */
 static int gather_page(struct scan *scan, uint64_t entry, struct frames *frames)
 {
@@ -97,12 +115,12 @@ static int gather_page(struct scan *scan, uint64_t entry, struct frames *frames)
 	if (!pfn)
 		return -EACCES;
 	scan->set->resident++;
-	if (pfn >= MAX_PFN)
+	if (pfn >= MAX_PFN || frames_have(&scan->merged, pfn))
 		return 0;
 	if (!(entry & (PAGEMAP_EXCLUSIVE | PAGEMAP_FILE)))
 		err = read_words(scan->flags, pfn, &flags, 1);
-	if (!(flags & FLAG(KSM)))
-		frames_add(frames, pfn);
+	flags &= FLAG(KSM) | FLAG(COMPOUND_HEAD) | FLAG(COMPOUND_TAIL);
+	frames_add(flags == FLAG(KSM) ? &scan->merged : frames, pfn);
 	return err;
 }
 
@@ -251,14 +269,14 @@ static char *run_pass(struct scan *scan)
 
 	scan->paced_ns = now_ns();
 	for (size_t n = 0; n < frames.nr_blocks; n++) {
-		AUTO_FREE uint64_t *words = frames.blocks[n].words;
+		const uint64_t *words = frames.blocks[n].words;
 
 		for (size_t i = 0; !err && words && i < BLOCK_WORDS; i++)
 			if (words[i])
 				err = visit_word(scan, n * BLOCK_WORDS + i,
 						 words[i]);
 	}
-	free(frames.blocks);
+	frames_free(&frames);
 	return err ? host_explain(path, -err) : NULL;
 }
 
@@ -312,6 +330,7 @@ char *idle_measure(const struct idle_request *request, struct working_set *set)
 	}
 
 	why = run_passes(&scan);
+	frames_free(&scan.merged);
 	close(scan.pagemap);
 close_flags:
 	close(scan.flags);
