@@ -61,6 +61,8 @@ misuse() {
 declare -gA linux_suites=([7.3]=trixie-backports [6.12]=trixie)
 [[ -n ${linux_suites[$linux_base]-} ]] ||
 	misuse "there is no series for BASE=$linux_base" "one of ${!linux_suites[*]}"
+# The first release of a base that has the stable fixes which its series relies on.
+declare -gA linux_oldest=([6.12]=6.12.122)
 
 # Print the comment that heads the running script.
 print_help() {
@@ -79,6 +81,16 @@ tree_version() {
 		if (v["VERSION"] != "")
 			print v["VERSION"] "." v["PATCHLEVEL"] "." v["SUBLEVEL"] v["EXTRAVERSION"]
 	}' "$1/Makefile" 2>/dev/null || true
+}
+
+# If the Linux in folder $1 is older than its series, say so. Otherwise fail.
+too_old() {
+	local version oldest
+
+	version=$(tree_version "$1")
+	oldest=${linux_oldest[$(cut -d. -f1,2 <<<"${version:-none}")]-}
+	! printf '%s\n' "$oldest" "$version" | sort -CV &&
+		echo "the series needs Linux $oldest or later, not $version"
 }
 
 # Set $patches to the series, in order.

@@ -43,7 +43,8 @@ stage_patches() {
 		messages=$(LC_ALL=C patch -d "$stage/files" -p1 -tN -F0 -r - \
 			--no-backup-if-mismatch <"$patch" 2>&1) && continue
 		grep -v '^Hunk .* succeeded' <<<"$messages" >&2
-		die "$patch does not apply to ${source##*/}; $UNCHANGED" "${stage_hint-}"
+		die "$patch does not apply to ${source##*/}; $UNCHANGED" \
+			"$(too_old "$source" || echo "${stage_hint-}")"
 	done
 }
 

@@ -116,6 +116,16 @@ unchanged() {
 	[[ -e lts/virt/b.c ]]
 }
 
+@test "a tree that a patch fails on is told when it is older than the series" {
+	mock_series
+	mock_linux lts 6 12 1
+	echo 'int a;' | tee lts/mm/a.c >linux/mm/a.c
+	run -1 apply lts
+	has 'or later, not 6.12.1'
+	run -1 apply linux
+	lacks 'or later'
+}
+
 @test "a wrong tree or group is named" {
 	mock_series
 	mock_linux old 6 1 0

@@ -4,16 +4,21 @@
 
 load mock
 
-# An archive whose download stops halfway while the file "hold" exists.
+# An archive whose download stops halfway while the file "hold" exists. The
+# file "security" holds apt's security mirror.
 mock_archive() {
+	local package=linux-source-${BASE:-7.3}
+
 	mkdir -p deb/{DEBIAN,usr/src}
-	printf '%s\n' 'Package: linux-source-7.3' 'Version: 1' 'Architecture: all' \
+	printf '%s\n' "Package: $package" 'Version: 1' 'Architecture: all' \
 		'Maintainer: Tester' 'Description: mock' >deb/DEBIAN/control
-	tar -cJf deb/usr/src/linux-source-7.3.tar.xz linux
+	tar -cJf "deb/usr/src/$package.tar.xz" linux
 	dpkg-deb -b deb archive.deb >/dev/null
 	mock apt-get <<-'EOF'
 		here=$BATS_TEST_TMPDIR
 		case $* in
+		indextargets*-security*) cat "$here/security" ;;
+		*' update '*) cp "$UNSTALL_CACHE/download/sources.list" "$here/list" ;;
 		*--print-uris*) echo "'mock:' linux.deb 1" ;;
 		*' download '*)
 			[[ -e $here/archive.deb ]] || exit 100
@@ -56,6 +61,32 @@ download_started() {
 	run -1 "$TOP/lab/fetch"
 	has 'cannot download linux-source-7.3'
 	has 'LINUX='
+}
+
+@test "a stable suite is fetched with its security updates, and backports without" {
+	echo updates: >security
+	mock_archive
+	"$TOP/lab/fetch"
+	run -1 grep security list
+
+	mock_linux linux 6 12 999
+	BASE=6.12 mock_archive
+	BASE=6.12 "$TOP/lab/fetch"
+	grep -q '^deb \[signed-by=.* updates: trixie-security main' list
+}
+
+@test "a fetched Linux that is older than the series is refused, then replaced" {
+	export BASE=6.12
+	mock_linux linux 6 12 99
+	mock_archive
+	run -1 "$TOP/lab/fetch"
+	has 'or later, not 6.12.99'
+	has 'security archive'
+	[[ $(LINUX=linux "$TOP/lab/fetch") == */linux-6.12.99-* ]]
+
+	mock_linux linux 6 12 999
+	mock_archive
+	[[ $("$TOP/lab/fetch") == */linux-6.12.999-* ]]
 }
 
 @test "an unsigned archive is refused" {
