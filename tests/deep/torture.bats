@@ -23,6 +23,10 @@ setup_file() {
 	done
 	lab_boot fixed patched "${host[@]}"
 
+	# On one CPU, writeback preempts a fault just as it drops mmu_lock.
+	lab_command run "$TORTURE --action=writeback --seconds=15"
+	lab_boot writeback patched --cpus 1
+
 	shadow_boots "$run --seconds=$((seconds / 10 + 1))" "${host[@]}"
 }
 
@@ -41,6 +45,10 @@ setup_file() {
 	for name in on "${SWITCHES[@]}"; do
 		assert_torture fixed "$name"
 	done
+}
+
+@test "a write that races with writeback reaches the disk" {
+	assert_torture writeback run
 }
 
 # bats test_tags=no:arm64,no:riscv64,no:ppc64le
