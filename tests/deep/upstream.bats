@@ -40,8 +40,9 @@ selftest() {
 }
 
 @test "mmu_stress_test loses nothing to the series" {
-	case ${BASE:-7.3} in
-	6.12) selftest kvm/max_guest_memory_test ;; # its earlier name
+	case ${BASE:-7.3}-$LAB_ARCH in
+	6.12-arm64) skip "Linux 6.12 builds it for x86 alone" ;;
+	6.12-*) selftest kvm/max_guest_memory_test ;; # its earlier name
 	*) selftest kvm/mmu_stress_test ;;
 	esac
 }
