@@ -72,6 +72,7 @@ command=('@lab start 1' '@lab status 1 0 0 0')
 }
 
 @test "bad options are misuse" {
+	mock qemu-system-x86_64 <<<exit
 	for options in '--memory lots' '--cpus 0' '--icount --cpus 2' --fast \
 		'--arch vax' '--arch riscv64 --numa' '--add nowhere' '--kernel fast'; do
 		# shellcheck disable=SC2086
