@@ -234,3 +234,18 @@ crash() {
 	run -1 workloads/run --here=mine.json memcached
 	[[ $(<mine.json) == earlier ]]
 }
+
+@test "6.12 gets its own guest kernel, and 7.3's selftests" {
+	mkdir -p kit/{host,guest} build/x86_64/workloads workloads/guest tests/upstream 6.12
+	touch kit/{host/qemu,versions} build/x86_64/workloads/{driver,agent} \
+		workloads/guest/memcaslap.cfg
+	echo guest >6.12/Image
+	echo 'workload-programs:' >Makefile
+	cp "$TOP/workloads/pack" workloads
+	stub workloads/kit <<<'echo kit'
+	stub lab/kernel <<<'echo "$BASE"'
+	stub tests/upstream/build <<<'echo "${BASE:-7.3}:${LINUX-}" >built && echo built'
+
+	BASE=6.12 LINUX=mine run -0 workloads/pack x86_64 lab out mmu_stress_test
+	[[ $(<out/kernel) == guest && $(<out/built) == 7.3: ]]
+}
