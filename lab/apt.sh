@@ -6,8 +6,9 @@
 
 KEYRING=/usr/share/keyrings/debian-archive-keyring.gpg
 
+# Tests name another file in $OS_RELEASE.
 os_release() {
-	sed -n "s/^$1=//p" /etc/os-release | tr -d '"'
+	sed -n "s/^$1=//p" "${OS_RELEASE:-/etc/os-release}" | tr -d '"'
 }
 
 # Print where the machine fetches suite $1 from, if it does. Only a downloaded
@@ -22,10 +23,24 @@ apt_mirror() {
 	} 2>/dev/null | sed -n 1p
 }
 
+# Print the mirror of Debian's archive, or fail. Ubuntu's apt knows a mirror too,
+# but it has none of Debian's suites.
 debian_mirror() {
-	local mirror=${MIRROR:-$(apt_mirror "$(os_release VERSION_CODENAME)")}
+	local mirror=${MIRROR-}
 
+	command -v apt-get >/dev/null || return
+	if [[ -z $mirror && $(os_release ID) == debian ]]; then
+		mirror=$(apt_mirror "$(os_release VERSION_CODENAME)")
+	fi
 	[[ -n $mirror ]] && echo "$mirror"
+}
+
+# no_mirror WHAT ADVICE: give up on fetching WHAT. ADVICE is how to do without.
+no_mirror() {
+	if [[ $(os_release ID) == debian ]]; then
+		die "apt knows no Debian mirror to fetch $1 from" "set MIRROR=, or $2"
+	fi
+	die "$1 is fetched from Debian's archive, and this is $(os_release PRETTY_NAME)" "$2"
 }
 
 # apt_source MIRROR SUITE
@@ -44,4 +59,44 @@ apt_private() {
 		-o "Dir::Cache=$1/cache" -o Acquire::Retries=3
 		-o Acquire::AllowInsecureRepositories=false
 		-o APT::Get::AllowUnauthenticated=false)
+}
+
+# suite_sources MIRROR SUITE [FORMAT]: print a suite's source lines. FORMAT is a
+# function that prints one. Between point releases, a stable suite's newest
+# packages are in the security archive alone. Backports have none.
+suite_sources() {
+	local format=${3:-apt_source} security
+
+	"$format" "$1" "$2"
+	if [[ $2 != *-backports ]]; then
+		security=$(apt_mirror "$(os_release VERSION_CODENAME)-security")
+		if [[ -n $security ]]; then
+			"$format" "$security" "$2-security"
+		fi
+	fi
+}
+
+# apt_bare FOLDER DEBIAN_ARCH: as apt_private, for packages that are to be
+# unpacked and never installed. This apt needs no root, and believes that nothing
+# is installed, so it fetches every dependency. It has its index on return.
+apt_bare() {
+	apt_private "$1"
+	: >"$1/status"
+	apt+=(-o "Dir::State::status=$1/status" -o Debug::NoLocking=true
+		-o "APT::Architecture=$2" -o "APT::Architectures=$2")
+	apt_log=$1/log
+	apt_quietly update --error-on=any
+}
+
+# Run the apt of apt_bare, and show what it said only if it fails.
+apt_quietly() {
+	if ! "${apt[@]}" "$@" &>"$apt_log"; then
+		cat "$apt_log" >&2
+		die "cannot fetch Debian's packages" "try again, or set MIRROR="
+	fi
+}
+
+# apt_download [OPTION]... PACKAGE...: into cache/archives, with all that they need.
+apt_download() {
+	apt_quietly install -y --download-only --no-install-recommends "$@"
 }

@@ -118,4 +118,9 @@ load_arch() {
 	amend_qemu_args() { :; }
 	# shellcheck source=lab/arch/x86_64.sh
 	. "$top/lab/arch/$1.sh"
+	# Only Debian's family has the native compiler under that triplet too.
+	cross=$triplet-
+	if [[ $1 == "$host_arch" ]] && ! command -v "${cross}gcc" >/dev/null; then
+		cross=''
+	fi
 }

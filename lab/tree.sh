@@ -77,7 +77,7 @@ variant_config() {
 stage_key() {
 	{
 		echo "${source##*/}"
-		"$triplet-gcc" --version
+		"${cross}gcc" --version
 		cd "$stage" && find . -type f "$@" -print0 | LC_ALL=C sort -z |
 			xargs -0 sha256sum
 	} | sha256sum | cut -c1-16
@@ -124,7 +124,7 @@ sync_tree() {
 kmake() {
 	KBUILD_BUILD_USER=unstall KBUILD_BUILD_HOST=lab \
 		nice -n 19 make -s -C "$work/tree" O="$work/obj" ARCH="$karch" \
-		CROSS_COMPILE="$triplet-" "$@"
+		CROSS_COMPILE="$cross" "$@"
 }
 
 configure() {

@@ -7,7 +7,7 @@ load mock
 # boot THEN LINE...: the console shows the lines, and then QEMU does THEN.
 boot() {
 	printf '%s\r\n' "${@:2}" >console
-	mock qemu-system-x86_64 <<<"echo \$\$ >pid; cat console; $1"
+	mock_emulator 10.0.2 "echo \$\$ >pid; cat console; $1"
 	mkdir -p image
 	touch image/Image
 	LAB_GRACE_SECONDS=1 "$TOP/lab/boot" --kernel ./image --no-runner \
@@ -72,7 +72,6 @@ command=('@lab start 1' '@lab status 1 0 0 0')
 }
 
 @test "bad options are misuse" {
-	mock qemu-system-x86_64 <<<exit
 	for options in '--memory lots' '--cpus 0' '--icount --cpus 2' --fast \
 		'--arch vax' '--arch riscv64 --numa' '--add nowhere' '--kernel fast'; do
 		# shellcheck disable=SC2086

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-only
-# lab/fetch and lab/setup
+# lab/fetch
 
 load mock
 
@@ -135,33 +135,9 @@ download_started() {
 	[[ $(ls cache/source) == lock ]]
 }
 
-mock_bare_machine() {
-	mock dpkg-query <<<'echo installed make'
-	mock qemu-system-aarch64 <<<'echo QEMU emulator version 7.2.0'
-	mock sudo <<<'exec "$@"'
-	mock apt-get <<-'EOF'
-		[[ $1 == indextargets ]] && exit
-		echo "$*" >>"$BATS_TEST_TMPDIR/apt"
-		list=$(grep -o 'sourcelist=[^ ]*' <<<"$*")
-		cp "${list#*=}" "$BATS_TEST_TMPDIR/list"
-	EOF
-	export MIRROR=mock:
-}
-
-@test "set-up installs what one architecture lacks, with QEMU from backports" {
-	mock_bare_machine
-	run -0 "$TOP/lab/setup" build arm64
-	run -0 cat apt
-	row '.* install .* libjansson-dev .*'
-	row '.* install .* -t [a-z]+-backports qemu-system-arm'
-	lacks ' make '
-	lacks riscv
-	grep -q '^deb \[signed-by=.* mock: [a-z]*-backports main' list
-}
-
-@test "set-up leaves a machine that lacks nothing alone" {
-	mock_bare_machine
-	mock dpkg-query <<<"tr '\t' ' ' <'$TOP/lab/packages' | sed 's/^/installed /'"
-	run -0 "$TOP/lab/setup" deep
-	[[ -z $output && ! -e apt ]]
+@test "Ubuntu is told which Linux to download and how to pass it" {
+	mock_os ubuntu debian
+	LINUX='' run -1 "$TOP/lab/fetch"
+	has 'this is Mock ubuntu'
+	has 'from kernel.org, and pass LINUX=linux-7.3.y.tar.xz'
 }

@@ -24,6 +24,23 @@ mock() {
 	chmod +x "bin/$1"
 }
 
+# mock_emulator VERSION [COMMANDS]: the machine's own QEMU.
+mock_emulator() {
+	mock qemu-system-x86_64 <<-EOF
+		if [[ \$1 == --version ]]; then
+			exec echo QEMU emulator version $1
+		fi
+		${2-}
+	EOF
+}
+
+# mock_os ID [ID_LIKE]: the distribution that the scripts take this to be.
+mock_os() {
+	export OS_RELEASE=$PWD/os-release
+	printf '%s\n' "ID=$1" "ID_LIKE=\"${2-}\"" "PRETTY_NAME=\"Mock $1\"" \
+		VERSION_CODENAME=bookworm >"$OS_RELEASE"
+}
+
 # mock_linux DIR VERSION PATCHLEVEL SUBLEVEL. Its image is its sources in a row.
 # It logs what it builds in $BUILDS, and stops halfway while $HOLD exists.
 mock_linux() {

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash disable=SC2034
 karch=arm64
+debian_arch=arm64
 triplet=aarch64-linux-gnu
 image=arch/arm64/boot/Image
 compiler_packages=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross)

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash disable=SC2034
 karch=powerpc
+debian_arch=ppc64el
 triplet=powerpc64le-linux-gnu
 image=vmlinux
 compiler_packages=(gcc-powerpc64le-linux-gnu libc6-dev-ppc64el-cross)

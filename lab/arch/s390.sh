@@ -2,5 +2,6 @@
 # shellcheck shell=bash disable=SC2034
 # Compiled only: QEMU does not emulate s390's virtualisation.
 karch=s390
+debian_arch=s390x
 triplet=s390x-linux-gnu
 compiler_packages=(gcc-s390x-linux-gnu)

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash disable=SC2034
 karch=x86_64
+debian_arch=amd64
 triplet=x86_64-linux-gnu
 image=arch/x86/boot/bzImage
 compiler_packages=(gcc-x86-64-linux-gnu libc6-dev-amd64-cross)
