@@ -5,18 +5,23 @@
 #   make check      the tests
 #   make unit       build the unit tests, into $(BUILD)/unit
 #   make install    the command, the series and the lab; honours DESTDIR, prefix
-#   make deb        the same as a Debian package, into $(BUILD)
+#                   install-command and install-lab each do one half
+#   make deb        those halves as two Debian packages, into $(BUILD)
 #   make kernel-deb packages of a patched kernel; see docs/install.md
 #   make clean      remove $(BUILD); kernel trees in work/ stay
+#
+# CC, CFLAGS, CPPFLAGS and LDFLAGS apply to programs for this machine's
+# architecture. WERROR=1 makes warnings errors, as the tests do.
 
-VERSION := 0.1.0
+VERSION := $(shell dist/version)
 
 BUILD ?= build
 HOST_ARCH := $(patsubst aarch64,arm64,$(shell uname -m))
 ARCH ?= $(HOST_ARCH)
 
 CFLAGS ?= -O2 -g
-WARNINGS := -Wall -Wextra -Werror
+WARNINGS := -Wall -Wextra $(if $(filter 1,$(WERROR)),-Werror)
+OBJCOPY ?= objcopy
 
 prefix ?= /usr/local
 bindir ?= $(prefix)/bin
@@ -24,17 +29,29 @@ libexecdir ?= $(prefix)/libexec
 datadir ?= $(prefix)/share
 unitdir ?= $(prefix)/lib/systemd/system
 
+# $(call quote,TEXT) is one word for the shell, which still expands a leading ~/.
+quote = $(subst '~/,~/',$(call literal,$1))
+literal = '$(subst ','\'',$1)'
+
+# BUILD is part of the name of every target, where make has no way to quote.
+SPECIAL := " \# $$ % & ' ( ) * : ; < = > ? [ \ ` |
+ifneq ($(strip $(words $(BUILD)) $(foreach c,$(SPECIAL),$(findstring $c,$(BUILD)))),1)
+$(error make cannot build in '$(BUILD)'; set BUILD to a path with no blank \
+	and none of $(SPECIAL))
+endif
+
 .DELETE_ON_ERROR:
-.PHONY: all runner unit install clean
+.PHONY: all runner unit clean FORCE
 
 all: runner
 
--include cli/cli.mk
--include runner/runner.mk
--include lab/lab.mk
--include workloads/workloads.mk
--include dist/dist.mk
--include installed.mk
+include runner/runner.mk lab/lab.mk workloads/workloads.mk
+# An installed lab uses the command that was installed with it.
+ifeq ($(wildcard installed.mk),)
+include cli/cli.mk dist/dist.mk
+else
+include installed.mk
+endif
 
 # A unit test names what it tests as further prerequisites of its program:
 #	$(BUILD)/unit/hist: runner/hist.c
@@ -42,13 +59,14 @@ unit: $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*.c))
 
 $(BUILD)/unit/%: tests/unit/%.c
 	@mkdir -p $(@D)
-	$(CC) -std=gnu11 -D_GNU_SOURCE -I. $(UNIT_CPPFLAGS) $(WARNINGS) \
-		$(CFLAGS) $(LDFLAGS) -o $@ $(filter %.c %.o,$^) \
+	$(CC) -std=gnu11 -D_GNU_SOURCE -I. $(UNIT_CPPFLAGS) $(CPPFLAGS) \
+		$(WARNINGS) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.c %.o,$^) \
 		$(filter %.a,$^) $(UNIT_LIBS) -lcmocka -lm
 
 clean:
-	$(if $(filter $(patsubst %/,%,$(abspath $(BUILD)))/%,$(CURDIR)/work/), \
-		$(error BUILD=$(BUILD) holds the sources or work/))
-	$(if $(filter $(CURDIR)/work/%,$(abspath $(BUILD))/), \
-		$(error BUILD=$(BUILD) is inside work/))
+	@build=$$(realpath -m $(BUILD)) work=$$(pwd -P)/work; \
+	case $$work/ in "$${build%/}"/*) \
+		echo "BUILD=$(BUILD) holds the sources or work/" >&2; exit 1;; esac; \
+	case $$build/ in "$$work"/*) \
+		echo "BUILD=$(BUILD) is inside work/" >&2; exit 1;; esac
 	rm -rf $(BUILD)

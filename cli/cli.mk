@@ -2,10 +2,14 @@
 # The unstall command. Unlike the runner, it is always built natively.
 
 CLI_PACKAGES := jansson smartcols ncursesw libtraceevent
+
+c_string = $(call literal,"$(subst ",\",$(subst \,\\,$1))")
+CLI_SETTINGS = -DVERSION=$(call c_string,$(VERSION)) \
+	-DLIBEXECDIR=$(call c_string,$(libexecdir)) \
+	-DDATADIR=$(call c_string,$(datadir))
+
 # Expanded late, so that make can first install what is missing.
-CLI_CPPFLAGS = -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -I. \
-	-DNATIVE_ARCH='"$(HOST_ARCH)"' -DLIBEXECDIR='"$(libexecdir)"' \
-	-DDATADIR='"$(datadir)"' \
+CLI_CPPFLAGS = -D_GNU_SOURCE -I. -DNATIVE_ARCH='"$(HOST_ARCH)"' $(CLI_SETTINGS) \
 	$(patsubst -I%,-isystem %,$(filter -I%, \
 		$(shell pkg-config --cflags $(CLI_PACKAGES))))
 CLI_LIBS = $(shell pkg-config --libs $(CLI_PACKAGES)) -lm
@@ -20,6 +24,15 @@ $(BUILD)/cli/%.o: cli/%.c
 	@mkdir -p $(@D)
 	$(CC) -std=gnu11 $(CLI_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) \
 		-MMD -MP -c -o $@ $<
+
+# A new commit or prefix rebuilds only the files that use one of the settings.
+$(patsubst %.c,$(BUILD)/%.o,$(shell grep -lwE 'VERSION|LIBEXECDIR|DATADIR' \
+	$(CLI_SOURCES))): $(BUILD)/cli/settings
+
+$(BUILD)/cli/settings: FORCE
+	@mkdir -p $(@D)
+	@printf '%s\n' $(CLI_SETTINGS) | cmp -s - $@ || \
+		printf '%s\n' $(CLI_SETTINGS) >$@
 
 $(CLI_ARCHIVE): $(filter-out %/main.o,$(CLI_OBJECTS))
 	$(RM) $@
@@ -37,21 +50,6 @@ $(CLI_UNITS): UNIT_LIBS = $(CLI_LIBS)
 $(BUILD)/unstall.8: docs/unstall.8.scd
 	@mkdir -p $(@D)
 	scdoc <$< >$@
-
-# The timer is installed, and left for the operator to enable.
-install: $(BUILD)/unstall $(BUILD)/unstall.8 runner
-	$(if $(filter-out $(HOST_ARCH),$(ARCH)), \
-		$(error cannot install for ARCH=$(ARCH) on $(HOST_ARCH)))
-	install -D -t $(DESTDIR)$(bindir) $(BUILD)/unstall
-	install -D -t $(DESTDIR)$(libexecdir)/unstall \
-		$(BUILD)/$(ARCH)/unstall-runner
-	install -Dm644 -t $(DESTDIR)$(datadir)/man/man8 $(BUILD)/unstall.8
-	install -Dm644 -t $(DESTDIR)$(datadir)/unstall dist/unstall.rules.yml
-	install -Dm644 dist/unstall.bash \
-		$(DESTDIR)$(datadir)/bash-completion/completions/unstall
-	install -Dm644 -t $(DESTDIR)$(unitdir) dist/unstall-metrics.*
-	sed -i 's|@bindir@|$(bindir)|' \
-		$(DESTDIR)$(unitdir)/unstall-metrics.service
 
 # Every parser, with its own copy of the code under the sanitizers.
 FUZZ_FLAGS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all

@@ -1,32 +1,46 @@
 # SPDX-License-Identifier: GPL-2.0-only
-# The installed lab, and the Debian packages.
+# Installation, and the Debian packages.
 
-.PHONY: install-lab deb kernel-deb
+.PHONY: install install-command install-lab deb kernel-deb
 
-# The lab compiles its own runner and init, for whichever architecture it boots.
-LAB_SOURCES := Makefile guest lab runner tests/upstream workloads
-LAB_FILES := $(LAB_SOURCES) $(wildcard docs/results*.md) \
-	$(addprefix kernel/,apply deb group groups) $(wildcard kernel/[0-9]*/)
-LAB_DIR = $(DESTDIR)$(datadir)/unstall
+# $(call staged,PATH) is where to write PATH, quoted for the shell.
+staged = $(call quote,$(DESTDIR)$1)
+LAB_DIR = $(call staged,$(datadir)/unstall)
+UNIT_DIR = $(call staged,$(unitdir))
 
-install: install-lab
+install: install-command install-lab
 
-# An older installation's patches would join this one's series, so they go first.
+# The timer is installed, and left for the operator to enable.
+install-command: $(BUILD)/unstall $(BUILD)/unstall.8 runner
+	$(if $(filter-out $(HOST_ARCH),$(ARCH)), \
+		$(error cannot install for ARCH=$(ARCH) on $(HOST_ARCH)))
+	install -D -t $(call staged,$(bindir)) $(BUILD)/unstall
+	install -D -t $(call staged,$(libexecdir)/unstall) $(RUNNER)
+	install -Dm644 -t $(call staged,$(datadir)/man/man8) $(BUILD)/unstall.8
+	install -Dm644 -t $(call staged,$(datadir)/unstall) dist/unstall.rules.yml
+	install -Dm644 dist/unstall.bash \
+		$(call staged,$(datadir)/bash-completion/completions/unstall)
+	install -Dm644 -t $(call staged,$(datadir)/doc/unstall) \
+		README.md $(wildcard CHANGELOG.md)
+	install -Dm644 -t $(call staged,$(datadir)/doc/unstall/docs) \
+		docs/*.md docs/*.svg
+	install -Dm644 -t $(UNIT_DIR) dist/unstall-metrics.*
+	dist/service $(call quote,$(bindir)/unstall) \
+		>$(UNIT_DIR)/unstall-metrics.service
+
+# The lab gets the whole source. It compiles a runner and an init for whichever
+# architecture it boots, and packages for its Debian host.
 install-lab:
-	rm -rf $(addprefix $(LAB_DIR)/,$(LAB_SOURCES) docs kernel)
-	install -d $(LAB_DIR)
-	tar -cf - --mode=u=rwX,go=rX $(LAB_FILES) | \
-		(umask 022 && tar -xf - --no-same-owner -C $(LAB_DIR))
-	digest=$$(find $(LAB_SOURCES) -type f -print0 | LC_ALL=C sort -z | \
-		xargs -0 cat | sha256sum | cut -c1-12) && \
-	sed "s|@bindir@|$(bindir)|; s|@digest@|$$digest|" dist/installed.mk \
-		>$(LAB_DIR)/installed.mk
+	dist/source $(LAB_DIR)
+	ln -sfnr $(call staged,$(bindir)/unstall) $(LAB_DIR)/command
+	digest=$$(find Makefile cli guest lab runner tests/upstream workloads \
+		-type f -print0 | LC_ALL=C sort -z | xargs -0 cat | sha256sum | \
+		cut -c1-12) && \
+	sed "s/@digest@/$$digest/" dist/installed.mk >$(LAB_DIR)/installed.mk
 	chmod 644 $(LAB_DIR)/installed.mk
-	install -Dm644 -t $(DESTDIR)$(datadir)/doc/unstall README.md
-	install -Dm644 -t $(DESTDIR)$(datadir)/doc/unstall/docs docs/*.md docs/*.svg
 
 deb:
-	@BUILD=$(BUILD) dist/deb $(VERSION)
+	@BUILD=$(BUILD) dist/deb
 
 kernel-deb:
 	@BUILD=$(BUILD) kernel/deb

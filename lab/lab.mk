@@ -5,10 +5,10 @@
 
 init: $(BUILD)/$(ARCH)/init
 
-$(BUILD)/%/init: lab/init.c
+$(BUILD)/$(ARCH)/init: lab/init.c
 	@mkdir -p $(@D)
-	$$(sed -n s/^triplet=//p lab/arch/$*.sh)-gcc -std=gnu11 -D_GNU_SOURCE \
-		$(WARNINGS) -O2 -static -s -o $@ $<
+	$(RUNNER_CC) -std=gnu11 -D_GNU_SOURCE $(WARNINGS) $(RUNNER_USER_CFLAGS) \
+		$(RUNNER_USER_LDFLAGS) -static -s -o $@ $<
 
 compare:
 	@BUILD=$(BUILD) lab/compare $(ARCH)

@@ -2,9 +2,6 @@
 # `make runner [ARCH=...] [BUILD=...]` builds $(BUILD)/$(ARCH)/unstall-runner.
 # An architecture is the two folders guest/ARCH and runner/vmm/ARCH.
 
-BUILD ?= build
-ARCH ?= $(patsubst aarch64,arm64,$(shell uname -m))
-
 ifeq ($(wildcard guest/$(ARCH)/arch.mk),)
 $(error unknown ARCH '$(ARCH)'; choose from: \
 	$(patsubst guest/%/arch.mk,%,$(wildcard guest/*/arch.mk)))
@@ -13,14 +10,33 @@ include guest/$(ARCH)/arch.mk
 
 RUNNER_DIR := $(BUILD)/$(ARCH)
 RUNNER := $(RUNNER_DIR)/unstall-runner
-RUNNER_CC ?= $(RUNNER_TRIPLET)-gcc
-RUNNER_OBJCOPY ?= $(RUNNER_TRIPLET)-objcopy
 
-RUNNER_BASE_CFLAGS := -std=gnu11 -O2 -g -Wall -Wextra -Werror -I. -MMD -MP
-RUNNER_CFLAGS := $(RUNNER_BASE_CFLAGS) -D_GNU_SOURCE -pthread
-GUEST_CFLAGS := $(RUNNER_BASE_CFLAGS) -Iguest/$(ARCH) -ffreestanding -fno-pie \
-	-fno-stack-protector -fno-asynchronous-unwind-tables \
-	-fno-tree-loop-distribute-patterns $(GUEST_ARCH_CFLAGS)
+# The user's compiler and flags are for this machine, so a cross build has its own.
+ifeq ($(ARCH),$(HOST_ARCH))
+RUNNER_CC ?= $(CC)
+RUNNER_AR ?= $(AR)
+RUNNER_OBJCOPY ?= $(OBJCOPY)
+RUNNER_USER_CFLAGS := $(CPPFLAGS) $(CFLAGS)
+RUNNER_USER_LDFLAGS := $(CFLAGS) $(LDFLAGS)
+else
+RUNNER_CC ?= $(RUNNER_TRIPLET)-gcc
+RUNNER_AR ?= $(RUNNER_TRIPLET)-ar
+RUNNER_OBJCOPY ?= $(RUNNER_TRIPLET)-objcopy
+RUNNER_USER_CFLAGS := -O2 -g
+endif
+
+RUNNER_BASE_CFLAGS := -std=gnu11 $(WARNINGS) -I. -MMD -MP
+RUNNER_CFLAGS := $(RUNNER_BASE_CFLAGS) -D_GNU_SOURCE -pthread \
+	$(RUNNER_USER_CFLAGS)
+# Static, because the lab's hosts have no C library.
+RUNNER_LDFLAGS := $(RUNNER_USER_LDFLAGS) -static -pthread
+
+# The guest runs with no operating system, and its instructions are what is
+# measured. So it takes none of the user's flags, and turns off the hardening
+# that distributions build into their compilers.
+GUEST_CFLAGS := $(RUNNER_BASE_CFLAGS) -O2 -g -Iguest/$(ARCH) -ffreestanding \
+	-fno-pie -fno-stack-protector -fno-stack-clash-protection \
+	-U_FORTIFY_SOURCE -fno-asynchronous-unwind-tables $(GUEST_ARCH_CFLAGS)
 
 # A folder of scenarios that is named for an architecture is for that one alone.
 OTHER_ARCHS := $(filter-out $(ARCH), \
@@ -37,7 +53,7 @@ GUEST_OBJS := $(GUEST_SRCS:%=$(RUNNER_DIR)/%.o)
 runner: $(RUNNER)
 
 $(RUNNER): $(RUNNER_OBJS)
-	$(RUNNER_CC) -static -pthread -o $@ $^ -lm
+	$(RUNNER_CC) $(RUNNER_LDFLAGS) -o $@ $^ -lm
 
 $(RUNNER_OBJS): $(RUNNER_DIR)/%.o: %
 	@mkdir -p $(@D)
@@ -53,8 +69,7 @@ $(RUNNER_DIR)/guest.lds: guest/image.lds guest/layout.h
 
 $(RUNNER_DIR)/guest.elf: $(RUNNER_DIR)/guest.lds $(GUEST_OBJS)
 	$(RUNNER_CC) $(GUEST_ARCH_CFLAGS) -nostdlib -static -no-pie \
-		-Wl,--build-id=none,-z,noexecstack,--no-warn-rwx-segments \
-		-o $@ -T $^ -lgcc
+		-Wl,--build-id=none,-z,noexecstack -o $@ -T $^ -lgcc
 
 $(RUNNER_DIR)/guest.bin: $(RUNNER_DIR)/guest.elf
 	$(RUNNER_OBJCOPY) -O binary $< $@

@@ -23,12 +23,13 @@ $(WORKLOAD_DIR)/runner.a: $(filter-out $(RUNNER_DIR)/runner/main.c.o \
 		$(RUNNER_DIR)/runner/scenarios/%,$(RUNNER_OBJS))
 	@mkdir -p $(@D)
 	rm -f $@
-	$(RUNNER_TRIPLET)-ar rcs $@ $^
+	$(RUNNER_AR) rcs $@ $^
 
 $(WORKLOAD_DIR)/driver: $(RUNNER_DIR)/runner/main.c.o $(DRIVER_OBJS)
 $(WORKLOAD_DIR)/agent: $(AGENT_OBJS)
 $(WORKLOAD_DIR)/driver $(WORKLOAD_DIR)/agent: $(WORKLOAD_DIR)/runner.a
-	$(RUNNER_CC) -static -pthread -o $@ $(filter %.o,$^) $(filter %.a,$^) -lm
+	$(RUNNER_CC) $(RUNNER_LDFLAGS) -o $@ $(filter %.o,$^) \
+		$(filter %.a,$^) -lm
 
 $(DRIVER_OBJS) $(AGENT_OBJS): $(RUNNER_DIR)/%.o: %
 	@mkdir -p $(@D)
