@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Reads the journals of runs that died before they could undo their changes. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/host/files.h"
+#include "cli/host/leftovers.h"
+#include "cli/util/text.h"
+#include "runner/journal_format.h"
+
+/* Of "always [madvise] never", the word in brackets. NULL if unreadable. */
+static char *read_setting(const char *path)
+{
+	AUTO_FREE char *text = host_read("%s", path);
+	char *word;
+
+	if (!text)
+		return NULL;
+	word = strchr(text, '[');
+	if (!word)
+		return xstrdup(text);
+	return xasprintf("%.*s", (int)strcspn(word + 1, "]"), word + 1);
+}
+
+static json_t *new_leftover(const struct journal_entry *entry,
+			    const char *state)
+{
+	AUTO_FREE char *description = xasprintf("%s %s", entry->path, state);
+
+	return json_pack("{so so so}", "kind", json_text(entry->kind), "path",
+			 json_text(entry->path), "description",
+			 json_text(description));
+}
+
+/* A value that someone has changed since the run is theirs, and no leftover. */
+static json_t *examine_setting(const struct journal_entry *entry)
+{
+	AUTO_FREE char *value = read_setting(entry->path);
+	AUTO_FREE char *state = NULL;
+	json_t *leftover;
+
+	/* Only root can read debugfs, so others go by the journal. */
+	if (!value)
+		value = xstrdup(entry->value);
+	if (!strcmp(value, entry->original))
+		return NULL;
+	if (strcmp(entry->value, JOURNAL_NO_VALUE) &&
+	    strcmp(entry->value, value))
+		return NULL;
+
+	state = xasprintf("is %s, and was %s", value, entry->original);
+	leftover = new_leftover(entry, state);
+	json_object_set_new(leftover, "value", json_text(value));
+	json_object_set_new(leftover, "original", json_text(entry->original));
+	return leftover;
+}
+
+static json_t *examine_swap(const struct journal_entry *entry)
+{
+	AUTO_FREE char *backing =
+		host_read(JOURNAL_LOOP_BACKING, basename(entry->path));
+
+	if (!backing || !strstr(backing, JOURNAL_SWAP_MEMFD))
+		return NULL;
+	return new_leftover(entry, "is still in use as swap");
+}
+
+static json_t *examine(const struct journal_entry *entry)
+{
+	if (!strcmp(entry->kind, JOURNAL_SETTING))
+		return examine_setting(entry);
+	if (!strcmp(entry->kind, JOURNAL_SWAP))
+		return examine_swap(entry);
+	if (!strcmp(entry->kind, JOURNAL_UNDONE) || !host_has(entry->path))
+		return NULL;
+	return new_leftover(entry, "still exists");
+}
+
+static void read_journal(json_t *leftovers, FILE *journal)
+{
+	AUTO_FREE char *line = NULL;
+	struct journal_entry entry;
+	size_t size = 0;
+
+	while (getline(&line, &size, journal) > 0) {
+		json_t *leftover;
+
+		if (!journal_parse(line, &entry))
+			continue;
+		leftover = examine(&entry);
+		if (leftover)
+			json_array_append_new(leftovers, leftover);
+	}
+}
+
+json_t *leftovers_list(void)
+{
+	DIR *dir = host_opendir(JOURNAL_DIR);
+	json_t *leftovers = json_array();
+	struct dirent *file;
+
+	if (!dir)
+		return leftovers;
+	while ((file = readdir(dir))) {
+		FILE *journal;
+
+		if (!text_ends_with(file->d_name, JOURNAL_SUFFIX))
+			continue;
+		journal = host_fopen(JOURNAL_DIR "/%s", file->d_name);
+		if (!journal)
+			continue;
+		if (!journal_in_use(fileno(journal)))
+			read_journal(leftovers, journal);
+		fclose(journal);
+	}
+	closedir(dir);
+	return leftovers;
+}
