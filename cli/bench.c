@@ -9,6 +9,7 @@
 #include "cli/results/records.h"
 #include "cli/results/runner.h"
 #include "cli/util/file.h"
+#include "cli/util/overwrite.h"
 #include "cli/util/table.h"
 #include "cli/util/text.h"
 #include "cli/util/util.h"
@@ -197,6 +198,8 @@ static enum status bench(struct options *options)
 	json_auto_t *result = NULL;
 	enum status status;
 
+	if (overwrite_check(options->records, options->json))
+		return STATUS_MISUSE;
 	if (options->json && file_check_writable(options->json))
 		return STATUS_FAILED;
 

@@ -182,6 +182,20 @@ mock_endless() {
 	[ ! -e args ]
 }
 
+@test "the result never replaces the records, by whatever name" {
+	cp "$RECORDS" saved
+	ln saved hard
+	ln -s saved soft
+	for name in saved ./saved out/../saved "$PWD/saved" hard soft; do
+		run -2 unstall bench --records saved --json "$name"
+		has "the output '$name' is the same file as the input 'saved'"
+	done
+	run -2 unstall bench --records soft --json saved
+	run -2 bash -c 'unstall bench --records - --json saved <saved'
+	run -2 bash -c 'unstall bench --records saved --json - >>saved'
+	cmp saved "$RECORDS"
+}
+
 @test "a full disk is a failure" {
 	run -1 unstall bench snapshot --json /dev/full
 	has "No space left"
