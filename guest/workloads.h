@@ -15,3 +15,10 @@ WORKLOAD(LEDGER, work_ledger)
 #ifdef __powerpc64__
 WORKLOAD(NEST, work_nest)
 #endif
+#ifdef __x86_64__
+WORKLOAD(TICKING_LOAD, work_ticking_load)
+#endif
+#ifdef __aarch64__
+WORKLOAD(CALL, work_call)
+WORKLOAD(TAG, work_tag)
+#endif

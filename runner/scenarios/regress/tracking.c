@@ -1,0 +1,177 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The host's trackers of writes, racing with other changes to its entries. */
+#include <errno.h>
+#include <inttypes.h>
+#include <linux/mempolicy.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "runner/bitmap.h"
+#include "runner/pagemap.h"
+#include "runner/record.h"
+#include "runner/scenarios/regress/regress.h"
+#include "runner/written.h"
+
+#define REWRITE_ROUNDS 4000
+#define RELEASES_PER_ROUND 16
+
+#define MOVED_PAGES 256
+#define MOVES_TO_CATCH 4
+#define MAX_MOVES 2000
+
+#define MINOR_FEATURES                                   \
+	(UFFD_FEATURE_SIGBUS | UFFD_FEATURE_MINOR_SHMEM | \
+	 UFFD_FEATURE_WP_ASYNC | UFFD_FEATURE_WP_HUGETLBFS_SHMEM)
+
+static int register_minor(int uffd, const struct backing *ram)
+{
+	struct uffdio_register request = {
+		.range = { (uintptr_t)ram->hva, ram->size },
+		.mode = UFFDIO_REGISTER_MODE_WP | UFFDIO_REGISTER_MODE_MINOR,
+	};
+
+	if (ioctl(uffd, UFFDIO_REGISTER, &request))
+		return fail_errno(errno, "cannot register for minor faults");
+	return 0;
+}
+
+/* The guest's write faults in the host just as the entry is being released. */
+static int rewrite_under_guest(struct rig *rig, int uffd)
+{
+	const struct guest_cmd cmd = { .work = WORK_SWEEP,
+				       .flags = SWEEP_WRITE | SWEEP_LOOP,
+				       .gpa = GUEST_RAM,
+				       .nr_pages = 1 };
+	uint64_t size = host_page_size();
+	int err = 0;
+
+	vm_start(rig->vm, &cmd);
+	for (int i = 0; !err && i < REWRITE_ROUNDS && vm_is_busy(rig->vm); i++) {
+		err = uffd_protect(uffd, rig->ram.hva, size);
+		for (int j = 0; !err && j < RELEASES_PER_ROUND; j++)
+			err = uffd_unprotect(uffd, rig->ram.hva, size);
+	}
+	vm_stop(rig->vm);
+	return err;
+}
+
+/* Every page stays mapped throughout, so none has a minor fault to report. */
+int regress_false_userfault(struct rig *rig, const char *name)
+{
+	int err, uffd;
+
+	if (!uffd_supported(MINOR_FEATURES)) {
+		record_skip(name, "needs minor faults and asynchronous uffd-wp");
+		return 0;
+	}
+	uffd = uffd_open(MINOR_FEATURES);
+	if (uffd < 0)
+		return uffd;
+
+	rig_host_write(rig);
+	err = register_minor(uffd, &rig->ram) ?: rewrite_under_guest(rig, uffd);
+	if (!err)
+		record_check(name, !vm_wait(rig->vm, NULL),
+			     "KVM_RUN failed on a page that is mapped");
+	close(uffd);
+	return err;
+}
+
+struct mover {
+	void *pages[MOVED_PAGES];
+	int node;
+	int errnum;
+	bool done;
+};
+
+static void *move_pages(void *arg)
+{
+	int nodes[MOVED_PAGES], status[MOVED_PAGES];
+	struct mover *mover = arg;
+
+	for (int i = 0; i < MOVED_PAGES; i++)
+		nodes[i] = mover->node;
+	if (syscall(SYS_move_pages, 0, MOVED_PAGES, mover->pages, nodes, status,
+		    MPOL_MF_MOVE) < 0)
+		mover->errnum = errno;
+	__atomic_store_n(&mover->done, true, __ATOMIC_RELEASE);
+	return NULL;
+}
+
+/* With no swap in use, only a migration entry reads as swapped. */
+static bool is_moving(const void *page)
+{
+	uint64_t entry;
+
+	return !pagemap_read(page, 1, &entry) && (entry & PAGEMAP_SWAPPED);
+}
+
+/* Returns 1 if a page was on its way both before and after the clearing. */
+static int clear_while_moving(struct mover *mover)
+{
+	const void *witness = mover->pages[MOVED_PAGES / 2];
+	bool moving = false;
+	pthread_t thread;
+	int err;
+
+	mover->node = !mover->node;
+	mover->done = false;
+	err = pthread_create(&thread, NULL, move_pages, mover);
+	if (err)
+		return fail_errno(err, "cannot create a thread");
+
+	while (!moving && !__atomic_load_n(&mover->done, __ATOMIC_ACQUIRE))
+		moving = is_moving(witness);
+	err = soft_dirty_clear();
+	moving = moving && is_moving(witness);
+
+	pthread_join(thread, NULL);
+	if (mover->errnum)
+		return fail_errno(mover->errnum, "cannot move pages");
+	return err ?: moving;
+}
+
+static int count_unreported(struct rig *rig, uint64_t *nr_missed)
+{
+	uint64_t dirty[MOVED_PAGES / 64] = {};
+	int err = regress_write_pages(rig, MOVED_PAGES, 1);
+
+	err = err ?: soft_dirty_read(rig->ram.hva,
+				     MOVED_PAGES * host_page_size(), dirty);
+	for (int page = 0; !err && page < MOVED_PAGES; page++)
+		*nr_missed += !bitmap_test(dirty, page);
+	return err;
+}
+
+int regress_moving_soft_dirty(struct rig *rig, const char *name)
+{
+	struct mover mover = {};
+	uint64_t nr_missed = 0;
+	int err, nr_caught = 0;
+
+	if (!soft_dirty_supported() ||
+	    access("/sys/devices/system/node/node1", F_OK)) {
+		record_skip(name, "needs soft-dirty bits and two nodes");
+		return 0;
+	}
+	for (int i = 0; i < MOVED_PAGES; i++)
+		mover.pages[i] = rig->ram.hva + i * host_page_size();
+
+	err = regress_write_pages(rig, MOVED_PAGES, 1);
+	for (int i = 0; !err && nr_caught < MOVES_TO_CATCH; i++) {
+		int caught = clear_while_moving(&mover);
+
+		if (caught < 0)
+			return caught;
+		if (i == MAX_MOVES)
+			return fail(EAGAIN, "no migration lasts long enough");
+		nr_caught += caught;
+		err = count_unreported(rig, &nr_missed);
+	}
+	if (!err)
+		record_check(name, !nr_missed,
+			     "%" PRIu64 " written pages are not soft-dirty",
+			     nr_missed);
+	return err;
+}

@@ -1,0 +1,55 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-only
+# bats file_tags=no:x86_64,no:riscv64,no:ppc64le
+#
+# Bugs of stock KVM on arm64, and the cache and TLB maintenance that a kept
+# mapping needs. Each test has a mutant that brings its fault back.
+
+load lab
+
+queue_cases() {
+	local name
+
+	for name; do
+		lab_command "$name" "unstall-runner regress --case=$name"
+	done
+}
+
+setup_file() {
+	# The default processor has neither FWB nor DIC.
+	queue_cases ring_block logged_fetch rollback_fetch clean_written
+	lab_boot old patched --cpus 1
+
+	queue_cases block_tags sparse_flush
+	lab_boot new patched --cpus 1 --cpu mte --memory 512M
+}
+
+# passes BOOT CASE
+passes() {
+	lab_result "$1" "$2"
+	assert_checks name="$2"
+}
+
+@test "a dirty ring without a bitmap gets every page written in a block" {
+	passes old ring_block
+}
+
+@test "fetching from many blocks during dirty logging raises no warning" {
+	passes old logged_fetch
+}
+
+@test "the first fetch after write protection invalidates the instruction cache" {
+	passes old rollback_fetch
+}
+
+@test "protecting again cleans exactly the pages that were written" {
+	passes old clean_written
+}
+
+@test "a block that a permission fault maps keeps the guest's MTE tags" {
+	passes new block_tags
+}
+
+@test "a sparse invalidation flushes once for all its runs" {
+	passes new sparse_flush
+}
