@@ -119,6 +119,12 @@ kunit_report() {
 	assert_samples blocked == 1 race=inside_huge
 }
 
+# bats test_tags=no:riscv64,no:ppc64le
+@test "a fault beside an open invalidation is not refused under the lock" {
+	race inside_huge
+	assert_samples retries_locked == 0 race=inside_huge
+}
+
 @test "an open invalidation does not block a fault elsewhere" {
 	race outside
 	assert_samples retries == 0 race=outside
@@ -139,7 +145,7 @@ kunit_report() {
 	assert_samples retries_locked == 0 race=inside
 }
 
-# bats test_tags=no:arm64,no:riscv64,no:ppc64le
+# bats test_tags=no:ppc64le
 @test "a vCPU sleeps through a long invalidation, unless sleep_on_retry is off" {
 	race inside
 	assert_samples sleeps '>=' 30 race=inside

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <linux/mempolicy.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -13,7 +14,7 @@
 #include "runner/scenarios/regress/regress.h"
 #include "runner/written.h"
 
-#define REWRITE_ROUNDS 4000
+#define REWRITE_ROUNDS 1000
 #define RELEASES_PER_ROUND 16
 
 #define MOVED_PAGES 256
@@ -56,9 +57,51 @@ static int rewrite_under_guest(struct rig *rig, int uffd)
 	return err;
 }
 
+struct reader {
+	const struct backing *ram;
+	bool stop;
+	bool failed;
+};
+
+/* Through the kernel, so that a refusal is an error and not a signal. */
+static void *read_pages(void *arg)
+{
+	struct reader *reader = arg;
+	const struct backing *ram = reader->ram;
+
+	for (uint64_t i = 0; !__atomic_load_n(&reader->stop, __ATOMIC_RELAXED);
+	     i++) {
+		const char *page =
+			ram->hva + i % ram->nr_pages * host_page_size();
+
+		if (access(page + host_page_size() - 1, F_OK) && errno == EFAULT)
+			reader->failed = true;
+	}
+	return NULL;
+}
+
+/* KVM also reads guest memory as any thread does, which is the easier race. */
+static int rewrite_under_thread(struct reader *reader, int uffd)
+{
+	const struct backing *ram = reader->ram;
+	pthread_t thread;
+	int err = pthread_create(&thread, NULL, read_pages, reader);
+
+	if (err)
+		return fail_errno(err, "cannot create a thread");
+	for (int i = 0; !err && i < REWRITE_ROUNDS; i++) {
+		err = uffd_protect(uffd, ram->hva, ram->size);
+		err = err ?: uffd_unprotect(uffd, ram->hva, ram->size);
+	}
+	__atomic_store_n(&reader->stop, true, __ATOMIC_RELAXED);
+	pthread_join(thread, NULL);
+	return err;
+}
+
 /* Every page stays mapped throughout, so none has a minor fault to report. */
 int regress_false_userfault(struct rig *rig, const char *name)
 {
+	struct reader reader = { .ram = &rig->ram };
 	int err, uffd;
 
 	if (!uffd_supported(MINOR_FEATURES)) {
@@ -69,11 +112,16 @@ int regress_false_userfault(struct rig *rig, const char *name)
 	if (uffd < 0)
 		return uffd;
 
-	rig_host_write(rig);
-	err = register_minor(uffd, &rig->ram) ?: rewrite_under_guest(rig, uffd);
-	if (!err)
+	memset(rig->ram.hva, 0, rig->ram.size);
+	err = register_minor(uffd, &rig->ram);
+	err = err ?: rewrite_under_thread(&reader, uffd);
+	err = err ?: rewrite_under_guest(rig, uffd);
+	if (!err) {
+		record_check(name, !reader.failed,
+			     "a read failed on a page that is mapped");
 		record_check(name, !vm_wait(rig->vm, NULL),
 			     "KVM_RUN failed on a page that is mapped");
+	}
 	close(uffd);
 	return err;
 }
