@@ -38,6 +38,30 @@ add_files() {
 	done
 }
 
+# build_for_machine TARGET FILE COPY: make FILE, which is a program for $arch, and
+# copy it while no other boot can be making it.
+build_for_machine() {
+	local dir=$build/$arch
+
+	mkdir -p "$dir"
+	(
+		flock 9
+		project_make ARCH="$arch" "$1" >&2 && cp "$dir/$2" "$3"
+	) 9>"$dir/lock" || quit 3 "cannot build $2 for $arch"
+}
+
+# make_swap FILE
+make_swap() {
+	(umask 077 && truncate -s "${swap_mib}M" "$1")
+	PATH=$PATH:/usr/sbin:/sbin mkswap -q -p "$page_size" "$1" 2>"$stage/mkswap" ||
+		quit 3 "$(<"$stage/mkswap")"
+}
+
+# pack_folder FOLDER: print it as an initramfs.
+pack_folder() {
+	(cd "$1" && find . -print0 | cpio --quiet -0 -o -H newc -R 0:0)
+}
+
 # Set $args to QEMU's description of the machine.
 set_machine_args() {
 	local node all=$((cpus + spare_cpus))
