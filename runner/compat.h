@@ -1,16 +1,40 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Kernel interfaces that are newer than the headers of Linux 6.1. */
+/* Kernel interfaces that Linux 5.10's headers or glibc 2.31 lack. */
 #ifndef RUNNER_COMPAT_H
 #define RUNNER_COMPAT_H
 
 #include <linux/fs.h>
 #include <linux/ioctl.h>
+#include <linux/kvm.h>
+#include <linux/mempolicy.h>
 #include <linux/types.h>
 #include <linux/userfaultfd.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
+
+#ifndef SYS_process_madvise
+#define SYS_process_madvise 440
+#endif
+
+#ifndef MPOL_F_NUMA_BALANCING
+#define MPOL_F_NUMA_BALANCING (1 << 13)
+#endif
+
+#ifndef MADV_POPULATE_READ
+#define MADV_POPULATE_READ 22
+#define MADV_POPULATE_WRITE 23
+#endif
 
 #ifndef MADV_COLLAPSE
 #define MADV_COLLAPSE 25
+#endif
+
+#ifndef USERFAULTFD_IOC_NEW
+#define USERFAULTFD_IOC_NEW _IO(0xAA, 0x00)
+#endif
+
+#ifndef UFFD_FEATURE_WP_HUGETLBFS_SHMEM
+#define UFFD_FEATURE_WP_HUGETLBFS_SHMEM (1 << 12)
 #endif
 
 #ifndef UFFD_FEATURE_WP_UNPOPULATED
@@ -19,6 +43,28 @@
 
 #ifndef UFFD_FEATURE_WP_ASYNC
 #define UFFD_FEATURE_WP_ASYNC (1 << 15)
+#endif
+
+#ifndef KVM_GET_STATS_FD
+struct kvm_stats_header {
+	__u32 flags;
+	__u32 name_size;
+	__u32 num_desc;
+	__u32 id_offset;
+	__u32 desc_offset;
+	__u32 data_offset;
+};
+
+struct kvm_stats_desc {
+	__u32 flags;
+	__s16 exponent;
+	__u16 size;
+	__u32 offset;
+	__u32 bucket_size;
+	char name[];
+};
+
+#define KVM_GET_STATS_FD _IO(KVMIO, 0xce)
 #endif
 
 #ifndef PAGEMAP_SCAN

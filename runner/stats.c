@@ -8,6 +8,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "runner/compat.h"
+
 int stats_open(int kvm_object_fd)
 {
 	int fd = ioctl(kvm_object_fd, KVM_GET_STATS_FD, 0);

@@ -96,8 +96,6 @@ struct tracer *tracer_create(void (*deliver)(const struct event *event,
 	       tracer->ring_bytes * tracer->nr_cpus > ALL_RINGS_BYTES)
 		tracer->ring_bytes /= 2;
 
-	/* We need the fields, not the way to print them that it may warn of. */
-	tep_set_loglevel(TEP_LOG_NONE);
 	return tracer;
 }
 
@@ -128,6 +126,18 @@ void tracer_destroy(struct tracer *tracer)
 	free(tracer);
 }
 
+/* We need the fields, not the way to print them, which the library warns of. */
+static void parse_fields(struct tracer *tracer, struct source *source,
+			 const char *system, const char *text)
+{
+	const char *end = strstr(text, "print fmt:") ?: strchr(text, '\0');
+	AUTO_FREE char *fields =
+		xasprintf("%.*sprint fmt: \"\"\n", (int)(end - text), text);
+
+	tep_parse_format(tracer->tep, &source->format, fields, strlen(fields),
+			 system);
+}
+
 static char *read_format(struct tracer *tracer, const struct tracepoint *point)
 {
 	struct source *source = &tracer->sources[point->kind];
@@ -144,8 +154,7 @@ static char *read_format(struct tracer *tracer, const struct tracepoint *point)
 		return xasprintf("the kernel has no tracepoint %s",
 				 point->name);
 
-	tep_parse_format(tracer->tep, &source->format, text, strlen(text),
-			 point->system);
+	parse_fields(tracer, source, point->system, text);
 	if (source->format && point->kind > EVENT_AGING)
 		return NULL;
 	if (source->format) {

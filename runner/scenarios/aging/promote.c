@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "runner/cgroup.h"
+#include "runner/compat.h"
 #include "runner/knob.h"
 #include "runner/lru_gen.h"
 #include "runner/pagemap.h"

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "runner/cgroup.h"
+#include "runner/compat.h"
 #include "runner/record.h"
 #include "runner/scenarios/regress/regress.h"
 
