@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The command table. */
 #include <jansson.h>
-#include <locale.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "cli/commands.h"
 #include "cli/util/signals.h"
+#include "cli/util/text.h"
 #include "cli/util/util.h"
 
 const char *argp_program_version = "unstall " VERSION;
@@ -75,8 +75,8 @@ int main(int argc, char **argv)
 {
 	enum status status;
 
-	/* Widths follow the locale. Numbers do not: scripts read them. */
-	setlocale(LC_CTYPE, "");
+	if (text_init())
+		return STATUS_FAILED;
 	json_set_alloc_funcs(xmalloc, free);
 	argp_err_exit_status = STATUS_MISUSE;
 

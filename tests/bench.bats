@@ -77,7 +77,7 @@ mock_endless() {
 
 @test "the table has medians, spreads, and a dash for what is missing" {
 	run -0 unstall bench snapshot
-	row 'p99_ns \* 500 ns \+-4% 80 us \+-13%'
+	row 'p99_ns \* 500 ns ±4% 80 us ±13%'
 	row 'tlb_flushes \(inferred\) - 4096'
 	has "not a hardware result"
 	lacks $'\e'

@@ -33,6 +33,11 @@ await() {
 	return 1
 }
 
+# limited COMMAND...: one that hangs, or floods its output, is killed.
+limited() {
+	timeout --signal KILL 20 prlimit --as=$((1 << 30)) "$@"
+}
+
 gone() {
 	[[ ! -e /proc/$1 ]] || grep -qs '^State:.Z' "/proc/$1/status"
 }

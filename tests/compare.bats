@@ -24,8 +24,8 @@ compare() {
 @test "a version 1 file compares, with ratios that say which way" {
 	run -0 compare
 	row 'stock patched ratio'
-	row 'released: p99_ns \* 80 us \+-13% 800 ns \+-3% 100x lower'
-	row 'released: pages_per_s \* 16k \+-7% 2M \+-5% 125x higher'
+	row 'released: p99_ns \* 80 us ±13% 800 ns ±3% 100x lower'
+	row 'released: pages_per_s \* 16k ±7% 2M ±5% 125x higher'
 	row 'released: faults_per_page 1 0 to zero'
 	row 'released: tlb_flushes 4096 \(i\) 0 to zero'
 	has "switched off: keep_on_split"
@@ -121,6 +121,17 @@ compare() {
 	has '\x0a\x1b[2J\xff'
 	xmllint --nonet --xpath 'string(/)' p.svg | grep -F "${name%$'\n'*}"
 	[ ! -e x ]
+}
+
+@test "a file keeps its name, and the table its columns, in any locale" {
+	mv patched.json après.json
+	LC_ALL=C.UTF-8 unstall compare stock.json après.json >expected
+	for locale in '' LC_ALL=POSIX LANG=xx_XX.UTF-8; do
+		# shellcheck disable=SC2086
+		run -0 limited env -i $locale "$BUILT/unstall" compare stock.json après.json
+		row 'stock après ratio'
+		diff expected - <<<"$output"
+	done
 }
 
 @test "a plot that cannot be drawn says why" {

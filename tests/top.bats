@@ -152,6 +152,26 @@ sample_during() {
 	has 'unstall_vm_measured{vm="a\"b\\c\\x0a\\x1b[2J\\xff",id="11-9"} 1'
 }
 
+@test "with no locale, as under cron, a VM keeps its name in every output" {
+	cron() {
+		limited env -i UNSTALL_ROOT=root "$BUILT/unstall" "$@" --interval 10ms
+	}
+	mock_qemu 11 café-db
+	# The second is valid UTF-8, but no character, and so has no width.
+	mock_qemu 12 $'caf\xe9 \xef\xb7\x90'
+	run -0 cron top --once
+	row '11 .* none café-db'
+	has 'caf\xe9 \xef\xb7\x90'
+	run -0 cron top --once --json --sort pid
+	holds '[.vms[].name] == ["café-db", "caf\\xe9 \\xef\\xb7\\x90"]'
+	run -0 cron metrics
+	has 'unstall_vm_measured{vm="café-db",id="11-9"} 1'
+	iconv -f UTF-8 -t UTF-8 <<<"$output"
+
+	terminal new-session -d "env -i TERM=screen UNSTALL_ROOT=root $BUILT/unstall top -i 0.1"
+	await screen_has 'none +café-db'
+}
+
 @test "bad options are misuse" {
 	for option in --interval={0,-1,nan,2parsecs,25h} --count={0,-1,1.5} \
 		--sort=size --bogus extra; do

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Medians, spreads and ratios, and how they are written. */
-#include <langinfo.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -90,7 +89,6 @@ char *figure_format_value(const char *metric, double value)
 
 char *figure_format(const char *metric, const struct figure *figure)
 {
-	bool utf8 = !strcmp(nl_langinfo(CODESET), "UTF-8");
 	double median = figure->median, reach;
 	char *text;
 
@@ -106,7 +104,7 @@ char *figure_format(const char *metric, const struct figure *figure)
 
 		append(&text, " ", "(%s to %s)", min, max);
 	} else if (reach > 0) {
-		append(&text, " ", "%s%.0f%%", utf8 ? "\u00b1" : "+-",
+		append(&text, " ", "\u00b1%.0f%%",
 		       ceil(100 * reach / fabs(median)));
 	}
 	return text;

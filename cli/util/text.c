@@ -2,67 +2,45 @@
 /* Strings, above all those that somebody else chose. */
 #include <ctype.h>
 #include <errno.h>
+#include <locale.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <wchar.h>
+#include <wctype.h>
 
 #include "cli/util/text.h"
 #include "cli/util/util.h"
 
-/* Returns the length of the UTF-8 sequence at @s, or 0 if it is not one. */
-static int utf8_decode(const unsigned char *s, uint32_t *code)
+int text_init(void)
 {
-	static const uint32_t smallest[] = { 0, 0, 0x80, 0x800, 0x10000 };
-	int len;
-
-	*code = s[0];
-	if (s[0] < 0x80)
-		return 1;
-	if (s[0] < 0xc0 || s[0] >= 0xf8)
-		return 0;
-
-	len = s[0] < 0xe0 ? 2 : s[0] < 0xf0 ? 3 : 4;
-	*code &= 0x7f >> len;
-	for (int i = 1; i < len; i++) {
-		if ((s[i] & 0xc0) != 0x80)
-			return 0;
-		*code = *code << 6 | (s[i] & 0x3f);
-	}
-	return *code >= smallest[len] && *code <= 0x10ffff ? len : 0;
+	if (!setlocale(LC_CTYPE, "C.UTF-8"))
+		return report(-ENOENT, "cannot load the locale C.UTF-8: %m");
+	return 0;
 }
 
-static bool is_plain(uint32_t code)
+/* libc calls these printable, but they reorder the text around them. */
+static bool changes_direction(wchar_t wide)
 {
-	static const uint32_t unsafe[][2] = {
-		{ 0x0000, 0x001f }, /* C0 controls */
-		{ 0x007f, 0x009f }, /* DEL and C1 controls */
-		{ 0x200e, 0x200f }, /* direction marks */
-		{ 0x2028, 0x202e }, /* line breaks and direction overrides */
-		{ 0x2066, 0x2069 }, /* direction isolates */
-		{ 0xd800, 0xdfff }, /* surrogates */
-		{ 0xfffe, 0xffff }, /* not allowed in XML */
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(unsafe); i++)
-		if (code >= unsafe[i][0] && code <= unsafe[i][1])
-			return false;
-	return true;
+	return wide == 0x200e || wide == 0x200f ||
+	       (wide >= 0x202a && wide <= 0x202e) ||
+	       (wide >= 0x2066 && wide <= 0x2069);
 }
 
 char *text_escape(const char *raw)
 {
-	const unsigned char *in = (const unsigned char *)raw;
-	char *safe = xmalloc(strlen(raw) * 4 + 1), *out = safe;
+	const char *end = raw + strlen(raw);
+	char *safe = xmalloc((end - raw) * 4 + 1), *out = safe;
 
-	while (*in) {
-		uint32_t code;
-		int len = utf8_decode(in, &code);
+	while (raw < end) {
+		wchar_t wide;
+		ssize_t len = mbrtowc(&wide, raw, end - raw, &(mbstate_t){});
 
-		if (len && is_plain(code)) {
-			out = mempcpy(out, in, len);
-			in += len;
+		if (len > 0 && iswprint(wide) && !changes_direction(wide)) {
+			out = mempcpy(out, raw, len);
+			raw += len;
 		} else {
-			out += sprintf(out, "\\x%02x", *in++);
+			out += sprintf(out, "\\x%02x", (unsigned char)*raw++);
 		}
 	}
 	*out = '\0';

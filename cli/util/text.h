@@ -6,7 +6,14 @@
 #include <stdint.h>
 
 /*
- * Returns a copy that is one line of valid UTF-8 and cannot steer a terminal:
+ * Makes UTF-8 the encoding of all text, for libc and the libraries that draw.
+ * The user's locale has no say: a VM has the same name under cron as at a
+ * prompt, and JSON and Prometheus know no other encoding. Reports an error.
+ */
+int text_init(void);
+
+/*
+ * Returns a copy that is one line of printable UTF-8 and cannot steer a terminal:
  * every other byte is spelled \xNN. Escaping twice changes nothing more.
  */
 char *text_escape(const char *raw);

@@ -23,25 +23,19 @@ struct view {
 	int scroll;
 };
 
-/* Cuts @text at the edge, where curses would wrap it. */
+/* Cuts @text, which is escaped, at the edge, where curses would wrap it. */
 static void put_line(int y, const char *text, attr_t attributes)
 {
-	mbstate_t state = {};
-	int width = 0;
+	int width = 0, len;
+	wchar_t wide;
 
 	move(y, 0);
 	attrset(attributes);
-	while (*text) {
-		wchar_t wide;
-		ssize_t len = mbrtowc(&wide, text, MB_CUR_MAX, &state);
-		bool shown = len > 0 && wcwidth(wide) >= 0;
-
-		width += shown ? wcwidth(wide) : 1;
+	for (; (len = mbtowc(&wide, text, MB_CUR_MAX)) > 0; text += len) {
+		width += wcwidth(wide);
 		if (width > COLS)
 			break;
-		addnstr(shown ? text : "?", shown ? len : 1);
-		text += len > 0 ? len : 1;
-		state = (mbstate_t){};
+		addnstr(text, len);
 	}
 	attrset(A_NORMAL);
 }

@@ -232,6 +232,8 @@ int main(int argc, char **argv)
 		return report(2,
 			      "usage: fuzz-parsers SEED ROUNDS RECORDS RESULT");
 
+	if (text_init())
+		return 1;
 	srandom(seed);
 	fuzz("records", fuzz_records, good_records, rounds);
 	fuzz("result", fuzz_result, good_result, rounds);

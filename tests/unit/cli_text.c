@@ -21,6 +21,8 @@ static void only_plain_utf8_survives_escaping(void **state)
 		{ "\xc0\xaf", "\\xc0\\xaf" }, /* overlong */
 		{ "\xed\xa0\x80", "\\xed\\xa0\\x80" }, /* surrogate */
 		{ "\xf4\x90\x80\x80", "\\xf4\\x90\\x80\\x80" }, /* too high */
+		{ "\xe2\x80\xa8", "\\xe2\\x80\\xa8" }, /* line separator */
+		{ "\xef\xbf\xbf", "\\xef\\xbf\\xbf" }, /* not allowed in XML */
 		{ "\xe6\x97", "\\xe6\\x97" }, /* cut short */
 	};
 
@@ -52,5 +54,7 @@ int main(void)
 		cmocka_unit_test(lines_lose_either_ending),
 	};
 
+	if (text_init())
+		return 1;
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
