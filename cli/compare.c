@@ -80,7 +80,7 @@ static const struct argp argp = {
 	.parser = parse_option,
 	.args_doc = "A.json B.json",
 	.doc = "Show two result files of 'unstall bench --json' side by side.\v"
-	       "Exit status: 1 if a file is bad or holds a failed run, 3 if the two are not comparable.",
+	       "Exit status: 1 if a file is bad or holds a failed check or wrong bytes, 3 if the two are not comparable.",
 };
 
 /* Columns are named after the files, or after their paths if that is unclear. */

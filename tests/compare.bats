@@ -78,11 +78,21 @@ compare() {
 	has "patched: snapshot backing=anon pages=4096: check saved_copy failed"
 }
 
+@test "wrong bytes in one repeat fail the comparison, though no check did" {
+	edit '.runs[0].cases[0].phases.released.metrics.wrong_bytes[2] = 1'
+	echo 'Faults | metric=faults_per_page' >rows
+	run -1 compare --rows rows
+	has "patched: snapshot backing=anon pages=4096: phase released had wrong bytes in 1 of 3 repeats"
+	run -1 unstall compare patched.json stock.json
+	edit '.runs[0].host.cpus = 99'
+	run -1 compare
+}
+
 @test "--brief keeps faults, p99 and any damage" {
 	run -0 compare --brief
 	[ "$(grep -c '^  [a-z]*: ' <<<"$output")" = 4 ]
 	edit '.runs[0].cases[0].phases.control.metrics.wrong_bytes[0] = 8'
-	run -0 compare --brief
+	run -1 compare --brief
 	row 'control: wrong_bytes 0 0 \(0 to 8\) same'
 }
 

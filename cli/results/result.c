@@ -268,6 +268,31 @@ static bool report_checks(json_t *owner, const char *prefix, const char *title)
 	return failed;
 }
 
+/* One repeat is enough, whatever the median and the checks say. */
+static bool report_wrong_bytes(json_t *test_case, const char *prefix,
+			       const char *title)
+{
+	json_t *phase, *sample;
+	bool failed = false;
+	const char *name;
+
+	json_object_foreach(json_object_get(test_case, "phases"), name, phase) {
+		json_t *samples = json_object_get(
+			json_object_get(phase, "metrics"), "wrong_bytes");
+		size_t i, nr_wrong = 0;
+
+		json_array_foreach(samples, i, sample)
+			nr_wrong += json_number_value(sample) != 0;
+		if (nr_wrong)
+			failed = report(
+				true,
+				"%s%s: phase %s had wrong bytes in %zu of %zu repeats",
+				prefix, title, name, nr_wrong,
+				json_array_size(samples));
+	}
+	return failed;
+}
+
 bool result_report_checks(json_t *result, const char *prefix)
 {
 	json_t *run, *test_case;
@@ -283,6 +308,7 @@ bool result_report_checks(json_t *result, const char *prefix)
 			AUTO_FREE char *title = result_case_title(test_case);
 
 			failed |= report_checks(test_case, prefix, title);
+			failed |= report_wrong_bytes(test_case, prefix, title);
 		}
 		if (!failed && strcmp(json_get_text(run, "status"), "ok"))
 			failed = report(true, "%s%s failed", prefix, name);

@@ -22,8 +22,8 @@ json_t *result_load(const char *path);
 char *result_case_title(json_t *test_case);
 
 /*
- * Reports each failed or skipped check and each failed run, after @prefix.
- * Returns whether anything failed.
+ * Reports each failed or skipped check, any wrong bytes and each failed run,
+ * after @prefix. Returns whether anything failed.
  */
 bool result_report_checks(json_t *result, const char *prefix);
 
