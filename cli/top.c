@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "cli/util/options.h"
-#include "cli/util/signals.h"
 #include "cli/util/text.h"
 #include "cli/util/util.h"
 #include "cli/watch/screen.h"
@@ -109,12 +108,10 @@ enum status top_main(int argc, char **argv)
 	       isatty(STDOUT_FILENO) && !text_equal(getenv("TERM"), "dumb");
 
 	monitor = monitor_create(options.interval_ns);
-	if (live) {
-		signals_defer();
+	if (live)
 		status = screen_run(monitor, options.key);
-	} else {
+	else
 		status = print_samples(monitor, &options);
-	}
 	monitor_destroy(monitor);
 	return status;
 }

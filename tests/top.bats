@@ -227,6 +227,15 @@ sample_during() {
 	cmp before after
 }
 
+@test "SIGTERM ends the live view, even if the terminal takes no output" {
+	mock_qemu 11 web
+	terminal new-session -d "echo \$\$ >pid; exec $BUILT/unstall top --interval 10ms"
+	await screen_has 'none +web'
+	perl -MPOSIX -e 'tcflow(0, TCOOFF) or die $!' <"/proc/$(<pid)/fd/1"
+	kill "$(<pid)"
+	await gone "$(<pid)"
+}
+
 @test "metrics replaces its file in one step, readable by node_exporter" {
 	mock_qemu 11 web
 	mock_counters 11 inval_ksm=9007199254740

@@ -1,28 +1,42 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Orderly exits. */
 #include <signal.h>
+#include <unistd.h>
 
 #include "cli/util/signals.h"
 #include "cli/util/util.h"
 
-static volatile sig_atomic_t pending;
+static const int deferred[] = { SIGINT, SIGTERM, SIGHUP, SIGPIPE };
+static volatile sig_atomic_t pending, grace_seconds;
 
 static void remember(int signal)
 {
+	if (grace_seconds && !pending)
+		alarm(grace_seconds);
 	pending = signal;
+}
+
+static void set_handlers(void (*handler)(int signal))
+{
+	struct sigaction action = { .sa_handler = handler }, old;
+
+	for (size_t i = 0; i < ARRAY_SIZE(deferred); i++) {
+		/* What nohup has us ignore stays ignored. */
+		sigaction(deferred[i], NULL, &old);
+		if (old.sa_handler != SIG_IGN)
+			sigaction(deferred[i], &action, NULL);
+	}
 }
 
 void signals_defer(void)
 {
-	static const int signals[] = { SIGINT, SIGTERM, SIGHUP, SIGPIPE };
-	struct sigaction action = { .sa_handler = remember }, old;
+	set_handlers(remember);
+}
 
-	for (size_t i = 0; i < ARRAY_SIZE(signals); i++) {
-		/* What nohup has us ignore stays ignored. */
-		sigaction(signals[i], NULL, &old);
-		if (old.sa_handler != SIG_IGN)
-			sigaction(signals[i], &action, NULL);
-	}
+void signals_defer_for(int seconds)
+{
+	grace_seconds = seconds;
+	signals_defer();
 }
 
 int signals_pending(void)
@@ -32,8 +46,7 @@ int signals_pending(void)
 
 void signals_deliver(void)
 {
-	if (pending) {
-		signal(pending, SIG_DFL);
+	set_handlers(SIG_DFL);
+	if (pending)
 		raise(pending);
-	}
 }

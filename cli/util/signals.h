@@ -8,10 +8,13 @@
  */
 void signals_defer(void);
 
+/* The same, but we die @seconds after the signal, however far that has got. */
+void signals_defer_for(int seconds);
+
 /* The signal that asked us to stop, or 0. */
 int signals_pending(void);
 
-/* Dies of that signal, if there was one, as a shell expects. */
+/* Stops deferring, and dies of that signal, if any, as a shell expects. */
 void signals_deliver(void);
 
 #endif

@@ -16,6 +16,8 @@
 /* The title and the table's heading above, the keys below. */
 #define FIRST_ROW 2
 #define FRAME_ROWS 3
+/* curses waits for ever for a terminal that takes no output. */
+#define RESTORE_SECONDS 5
 
 struct view {
 	json_t *sample;
@@ -137,9 +139,11 @@ static bool read_keys(struct view *view)
 
 enum status screen_run(struct monitor *monitor, const struct sort_key *key)
 {
-	SCREEN *screen = newterm(NULL, stdout, stdin);
 	struct view view = { .key = key };
+	SCREEN *screen;
 
+	signals_defer_for(RESTORE_SECONDS);
+	screen = newterm(NULL, stdout, stdin);
 	if (!screen) {
 		report(0, "cannot drive terminal '%s'", getenv("TERM") ?: "");
 		hint("set TERM, or use --once");

@@ -19,6 +19,7 @@
 #include <unistd.h>
 
 #include "cli/host/files.h"
+#include "cli/util/signals.h"
 #include "cli/util/text.h"
 #include "cli/watch/tracer.h"
 
@@ -26,6 +27,8 @@
 #define MIN_RING_BYTES (32 << 10)
 #define MAX_STACK_DEPTH 24
 #define MAX_SAMPLE_BYTES (MAX_STACK_DEPTH * 8 + 128)
+/* Bounds the wait when a signal arrives just before poll(). */
+#define MAX_POLL_MS 1000
 
 /* The first line that fits the architecture is used. */
 /* clang-format off */
@@ -418,10 +421,14 @@ bool tracer_wait(struct tracer *tracer, uint64_t deadline_ns, int fd)
 				(struct pollfd){ .fd = tracer->cpus[i].ring_fd,
 						 .events = POLLIN };
 
-	for (uint64_t now; (now = now_ns()) < deadline_ns; drain_all(tracer))
-		if (poll(fds, nr, (deadline_ns - now) / 1000000 + 1) < 0 ||
-		    fds[0].revents)
+	for (uint64_t now; (now = now_ns()) < deadline_ns; drain_all(tracer)) {
+		int ms = MIN((deadline_ns - now) / 1000000 + 1, MAX_POLL_MS);
+
+		if (poll(fds, nr, ms) < 0)
 			return false;
+		if (fds[0].revents || signals_pending())
+			return false;
+	}
 	return true;
 }
 
