@@ -10,6 +10,7 @@
 #include "cli/results/result.h"
 #include "cli/results/runner.h"
 #include "cli/util/signals.h"
+#include "cli/util/options.h"
 #include "cli/util/text.h"
 
 #define LINE_WIDTH 79
@@ -192,7 +193,7 @@ enum status check_main(int argc, char **argv)
 	struct options options = {};
 	json_t *probe = NULL, *findings;
 
-	argp_parse(&argp, argc, argv, 0, NULL, &options);
+	options_parse(&argp, argc, argv, &options);
 	if (options.probe)
 		probe = run_probe(&result);
 	if (signals_pending())

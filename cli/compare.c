@@ -7,6 +7,7 @@
 #include "cli/commands.h"
 #include "cli/results/plot.h"
 #include "cli/util/file.h"
+#include "cli/util/options.h"
 #include "cli/util/table.h"
 #include "cli/util/text.h"
 #include "cli/util/util.h"
@@ -307,7 +308,7 @@ enum status compare_main(int argc, char **argv)
 	struct options options = {};
 	enum status status;
 
-	argp_parse(&argp, argc, argv, 0, NULL, &options);
+	options_parse(&argp, argc, argv, &options);
 	status = compare(&options, &comparison);
 	comparison_destroy(&comparison);
 	return status;

@@ -183,11 +183,10 @@ static int write_metrics(json_t *sample, const char *path)
 	json_t *entries = json_object_get(sample, "vms");
 	AUTO_FREE char *text = NULL;
 	size_t size;
-	FILE *out = open_memstream(&text, &size);
+	FILE *out = allocated(open_memstream(&text, &size));
 
-	if (!out)
-		return report(-errno, "cannot format the metrics: %m");
-
+	/* Only errno tells that such a stream could not grow. */
+	errno = 0;
 	put_host_gauge(out, "up", "1 if every VM could be listed and measured",
 		       sample_status(sample) == STATUS_OK);
 	put_host_gauge(out, "sample_timestamp_seconds",
@@ -201,8 +200,8 @@ static int write_metrics(json_t *sample, const char *path)
 		put_stat(out, entries, stat, false);
 		put_stat(out, entries, stat, true);
 	}
-	if (fclose(out))
-		return report(-errno, "cannot format the metrics: %m");
+	if (fclose(out) || errno == ENOMEM)
+		out_of_memory();
 	return file_replace(path, text, size);
 }
 
@@ -213,7 +212,7 @@ enum status metrics_main(int argc, char **argv)
 	json_auto_t *sample = NULL;
 	struct monitor *monitor;
 
-	argp_parse(&argp, argc, argv, 0, NULL, &options);
+	options_parse(&argp, argc, argv, &options);
 	if (file_check_writable(options.output))
 		return STATUS_FAILED;
 

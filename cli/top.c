@@ -103,7 +103,7 @@ enum status top_main(int argc, char **argv)
 	enum status status;
 	bool live;
 
-	argp_parse(&argp, argc, argv, 0, NULL, &options);
+	options_parse(&argp, argc, argv, &options);
 	live = !options.count && !options.json && isatty(STDIN_FILENO) &&
 	       isatty(STDOUT_FILENO) && !text_equal(getenv("TERM"), "dumb");
 

@@ -269,7 +269,7 @@ enum status wss_main(int argc, char **argv)
 	struct vm_list list;
 	enum status status;
 
-	argp_parse(&argp, argc, argv, 0, NULL, &options);
+	options_parse(&argp, argc, argv, &options);
 	vm_list_read(&list);
 	status = choose_vm(&list, options.vm, &vm) ?: run(&options, vm);
 	vm_list_destroy(&list);

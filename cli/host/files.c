@@ -37,8 +37,11 @@ int host_open(int flags, const char *format, ...)
 {
 	AUTO_FREE char *path = FORMAT_PATH(format);
 	AUTO_FREE char *rooted = host_path("%s", path);
+	int fd = open(rooted, flags | O_CLOEXEC);
 
-	return open(rooted, flags | O_CLOEXEC);
+	if (fd < 0)
+		exit_if_out_of_memory();
+	return fd;
 }
 
 FILE *host_fopen(const char *format, ...)
@@ -46,7 +49,7 @@ FILE *host_fopen(const char *format, ...)
 	AUTO_FREE char *path = FORMAT_PATH(format);
 	int fd = host_open(O_RDONLY, "%s", path);
 
-	return fd < 0 ? NULL : fdopen(fd, "r");
+	return fd < 0 ? NULL : allocated(fdopen(fd, "r"));
 }
 
 DIR *host_opendir(const char *format, ...)
@@ -54,7 +57,7 @@ DIR *host_opendir(const char *format, ...)
 	AUTO_FREE char *path = FORMAT_PATH(format);
 	int fd = host_open(O_RDONLY | O_DIRECTORY, "%s", path);
 
-	return fd < 0 ? NULL : fdopendir(fd);
+	return fd < 0 ? NULL : allocated(fdopendir(fd));
 }
 
 char *host_read_raw(const char *path, size_t *size)
@@ -68,6 +71,7 @@ char *host_read_raw(const char *path, size_t *size)
 	err = file_slurp(fd, MAX_SMALL_FILE, &data, size);
 	close(fd);
 	errno = -err;
+	exit_if_out_of_memory();
 	return data;
 }
 

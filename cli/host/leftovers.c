@@ -91,6 +91,8 @@ static void read_journal(json_t *leftovers, FILE *journal)
 		if (leftover)
 			json_array_append_new(leftovers, leftover);
 	}
+	if (!feof(journal))
+		exit_if_out_of_memory();
 }
 
 json_t *leftovers_list(void)

@@ -120,6 +120,9 @@ void ram_parse(struct ram *ram, FILE *maps)
 		}
 	}
 
+	if (!feof(maps))
+		exit_if_out_of_memory();
+
 	keep_large(ram);
 	for (size_t i = 0; i < marked.nr; i++) {
 		if (ram_overlap(ram, marked.ranges[i])) {

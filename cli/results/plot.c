@@ -184,10 +184,12 @@ static int run_gnuplot(int script_fd, int svg_fd)
 	pid_t pid;
 
 	/* In an ASCII locale it warns about signs that we do not use. */
-	setenv("LC_ALL", "C.UTF-8", 1);
-	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_adddup2(&actions, script_fd, STDIN_FILENO);
-	posix_spawn_file_actions_adddup2(&actions, svg_fd, STDOUT_FILENO);
+	if (setenv("LC_ALL", "C.UTF-8", 1) ||
+	    posix_spawn_file_actions_init(&actions) ||
+	    posix_spawn_file_actions_adddup2(&actions, script_fd,
+					     STDIN_FILENO) ||
+	    posix_spawn_file_actions_adddup2(&actions, svg_fd, STDOUT_FILENO))
+		out_of_memory();
 	err = posix_spawnp(&pid, argv[0], &actions, NULL, argv, environ);
 	posix_spawn_file_actions_destroy(&actions);
 	if (err) {

@@ -7,6 +7,13 @@
 #include "cli/util/text.h"
 #include "cli/util/util.h"
 
+void options_parse(const struct argp *argp, int argc, char **argv, void *input)
+{
+	/* On every other error, argp explains and exits by itself. */
+	if (argp_parse(argp, argc, argv, 0, NULL, input))
+		out_of_memory();
+}
+
 uint64_t option_duration(struct argp_state *state, const char *text)
 {
 	static const struct {

@@ -5,6 +5,9 @@
 #include <argp.h>
 #include <stdint.h>
 
+/* Returns only if every option was understood. */
+void options_parse(const struct argp *argp, int argc, char **argv, void *input);
+
 /* These are for argp parsers: on a bad value they explain it and exit. */
 
 /* "2", "0.5", "500ms", "10s" or "5m", from 10 ms to a day. In nanoseconds. */

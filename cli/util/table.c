@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Aligned tables. Nothing is ever cut to fit a terminal. */
+#include <errno.h>
 #include <libsmartcols.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,10 +19,11 @@ struct table *table_create(const char *const *headings, size_t nr_columns)
 {
 	struct table *table = xmalloc(sizeof(*table));
 
-	table->scols = scols_new_table();
+	table->scols = allocated(scols_new_table());
 	table->nr_columns = nr_columns;
 	scols_table_set_termforce(table->scols, SCOLS_TERMFORCE_NEVER);
-	scols_table_set_column_separator(table->scols, "  ");
+	if (scols_table_set_column_separator(table->scols, "  "))
+		out_of_memory();
 	scols_table_enable_noencoding(table->scols, 1);
 	/* The library prints no headings above no rows; ours are a row. */
 	scols_table_enable_noheadings(table->scols, 1);
@@ -32,8 +34,8 @@ struct table *table_create(const char *const *headings, size_t nr_columns)
 		bool right = headings[i][0] == '>';
 
 		names[i] = headings[i] + right;
-		scols_table_new_column(table->scols, "", 0,
-				       right ? SCOLS_FL_RIGHT : 0);
+		allocated(scols_table_new_column(table->scols, "", 0,
+						 right ? SCOLS_FL_RIGHT : 0));
 	}
 	table_add(table, names);
 	return table;
@@ -41,7 +43,8 @@ struct table *table_create(const char *const *headings, size_t nr_columns)
 
 void table_add(struct table *table, const char *const *cells)
 {
-	struct libscols_line *line = scols_table_new_line(table->scols, NULL);
+	struct libscols_line *line =
+		allocated(scols_table_new_line(table->scols, NULL));
 
 	for (size_t i = 0; i < table->nr_columns; i++)
 		scols_line_refer_data(line, i, text_escape(cells[i] ?: ""));
@@ -58,8 +61,11 @@ char *table_to_text(struct table *table)
 	AUTO_FREE char *padded = NULL;
 	char *text, *out, *rest, *line;
 
-	if (scols_print_table_to_string(table->scols, &padded))
-		padded = xstrdup("");
+	/* The library does not notice if the string could not grow. */
+	errno = 0;
+	if (scols_print_table_to_string(table->scols, &padded) ||
+	    errno == ENOMEM)
+		out_of_memory();
 	table_destroy(table);
 
 	out = text = xcalloc(strlen(padded) + 2, 1);

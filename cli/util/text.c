@@ -14,8 +14,11 @@
 
 int text_init(void)
 {
-	if (!setlocale(LC_CTYPE, "C.UTF-8"))
-		return report(-ENOENT, "cannot load the locale C.UTF-8: %m");
+	/* libc loads its decoder on first use, and would hide a failure then. */
+	if (!setlocale(LC_CTYPE, "C.UTF-8") || mblen("\u00e9", 2) != 2)
+		return report(
+			-ENOENT,
+			"cannot load the locale C.UTF-8: it is not installed, or memory ran out");
 	return 0;
 }
 

@@ -15,12 +15,22 @@ void free_indirect(void *pointer)
 	free(*(void **)pointer);
 }
 
-static void *allocated(void *memory)
+void out_of_memory(void)
 {
-	if (!memory) {
-		fputs("unstall: out of memory\n", stderr);
-		exit(EXIT_FAILURE);
-	}
+	fputs("unstall: out of memory\n", stderr);
+	exit(EXIT_FAILURE);
+}
+
+void exit_if_out_of_memory(void)
+{
+	if (errno == ENOMEM)
+		out_of_memory();
+}
+
+void *allocated(void *memory)
+{
+	if (!memory)
+		out_of_memory();
 	return memory;
 }
 

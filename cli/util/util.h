@@ -16,7 +16,16 @@
 #define AUTO_FREE __attribute__((cleanup(free_indirect)))
 void free_indirect(void *pointer);
 
+__attribute__((noreturn)) void out_of_memory(void);
+
+/*
+ * Goes by errno. For after a call whose failure would otherwise be taken for
+ * the end of a file, say, or for a process that has gone.
+ */
+void exit_if_out_of_memory(void);
+
 /* These do not return when memory runs out. */
+void *allocated(void *memory);
 void *xmalloc(size_t size);
 void *xcalloc(size_t nr, size_t size);
 void *xreallocarray(void *old, size_t nr, size_t size);

@@ -137,6 +137,13 @@ static bool read_keys(struct view *view)
 	return true;
 }
 
+/* Also runs at exit, for when memory runs out. */
+static void restore_terminal(void)
+{
+	if (stdscr && !isendwin())
+		endwin();
+}
+
 enum status screen_run(struct monitor *monitor, const struct sort_key *key)
 {
 	struct view view = { .key = key };
@@ -145,10 +152,12 @@ enum status screen_run(struct monitor *monitor, const struct sort_key *key)
 	signals_defer_for(RESTORE_SECONDS);
 	screen = newterm(NULL, stdout, stdin);
 	if (!screen) {
+		exit_if_out_of_memory();
 		report(0, "cannot drive terminal '%s'", getenv("TERM") ?: "");
 		hint("set TERM, or use --once");
 		return STATUS_FAILED;
 	}
+	atexit(restore_terminal);
 	cbreak();
 	noecho();
 	curs_set(0);
@@ -163,7 +172,7 @@ enum status screen_run(struct monitor *monitor, const struct sort_key *key)
 		}
 	}
 
-	endwin();
+	restore_terminal();
 	delscreen(screen);
 	json_decref(view.sample);
 	return STATUS_OK;

@@ -99,6 +99,8 @@ void landmarks_parse(struct landmarks *landmarks, FILE *kallsyms)
 			landmarks->all[landmarks->nr++] = landmark;
 		}
 	}
+	if (!feof(kallsyms))
+		exit_if_out_of_memory();
 
 	/* A function ends where the next starts. Modules' are not in order. */
 	for (size_t i = 0; i < landmarks->nr; i++) {

@@ -88,7 +88,7 @@ struct tracer *tracer_create(void (*deliver)(const struct event *event,
 
 	tracer->deliver = deliver;
 	tracer->data = data;
-	tracer->tep = tep_alloc();
+	tracer->tep = allocated(tep_alloc());
 	tracer->nr_cpus = sysconf(_SC_NPROCESSORS_CONF);
 	tracer->cpus = xcalloc(tracer->nr_cpus, sizeof(struct cpu));
 	for (int i = 0; i < tracer->nr_cpus; i++)
@@ -157,7 +157,9 @@ static char *read_format(struct tracer *tracer, const struct tracepoint *point)
 		return xasprintf("the kernel has no tracepoint %s",
 				 point->name);
 
+	errno = 0;
 	parse_fields(tracer, source, point->system, text);
+	exit_if_out_of_memory();
 	if (source->format && point->kind > EVENT_AGING)
 		return NULL;
 	if (source->format) {
@@ -424,8 +426,10 @@ bool tracer_wait(struct tracer *tracer, uint64_t deadline_ns, int fd)
 	for (uint64_t now; (now = now_ns()) < deadline_ns; drain_all(tracer)) {
 		int ms = MIN((deadline_ns - now) / 1000000 + 1, MAX_POLL_MS);
 
-		if (poll(fds, nr, ms) < 0)
+		if (poll(fds, nr, ms) < 0) {
+			exit_if_out_of_memory();
 			return false;
+		}
 		if (fds[0].revents || signals_pending())
 			return false;
 	}
