@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The command table. */
+#include <fcntl.h>
 #include <jansson.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cli/commands.h"
 #include "cli/util/signals.h"
@@ -71,19 +73,38 @@ static enum status dispatch(int argc, char **argv)
 	return STATUS_MISUSE;
 }
 
+/* Otherwise the next file that we open would get our output. */
+static void occupy_closed_streams(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0)
+			open("/dev/null",
+			     fd == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+}
+
+/* Runs at exit, since argp does not return after --help or --version. */
+static void finish_output(void)
+{
+	int err = stdout_flush();
+
+	/* NFS may report a full disk only now. */
+	if (close(STDOUT_FILENO) && !err)
+		err = -errno;
+	signals_deliver();
+	if (err)
+		_exit(report(STATUS_FAILED,
+			     "cannot write to standard output: %s",
+			     strerror(-err)));
+}
+
 int main(int argc, char **argv)
 {
-	enum status status;
-
+	occupy_closed_streams();
 	if (text_init())
 		return STATUS_FAILED;
 	json_set_alloc_funcs(xmalloc, free);
 	argp_err_exit_status = STATUS_MISUSE;
+	atexit(finish_output);
 
-	status = dispatch(argc - 1, argv + 1);
-	fflush(stdout);
-	signals_deliver();
-	if (ferror(stdout))
-		return report(STATUS_FAILED, "cannot write to standard output");
-	return status;
+	return dispatch(argc - 1, argv + 1);
 }

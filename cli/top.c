@@ -86,7 +86,7 @@ static enum status print_samples(struct monitor *monitor,
 			json_print_line(sample);
 		else
 			print_plain(sample);
-		if (fflush(stdout))
+		if (stdout_flush())
 			return STATUS_FAILED;
 		status = sample_status(sample);
 	}

@@ -212,14 +212,15 @@ static int render(FILE *script, const char *path)
 	if (svg_fd < 0)
 		return report(-errno, "cannot make a temporary file: %m");
 
-	fflush(script);
 	lseek(fileno(script), 0, SEEK_SET);
 	err = run_gnuplot(fileno(script), svg_fd);
 	lseek(svg_fd, 0, SEEK_SET);
 	if (!err && (file_slurp(svg_fd, MAX_SVG_BYTES, &svg, &size) || !size))
 		err = report(-EIO, "gnuplot drew nothing");
 	close(svg_fd);
-	return err ?: file_replace(path, svg, size);
+	if (err)
+		return err;
+	return file_replace(path, svg, size);
 }
 
 int plot_write(const struct comparison *comparison, const char *path)
@@ -243,7 +244,10 @@ int plot_write(const struct comparison *comparison, const char *path)
 	if (!script)
 		return report(-errno, "cannot make a temporary file: %m");
 	put_script(script, comparison, panels, nr);
-	err = render(script, path);
+	if (fflush(script) || ferror(script))
+		err = report(-EIO, "cannot write gnuplot's script: %m");
+	else
+		err = render(script, path);
 	fclose(script);
 	return err;
 }

@@ -93,12 +93,22 @@ void append(char **text, const char *separator, const char *format, ...)
 	free(tail);
 }
 
+int stdout_flush(void)
+{
+	static int err;
+
+	/* After a write that failed, there may be nothing left to flush. */
+	if ((fflush(stdout) || ferror(stdout)) && !err)
+		err = errno ? -errno : -EIO;
+	return err;
+}
+
 static void print_message(const char *prefix, const char *format, va_list args)
 {
 	AUTO_FREE char *raw = xvasprintf(format, args);
 	AUTO_FREE char *safe = text_escape(raw);
 
-	fflush(stdout);
+	stdout_flush();
 	fprintf(stderr, "%s: %s\n", prefix, safe);
 }
 

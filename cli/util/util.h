@@ -39,6 +39,9 @@ char *xvasprintf(const char *format, va_list args);
 PRINTF_LIKE(3)
 void append(char **text, const char *separator, const char *format, ...);
 
+/* Returns the first error that standard output has had. main() reports it. */
+int stdout_flush(void);
+
 /* Prints "unstall: MESSAGE", made safe for a terminal, and returns @err. */
 PRINTF_LIKE(2) int report(int err, const char *format, ...);
 PRINTF_LIKE(1) void hint(const char *format, ...);
