@@ -8,6 +8,7 @@
 #include "cli/results/plot.h"
 #include "cli/util/file.h"
 #include "cli/util/options.h"
+#include "cli/util/overwrite.h"
 #include "cli/util/table.h"
 #include "cli/util/text.h"
 #include "cli/util/util.h"
@@ -302,6 +303,19 @@ static enum status compare(const struct options *options,
 	return status;
 }
 
+static enum status check_plot(const struct options *options)
+{
+	const char *inputs[] = { options->paths[0], options->paths[1],
+				 options->rows };
+
+	if (!options->plot)
+		return STATUS_OK;
+	for (size_t i = 0; i < ARRAY_SIZE(inputs); i++)
+		if (overwrite_check(inputs[i], options->plot))
+			return STATUS_MISUSE;
+	return file_check_writable(options->plot) ? STATUS_FAILED : STATUS_OK;
+}
+
 enum status compare_main(int argc, char **argv)
 {
 	struct comparison comparison = {};
@@ -309,6 +323,9 @@ enum status compare_main(int argc, char **argv)
 	enum status status;
 
 	options_parse(&argp, argc, argv, &options);
+	status = check_plot(&options);
+	if (status)
+		return status;
 	status = compare(&options, &comparison);
 	comparison_destroy(&comparison);
 	return status;
