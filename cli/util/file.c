@@ -1,14 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Whole files: bounded reads and atomic writes. */
+/* Bounded reads of whole files. */
 #include <errno.h>
 #include <fcntl.h>
 #include <iconv.h>
-#include <libgen.h>
-#include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/util/file.h"
@@ -48,8 +44,10 @@ static int convert_utf16(char **text, size_t *size)
 	char *in = *text, *utf8, *out;
 	bool failed;
 
-	if ((intptr_t)converter == -1)
+	if ((intptr_t)converter == -1) {
+		exit_if_out_of_memory();
 		return -errno;
+	}
 
 	out = utf8 = xcalloc(room + 1, 1);
 	failed = iconv(converter, &in, size, &out, &room) == (size_t)-1;
@@ -94,103 +92,7 @@ int file_read_text(const char *path, size_t limit, char **text)
 		return report(err, "cannot read %s: %s", path, strerror(-err));
 
 	err = decode_text(text, size);
-	return err ? report(err, "%s: not a text file", path) : 0;
-}
-
-/* A pipe or a device is written to, not replaced. */
-static bool is_special(const char *path)
-{
-	struct stat st;
-
-	return !stat(path, &st) && !S_ISREG(st.st_mode);
-}
-
-int file_check_writable(const char *path)
-{
-	AUTO_FREE char *real = realpath(path, NULL) ?: xstrdup(path);
-	struct stat st;
-
-	if (!strcmp(path, "-"))
-		return 0;
-	if (!*path)
-		return report(-ENOENT, "the output file's name is empty");
-	if (text_ends_with(path, "/") ||
-	    (!stat(path, &st) && S_ISDIR(st.st_mode)))
-		return report(-EISDIR, "cannot write %s: Is a directory", path);
-	if (access(is_special(path) ? path : dirname(real), W_OK))
-		return report(-errno, "cannot write %s: %m", path);
-	return 0;
-}
-
-static int write_all(int fd, const char *data, size_t size)
-{
-	while (size) {
-		ssize_t n = TEMP_FAILURE_RETRY(write(fd, data, size));
-
-		if (n < 0)
-			return -errno;
-		data += n;
-		size -= n;
-	}
-	return 0;
-}
-
-static int write_in_place(const char *path, const char *data, size_t size)
-{
-	int fd = strcmp(path, "-") ? open(path, O_WRONLY) : dup(STDOUT_FILENO);
-	int err;
-
-	if (fd < 0)
-		return -errno;
-	err = write_all(fd, data, size);
-	close(fd);
-	return err;
-}
-
-static mode_t mode_for(const char *path)
-{
-	mode_t mask = umask(0);
-	struct stat st;
-
-	umask(mask);
-	return stat(path, &st) ? 0666 & ~mask : st.st_mode & 0777;
-}
-
-static int write_and_rename(const char *path, const char *data, size_t size)
-{
-	AUTO_FREE char *real = realpath(path, NULL) ?: xstrdup(path);
-	AUTO_FREE char *temporary = xasprintf("%s.XXXXXX", real);
-	int fd = mkstemp(temporary);
-	int err;
-
-	if (fd < 0)
-		return -errno;
-
-	err = write_all(fd, data, size);
-	if (!err && (fchmod(fd, mode_for(real)) || fsync(fd) ||
-		     rename(temporary, real)))
-		err = -errno;
-	close(fd);
 	if (err)
-		unlink(temporary);
-	return err;
-}
-
-int file_replace(const char *path, const char *data, size_t size)
-{
-	sigset_t all, old;
-	int err;
-
-	fflush(stdout);
-	if (!strcmp(path, "-") || is_special(path)) {
-		err = write_in_place(path, data, size);
-	} else {
-		sigfillset(&all);
-		sigprocmask(SIG_BLOCK, &all, &old);
-		err = write_and_rename(path, data, size);
-		sigprocmask(SIG_SETMASK, &old, NULL);
-	}
-	if (err)
-		report(err, "cannot write %s: %s", path, strerror(-err));
-	return err;
+		return report(err, "%s: not a text file", path);
+	return 0;
 }

@@ -18,7 +18,11 @@ int file_read_text(const char *path, size_t limit, char **text);
 /* Tells before a long job whether its output will have somewhere to go. */
 int file_check_writable(const char *path);
 
-/* Readers see the old file or the new one, and no signal leaves a third. */
+/*
+ * Readers see the old file or the new one, and no signal leaves a third. A
+ * symbolic link is followed. A pipe, a device or an open descriptor, such as
+ * /dev/stdout, is added to instead.
+ */
 int file_replace(const char *path, const char *data, size_t size);
 
 #endif
