@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* unstall lab: the lab's scripts, wherever they were installed. */
+#include <errno.h>
 #include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -25,12 +26,14 @@ static const struct job {
 	{ "fetch", "lab/fetch", "fetch Linux" },
 	{ "kernel", "lab/kernel", "build one of the lab's kernels" },
 	{ "boot", "lab/boot", "run commands in an emulated host" },
+	{ "host", "lab/host",
+	  "the same on Debian, with systemd and two libvirt guests" },
 };
 
 static void print_usage(FILE *out)
 {
 	fputs("Usage: unstall lab JOB [ARGUMENT...]\n"
-	      "Build, apply and try out the kernel series. No job needs root or /dev/kvm, but missing packages are installed through sudo.\n\n",
+	      "Build, apply and try out the kernel series. No job needs /dev/kvm. Missing packages are installed, and the disk of 'host' is made, through sudo.\n\n",
 	      out);
 	for (size_t i = 0; i < ARRAY_SIZE(jobs); i++)
 		fprintf(out, "  %-11s %s\n", jobs[i].name, jobs[i].summary);
@@ -66,9 +69,11 @@ static enum status run_job(const struct job *job, char **argv)
 	path = find_script(self, job->script);
 	argv[0] = path;
 	execv(path, argv);
-	report(0, "cannot run %s: %m", path);
-	hint("'make install' installs the lab; in a checkout, run %s",
-	     job->script);
+	if (errno != ENOENT)
+		return report(STATUS_FAILED, "cannot run %s: %m", path);
+
+	report(0, "the lab is not installed: there is no %s", path);
+	hint("install the package unstall-lab, or run 'make install-lab' in a checkout");
 	return STATUS_FAILED;
 }
 

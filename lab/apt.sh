@@ -6,6 +6,19 @@
 
 KEYRING=/usr/share/keyrings/debian-archive-keyring.gpg
 
+# sudo would hide the user's proxy from apt.
+as_root() {
+	local command=(env DEBIAN_FRONTEND=noninteractive
+		${http_proxy:+"http_proxy=$http_proxy"}
+		${https_proxy:+"https_proxy=$https_proxy"} "$@")
+
+	if ((EUID)); then
+		sudo "${command[@]}"
+	else
+		"${command[@]}"
+	fi
+}
+
 # Tests name another file in $OS_RELEASE.
 os_release() {
 	sed -n "s/^$1=//p" "${OS_RELEASE:-/etc/os-release}" | tr -d '"'

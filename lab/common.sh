@@ -32,7 +32,7 @@ as_typed() {
 	if [[ -n $lab_installed ]]; then
 		sed -E 's#(^| )kernel/deb\b#\1unstall lab kernel-deb#g
 			s#(^| )workloads/run\b#\1unstall lab workloads#g
-			s#(^| )(lab/(boot|compare|fetch|kernel|setup)|kernel/(apply|group))\b#\1unstall lab \3\4#g' <<<"$1"
+			s#(^| )(lab/(boot|compare|fetch|host|kernel|setup)|kernel/(apply|group))\b#\1unstall lab \3\4#g' <<<"$1"
 	else
 		printf '%s\n' "$1"
 	fi
@@ -74,6 +74,22 @@ print_help() {
 project_make() {
 	make -s -j"$jobs" -C "$top" BUILD="${build#"$top"/}" "$@"
 }
+
+# cached FOLDER COMMAND...: unless FOLDER exists, have COMMAND fill $part, which
+# gets that name once it is whole. COMMAND may leave other things in $scratch.
+cached() (
+	part=$1.part scratch=$1.scratch
+	[[ ! -d $1 ]] || exit 0
+	mkdir -p "${1%/*}"
+	exec 9>"$1.lock"
+	flock 9
+	[[ ! -d $1 ]] || exit 0
+	rm -rf "$part"
+	mkdir -p "$part" "$scratch"
+	"${@:2}"
+	mv "$part" "$1"
+	rm -rf "$scratch"
+)
 
 # Print the version of the Linux source in folder $1, if that is what it holds.
 tree_version() {

@@ -68,8 +68,11 @@ base_config() {
 variant_config() {
 	cat "$top/lab/config/"{common,"$arch"}.config
 	base_config
-	[[ $1 == stock ]] || cat "$top/lab/config/patched.config"
-	[[ $1 != debug ]] || cat "$top/lab/config/debug.config"
+	case $1 in
+	patched) cat "$top/lab/config/patched.config" ;;
+	debug) cat "$top/lab/config/"{patched,debug}.config ;;
+	host) cat "$top/lab/config/"{host,"$arch-host"}.config ;;
+	esac
 }
 
 # Print a name for the source, the compiler and the stage. The arguments are

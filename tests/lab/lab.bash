@@ -73,6 +73,14 @@ lab_boot() {
 	mkdir "$dir"
 	mv "$BATS_FILE_TMPDIR"/{names,commands} "$dir"
 	printf '%s\0' "${@:2}" >"$dir/options"
+	echo lab/boot >"$dir/script"
+}
+
+# host_boot NAME KERNEL [OPTION]...: the same on the Debian host of lab/host, where
+# bash runs the commands. For tests/deep alone.
+host_boot() {
+	lab_boot "$@"
+	echo lab/host >"$BATS_FILE_TMPDIR/boot-$1/script"
 }
 
 # Reading results
@@ -80,21 +88,23 @@ lab_boot() {
 # lab_run BOOT: boot, unless that is done. Sets $lab_out to the folder of
 # results and $lab_verdict to ok, warning, panic, timeout or missing.
 lab_run() {
-	local dir=$BATS_FILE_TMPDIR/boot-$1 options commands variant
+	local dir=$BATS_FILE_TMPDIR/boot-$1 options commands script variant
 
 	[[ -d $dir ]] || fail "no boot is named '$1'" || return
 	mapfile -d '' options <"$dir/options"
 	mapfile -d '' commands <"$dir/commands"
-	variant=${options[0]}
-	[[ -z ${LAB_KERNELS-} || " $LAB_KERNELS " == *" $LAB_ARCH:$variant "* ]] ||
-		skip "$LAB_ARCH:$variant is not in LAB_KERNELS"
-	[[ $variant != patched ]] || options[0]=${LAB_PATCHED:-patched}
-	[[ $variant == stock || -z ${LAB_PATCH-} ]] || options+=(--patch "$LAB_PATCH")
+	script=$(<"$dir/script") variant=${options[0]}
+	if [[ $script == lab/boot ]]; then
+		[[ -z ${LAB_KERNELS-} || " $LAB_KERNELS " == *" $LAB_ARCH:$variant "* ]] ||
+			skip "$LAB_ARCH:$variant is not in LAB_KERNELS"
+		[[ $variant != patched ]] || options[0]=${LAB_PATCHED:-patched}
+		[[ $variant == stock || -z ${LAB_PATCH-} ]] || options+=(--patch "$LAB_PATCH")
+	fi
 
 	lab_out=$LAB_LOGS/$(basename "$BATS_TEST_FILENAME" .bats)/$LAB_ARCH-$1
 	if [[ ! -e $dir/messages ]]; then
 		rm -rf "$lab_out"
-		"$TOP/lab/boot" --arch "$LAB_ARCH" --out "$lab_out" \
+		"$TOP/$script" --arch "$LAB_ARCH" --out "$lab_out" \
 			--kernel "${options[@]}" -- "${commands[@]}" \
 			2>"$dir/messages" 3>&- || true
 	fi

@@ -1,0 +1,134 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Process 1 of a guest of lab/host. It serves requests at a steady rate from its
+ * memory, and reports on the console, each second, how long they took:
+ *
+ *	latency requests=50 mean_us=310 p50_us=290 max_us=702 late_us=95 wrong=0
+ *
+ * late_us is the longest that a request waited to begin, and wrong counts the
+ * pages that did not hold what was last written to them.
+ */
+#include <inttypes.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+#define NS_PER_SEC 1000000000ULL
+#define NS_PER_US 1000
+
+#define NR_PAGES 8192 /* 32 MiB */
+#define PAGE_WORDS 512
+#define REQUESTS_PER_SEC 50
+#define READS_PER_REQUEST 32
+
+struct report {
+	uint64_t service_ns[REQUESTS_PER_SEC];
+	unsigned int nr_requests;
+	uint64_t late_ns;
+	uint64_t nr_wrong;
+};
+
+/* Both guests hold the same pages, as real ones partly do, so KSM can merge. */
+static volatile uint64_t pages[NR_PAGES][PAGE_WORDS]
+	__attribute__((aligned(PAGE_WORDS * sizeof(uint64_t))));
+static uint64_t expected[NR_PAGES];
+
+static uint64_t now_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * NS_PER_SEC + now.tv_nsec;
+}
+
+static void sleep_until(uint64_t ns)
+{
+	struct timespec until = { ns / NS_PER_SEC, ns % NS_PER_SEC };
+
+	clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
+}
+
+static void write_page(size_t page, uint64_t value)
+{
+	pages[page][0] = value;
+	expected[page] = value;
+}
+
+/* Returns the number of wrong pages that it met. */
+static unsigned int serve_request(void)
+{
+	unsigned int nr_wrong = 0;
+	size_t page = 0;
+
+	for (int i = 0; i < READS_PER_REQUEST; i++) {
+		page = random() % NR_PAGES;
+		if (pages[page][0] != expected[page])
+			nr_wrong++;
+	}
+	write_page(page, expected[page] + NR_PAGES);
+	return nr_wrong;
+}
+
+/* A request whose turn has passed is dropped, so a stall leaves no backlog. */
+static void serve_for_a_second(struct report *report)
+{
+	const uint64_t period_ns = NS_PER_SEC / REQUESTS_PER_SEC;
+	uint64_t due_ns = now_ns();
+	uint64_t end_ns = due_ns + NS_PER_SEC;
+
+	while (due_ns < end_ns) {
+		uint64_t start_ns, done_ns;
+
+		sleep_until(due_ns);
+		start_ns = now_ns();
+		report->nr_wrong += serve_request();
+		done_ns = now_ns();
+
+		report->service_ns[report->nr_requests++] = done_ns - start_ns;
+		if (start_ns - due_ns > report->late_ns)
+			report->late_ns = start_ns - due_ns;
+		due_ns += ((done_ns - due_ns) / period_ns + 1) * period_ns;
+	}
+	sleep_until(end_ns);
+}
+
+static int compare_ns(const void *a, const void *b)
+{
+	uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
+
+	return (x > y) - (x < y);
+}
+
+static void print_report(struct report *report)
+{
+	unsigned int nr = report->nr_requests;
+	uint64_t *ns = report->service_ns;
+	uint64_t total_ns = 0;
+
+	if (!nr)
+		return;
+
+	qsort(ns, nr, sizeof(*ns), compare_ns);
+	for (unsigned int i = 0; i < nr; i++)
+		total_ns += ns[i];
+	printf("latency requests=%u mean_us=%" PRIu64 " p50_us=%" PRIu64
+	       " max_us=%" PRIu64 " late_us=%" PRIu64 " wrong=%" PRIu64 "\n",
+	       nr, total_ns / nr / NS_PER_US, ns[nr / 2] / NS_PER_US,
+	       ns[nr - 1] / NS_PER_US, report->late_ns / NS_PER_US,
+	       report->nr_wrong);
+	fflush(stdout);
+}
+
+int main(void)
+{
+	for (size_t page = 0; page < NR_PAGES; page++)
+		write_page(page, page + 1);
+
+	for (;;) {
+		struct report report = {};
+
+		serve_for_a_second(&report);
+		print_report(&report);
+	}
+}
