@@ -6,7 +6,7 @@
 top=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
 program=$(readlink -f "$0")
 program=${program#"$top"/}
-cache=${UNSTALL_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/unstall}
+cache=$(realpath -ms -- "${UNSTALL_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/unstall}")
 linux_base=${BASE:-7.3}
 # Ends the name of a folder of results, so that each base has its own.
 base_suffix=''
@@ -26,6 +26,19 @@ jobs=${JOBS:-$(nproc)}
 
 # The make that started us must not steer those that we start.
 unset ARCH MAKEFLAGS MAKELEVEL MFLAGS
+
+# Bash would outlive the command that SIGQUIT (3) kills, and go on with half of
+# its output. The others would end it without its EXIT trap.
+for signal in 3 16 27 29 30 {34..64}; do
+	# shellcheck disable=SC2064 # each has its own status
+	trap "exit $((128 + signal))" "$signal"
+done
+
+# From here on, no signal but SIGKILL ends this script or its commands. It is for
+# a short last step that must not be left half done.
+ignore_signals() {
+	trap '' {1..16} {24..31} {34..64}
+}
 
 # Whoever has installed the lab knows its scripts as commands of unstall.
 as_typed() {

@@ -37,7 +37,7 @@ stage_patches() {
 		die "cannot apply a patch that removes a file: $patch"
 	patched_files "$@" | while read -r file; do
 		[[ ! -e $source/$file || -e $stage/files/$file ]] || echo "$file"
-	done | tar -C "$source" -chf - -T - | tar -C "$stage/files" -xpmf - ||
+	done | (cd "$source" && tar -chf - -T -) | (cd "$stage/files" && tar -xpmf -) ||
 		die "cannot read $source; $UNCHANGED"
 	for patch; do
 		messages=$(LC_ALL=C patch -d "$stage/files" -p1 -tN -F0 -r - \
@@ -86,8 +86,17 @@ stage_key() {
 	} | sha256sum | cut -c1-16
 }
 
+# Linux's makefiles quote no path.
+check_cache_path() {
+	if [[ $cache == *[[:space:]\"\#\$%\&\'\(\)*:\;\<=\>?\[\\\`\|]* ]]; then
+		die "Linux cannot be built under '$cache'" \
+			"set UNSTALL_CACHE to a path of letters, digits and / . _ -"
+	fi
+}
+
 # Set $work to the folder named $1, and wait until it is ours.
 lock_work() {
+	check_cache_path
 	work=$cache/build/${source##*/}/$1
 	mkdir -p "$work"
 	exec 9>"$work/lock"

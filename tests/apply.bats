@@ -93,6 +93,76 @@ unchanged() {
 	run -1 apply linux
 	has 'cannot write'
 	unchanged
+	make_git
+	run -1 apply linux
+	unchanged
+	[[ $(git -C linux rev-list --count HEAD) == 1 ]]
+}
+
+@test "a branch that cannot move leaves the files and the index as they were" {
+	mock_series
+	make_git
+	touch "linux/.git/$(git -C linux symbolic-ref HEAD).lock"
+	run -1 apply linux
+	unchanged
+	[[ -z $(git -C linux status --porcelain) ]]
+}
+
+@test "a signal before the first write ends it, and leaves nothing anywhere" {
+	mock_series
+	mkdir tmp
+	# The first sort lists the files, for a reader that cannot see it fail.
+	mock sort <<-'EOF'
+		if mkdir sent 2>/dev/null; then kill -s "$SIGNAL" 0; fi
+		exec /usr/bin/sort "$@"
+	EOF
+	SIGNAL=QUIT run -131 foreground "$TOP/kernel/apply" linux
+	diff -r before linux
+	rm bin/sort
+	mock patch <<<"kill -s \$SIGNAL 0"
+	for signal in HUP INT QUIT TERM USR1 XCPU PROF IO PWR RTMIN RTMAX; do
+		SIGNAL=$signal TMPDIR=$PWD/tmp run foreground "$TOP/kernel/apply" linux
+		((status == 128 + $(kill -l $signal)))
+		diff -r before linux
+		[[ -z $(ls -A tmp) ]]
+	done
+}
+
+@test "no signal leaves a tree half patched" {
+	mock_series
+	apply before
+	mock mv <<<"$(signal_storm); exec /bin/mv \"\$@\""
+	run -0 foreground "$TOP/kernel/apply" linux
+	diff -r before linux
+}
+
+@test "no signal parts a git tree's files from its branch" {
+	mock_series
+	apply before
+	make_git
+	mock reference-transaction <<-EOF
+		if [[ \$1 == prepared ]]; then kill -INT 0; else $(signal_storm); fi
+	EOF
+	git -C linux config core.hooksPath "$PWD/bin"
+	run -0 foreground "$TOP/kernel/apply" linux
+	diff -r -x .git before linux
+	git -C linux diff-index --quiet HEAD
+	[[ $(git -C linux rev-list --count HEAD) == 4 ]]
+}
+
+@test "the tree, the series and TMPDIR may have any name" {
+	mock_series
+	mkdir "$ODD_NAME"
+	cp -a linux "$ODD_NAME/plain"
+	make_git
+	mv linux series groups "$ODD_NAME"
+	export TMPDIR=$PWD/$ODD_NAME
+	export SERIES=$TMPDIR/series GROUPS_DIR=$TMPDIR/groups
+	for tree in "$ODD_NAME"/{plain,linux}; do
+		run -0 apply --groups huge,new "$tree"
+		[[ $(cat "$tree"/mm/{a,huge}.c "$tree/virt/b.c" | xargs) == 'int a = 2; int huge = 2; int b;' ]]
+	done
+	[[ -z $(git -C "$ODD_NAME/linux" status --porcelain) ]]
 }
 
 @test "uncommitted edits to a patched file need --no-commit" {

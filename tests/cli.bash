@@ -9,6 +9,8 @@ FIXTURES=$TOP/tests/fixtures
 BUILT=$(cd "$TOP" && realpath "${BUILD:-build}")
 PATH=$BUILT:$PATH
 export LC_ALL=C
+# A name with what a shell, sed, tar, make or systemd might take for its own.
+ODD_NAME=$'R&D \\t\'s "a=b" |*?[x] `#%;,:é\t()'
 
 # has TEXT: the last command printed TEXT, on either stream.
 has() {

@@ -90,6 +90,18 @@ mock_patch() {
 	EOF
 }
 
+# Prints a command that sends its process group every signal that ends a process
+# and can be caught.
+signal_storm() {
+	# shellcheck disable=SC2016
+	echo 'for signal in {1..8} {10..16} {24..31} {34..64}; do kill -n $signal 0; done'
+}
+
+# foreground COMMAND...: run it as a terminal would, in a process group of its own.
+foreground() {
+	(ulimit -c 0 && exec setsid -w env --default-signal "$@")
+}
+
 # interrupt CONDITION COMMAND...: kill all of the command once CONDITION holds.
 interrupt() {
 	local pid

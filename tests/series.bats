@@ -83,6 +83,24 @@ verify() {
 	CONFIGS=$PWD/configs series verify "$@"
 }
 
+@test "no signal loses the patches while they are being replaced" {
+	applied
+	commit_new_file
+	mock mv <<<"$(signal_storm); exec /bin/mv \"\$@\""
+	run -0 foreground "$TOP/kernel/series" export
+	[[ $(cd series && echo *) == '0001-Change-mm-a.c.patch 0002-Add-b.patch' ]]
+}
+
+@test "the tree and the series may have any name" {
+	mkdir "$ODD_NAME"
+	mock_patch series/1.patch mm/a.c 'int a = 1;' 'int a = 2;'
+	mv series "$ODD_NAME"
+	export SERIES=$PWD/$ODD_NAME/series TREE=$PWD/$ODD_NAME/tree
+	series apply
+	series export
+	[[ $(ls "$SERIES") == 0001-Change-mm-a.c.patch ]]
+}
+
 @test "verify finds a patch that builds only with the next one" {
 	mock_patch series/1.patch mm/a.c 'int a = 1;' 'int a = later;'
 	mock_patch series/2.patch mm/a.c 'int a = later;' 'int a = 2;'
