@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-only
-# kernel/deb, on a mock tree. tests/deep/kernel-deb.bats boots a real one.
+# kernel/deb, on a mock tree. In tests/deep/, kernel-config.bats has real Kconfig,
+# and kernel-deb.bats boots a real kernel.
 
 load mock
 
@@ -14,13 +15,14 @@ mock_kernel() {
 	echo 'print("-OLD y")' >linux/scripts/diffconfig
 	cat >>linux/Makefile <<-'EOF'
 		olddefconfig:
-		>[ -z "$(DROP)" ] || sed -i /$(DROP)=/d $(O)/.config
+		>[ -z "$(DROP)" ] || grep -qx "CONFIG_$(UNLESS)=[ym]" $(O)/.config || \
+		>	sed -i /$(DROP)=/d $(O)/.config
 		bindeb-pkg:
 		>$(CC) -fsyntax-only mm/a.c
 		>for p in image-7.3.99$(LOCALVERSION) headers-7.3.99$(LOCALVERSION) libc-dev; do \
 		>	echo $(DEB_BUILD_PROFILES) | cat mm/a.c - >$(O)/../linux-$$p.deb; done
 	EOF
-	printf 'CONFIG_%s\n' {X86_64,ARM64,RISCV,PPC64,MODULES}=y KVM=m "$@" >config
+	printf 'CONFIG_%s\n' {X86_64,ARM64,RISCV,PPC64,MODULES,IDLE_PAGE_TRACKING}=y KVM=m "$@" >config
 }
 
 # shellcheck disable=SC2120
@@ -74,6 +76,70 @@ deb() {
 	has 'Kconfig dropped BTF'
 	DEBUG_INFO=none run -0 deb
 	run -1 grep BTF "$out/config"
+}
+
+@test "idle page tracking is turned on, in a file however it was saved" {
+	mock_kernel
+	sed -i 's/.*IDLE.*/# CONFIG_IDLE_PAGE_TRACKING is not set/; s/$/\r/; 1s/^/\xef\xbb\xbf/' config
+	truncate -s -2 config
+	run -0 deb --configure
+	has 'unstall wss needs it'
+	printf 'CONFIG_%s\n' {X86_64,ARM64,RISCV,PPC64,MODULES}=y KVM=m IDLE_PAGE_TRACKING=y |
+		diff - "$out/config"
+}
+
+@test "an option keeps what it has come to depend on, or is named" {
+	mock_kernel FILTER=m
+	echo 'source "mm/Kconfig"' >linux/Kconfig
+	cat >linux/mm/Kconfig <<-'EOF'
+		config LEGACY
+		 bool "Legacy"
+		 help
+		  This is only text, which
+		  depends on NOTHING
+
+		if LEGACY
+		config FILTER
+		 tristate "Filter"
+		 depends on MODULES && \
+		   (THIS || THAT)
+		endif
+	EOF
+	DROP=FILTER UNLESS=LEGACY run -0 deb --configure
+	has $'that the configuration had:\n    LEGACY\n'
+	grep -x CONFIG_FILTER=m "$out/config"
+
+	DROP=FILTER run -0 deb --configure
+	has $'cannot build them in this configuration:\n    FILTER\n'
+	run -1 grep LEGACY "$out/config"
+
+	echo '# CONFIG_LEGACY is not set' >>config
+	DROP=FILTER UNLESS=LEGACY run -0 deb --configure
+	has $'cannot build them in this configuration:\n    FILTER\n'
+
+	echo CONFIG_OLD=y >>config
+	DROP=OLD run -0 deb --configure
+	has $'no longer options in Linux 7.3.99:\n    OLD\n'
+}
+
+@test "the configuration and the packages may have any path, and the cache says if not" {
+	mock_kernel
+	mkdir "$ODD_NAME"
+	mv config "$ODD_NAME"
+	export CONFIG=$ODD_NAME/config BUILD=$PWD/$ODD_NAME
+	UNSTALL_CACHE=$BUILD/cache run -1 deb
+	has 'set UNSTALL_CACHE to a path of letters'
+	[[ ! -e $BUILD/cache ]]
+	UNSTALL_CACHE=cache deb
+	grep -qx 'int a = 2;' "$BUILD"/kernel-deb/7.3/linux-image-*
+}
+
+@test "no signal leaves one package without the other" {
+	mock_kernel
+	deb
+	mock mv <<<"if [[ \$1 == *.deb ]]; then $(signal_storm); fi; exec /bin/mv \"\$@\""
+	LOCALVERSION=-new run -0 foreground "$TOP/kernel/deb"
+	[[ $(cd "$out" && echo *.deb) == 'linux-headers-7.3.99-new.deb linux-image-7.3.99-new.deb' ]]
 }
 
 @test "bad settings are named before anything is fetched" {
