@@ -2,6 +2,7 @@
 /* The command table. */
 #include <fcntl.h>
 #include <jansson.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -104,6 +105,8 @@ int main(int argc, char **argv)
 		return STATUS_FAILED;
 	json_set_alloc_funcs(xmalloc, free);
 	argp_err_exit_status = STATUS_MISUSE;
+	/* If it was left ignored, no child could tell us how it ended. */
+	signal(SIGCHLD, SIG_DFL);
 	atexit(finish_output);
 
 	return dispatch(argc - 1, argv + 1);

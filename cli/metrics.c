@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "cli/host/names.h"
 #include "cli/util/file.h"
 #include "cli/util/options.h"
 #include "cli/util/text.h"
@@ -222,6 +223,8 @@ enum status metrics_main(int argc, char **argv)
 
 	if (options.json ? json_write(sample, options.output, SIZE_MAX) :
 			   write_metrics(sample, options.output))
+		return STATUS_FAILED;
+	if (names_save())
 		return STATUS_FAILED;
 	if (sample_status(sample) != STATUS_OK) {
 		AUTO_FREE char *notes = view_notes(sample);

@@ -33,6 +33,7 @@ mock_process() {
 	printf '%s\0' "${@:2}" >"root/proc/$1/cmdline"
 	echo '10000000-20000000 rw-p 00000000 00:00 0' |
 		tee "root/proc/$1/maps" >"root/proc/$1/smaps"
+	printf '%.15s\n' "${2##*/}" >"root/proc/$1/comm"
 }
 
 # mock_counters PID [NAME=VALUE]...: the patched kernel's, 0 unless given.
@@ -68,8 +69,14 @@ unprivileged() {
 	fi
 }
 
+# is_waiting PID: unstall is asleep, and not just for a child that reads /proc.
 is_waiting() {
-	[[ $(<"/proc/$1/stat") == *"(unstall) S "* ]]
+	local before
+
+	before=$(<"/proc/$1/status")
+	[[ $before == Name:?unstall*State:?S* ]] &&
+		! grep -qsx "PPid:.$1" /proc/[0-9]*/status &&
+		[[ $(<"/proc/$1/status") == "$before" ]]
 }
 
 # during 'SHELL CODE' ARGUMENT...: runs unstall, and holds it in its first wait

@@ -60,27 +60,20 @@ DIR *host_opendir(const char *format, ...)
 	return fd < 0 ? NULL : allocated(fdopendir(fd));
 }
 
-char *host_read_raw(const char *path, size_t *size)
+char *host_read(const char *format, ...)
 {
+	AUTO_FREE char *path = FORMAT_PATH(format);
 	int fd = host_open(O_RDONLY, "%s", path);
-	char *data = NULL;
+	char *text = NULL;
+	size_t size;
 	int err;
 
 	if (fd < 0)
 		return NULL;
-	err = file_slurp(fd, MAX_SMALL_FILE, &data, size);
+	err = file_slurp(fd, MAX_SMALL_FILE, &text, &size);
 	close(fd);
 	errno = -err;
 	exit_if_out_of_memory();
-	return data;
-}
-
-char *host_read(const char *format, ...)
-{
-	AUTO_FREE char *path = FORMAT_PATH(format);
-	size_t size;
-	char *text = host_read_raw(path, &size);
-
 	if (text && size && text[size - 1] == '\n')
 		text[size - 1] = '\0';
 	return text;
@@ -110,6 +103,8 @@ char *host_explain(const char *path, int err)
 		why = "the kernel is locked down";
 	else if (err == EACCES || err == EPERM)
 		why = "permission denied (needs root)";
+	else if (err == EINPROGRESS)
+		why = "the VMM is stuck with its mmap lock held";
 	else if (err == ENOENT && !strcmp(path, DEBUGFS_KVM))
 		why = "debugfs is not mounted";
 	else if (err == ENOENT && !strcmp(path, TRACEFS_EVENTS))

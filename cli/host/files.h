@@ -10,6 +10,7 @@
 /*
  * Every look at /proc, /sys and /boot goes through here, and so goes under
  * $UNSTALL_ROOT if that is set. Nothing is reported: NULL comes with errno.
+ * Some of a process's files can hang: peek.h has the list, and reads them.
  */
 #define DEBUGFS_KVM "/sys/kernel/debug/kvm"
 #define TRACEFS_EVENTS "/sys/kernel/tracing/events"
@@ -19,9 +20,8 @@ PRINTF_LIKE(2) int host_open(int flags, const char *format, ...);
 PRINTF_LIKE(1) FILE *host_fopen(const char *format, ...);
 PRINTF_LIKE(1) DIR *host_opendir(const char *format, ...);
 
-/* A small file, less its last newline. It may hold NULs: see host_read_raw. */
+/* A small file, less its last newline. */
 PRINTF_LIKE(1) char *host_read(const char *format, ...);
-char *host_read_raw(const char *path, size_t *size);
 
 bool host_has(const char *path);
 

@@ -90,6 +90,31 @@ const char *vmm_kind(const char *cmdline, size_t size)
 		       "qemu";
 }
 
+const char *vmm_kind_named(const char *name)
+{
+	static const char *const kinds[] = {
+		"cloud-hypervisor", "firecracker", "libvirt", "proxmox", "qemu",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
+		if (text_equal(name, kinds[i]))
+			return kinds[i];
+	return NULL;
+}
+
+bool vmm_is_qemu(const char *kind)
+{
+	return text_equal(kind, "qemu") || text_equal(kind, "libvirt") ||
+	       text_equal(kind, "proxmox");
+}
+
+bool vmm_has_comm(const char *comm)
+{
+	/* The kernel keeps 15 bytes. libvirt can have QEMU take "qemu:NAME". */
+	return vmm_kind(comm, 0) || text_equal(comm, "cloud-hyperviso") ||
+	       text_after(comm, "qemu:");
+}
+
 char *vmm_vm_name(const char *cmdline, size_t size)
 {
 	const char *list = find_option(cmdline, size, "name");

@@ -7,13 +7,13 @@
 #include <unistd.h>
 
 #include "cli/host/files.h"
+#include "cli/host/names.h"
 #include "cli/host/vmm.h"
 #include "cli/host/vms.h"
 #include "cli/util/text.h"
 
 #define STAT_STATE_FIELD 3
 #define STAT_STARTTIME_FIELD 22
-#define MAX_NAME_BYTES 255
 
 bool stat_parse_started(const char *stat, uint64_t *started)
 {
@@ -73,25 +73,22 @@ static int holds_vm(pid_t pid, const char *likely_fd)
 	return found;
 }
 
+/* For a VM whose own name is not known. */
+static char *name_from_id(const struct vm *vm)
+{
+	return xasprintf("(kvm/%s)", vm->id);
+}
+
 /* Fills in what the process tells. Returns false if it has gone. */
 static bool describe(struct vm *vm, pid_t pid)
 {
-	AUTO_FREE char *path = xasprintf("/proc/%d/cmdline", pid);
-	AUTO_FREE char *cmdline = NULL, *name = NULL;
-	size_t size;
-
 	/* First, so that a pid reused from here on fails the next look. */
 	if (!read_started(pid, &vm->started))
 		return false;
-	cmdline = host_read_raw(path, &size);
-	if (!cmdline)
-		return false;
-
-	name = vmm_vm_name(cmdline, size) ?: xstrdup(basename(cmdline));
-	name[strnlen(name, MAX_NAME_BYTES)] = '\0';
-	vm->name = text_escape(name);
-	vm->vmm = vmm_kind(cmdline, size);
 	vm->pid = pid;
+	vm->name_err = names_look_up(vm);
+	if (vm->name_err)
+		vm->name = name_from_id(vm);
 	return true;
 }
 
@@ -127,30 +124,32 @@ static void add_folder(struct vm_list *list, const struct dirent *entry)
 			host_read(DEBUGFS_KVM "/%s/vcpu0/pid", vm.id);
 
 		if (!describe_by_thread(&vm, parse_pid(vcpu, '\0')))
-			vm.name = xasprintf("(kvm/%s)", vm.id);
+			vm.name = name_from_id(&vm);
 	}
 	add(list, &vm);
+}
+
+/* Of other users' processes we can only tell the usual VMMs. */
+static bool looks_like_vmm(pid_t pid)
+{
+	AUTO_FREE char *comm = host_read("/proc/%d/comm", pid);
+
+	return comm && vmm_has_comm(comm);
 }
 
 static void add_process(struct vm_list *list, const struct dirent *entry)
 {
 	pid_t pid = parse_pid(entry->d_name, '\0');
 	int held = pid ? holds_vm(pid, NULL) : 0;
-	bool hidden = held == -EACCES || held == -EPERM;
 	struct vm vm = {};
 
-	if (hidden)
+	if (held == -EACCES || held == -EPERM) {
 		list->complete = false;
-	if ((held <= 0 && !hidden) || !describe(&vm, pid))
-		return;
-
-	/* Of other users' processes we can only tell the usual monitors. */
-	if (hidden && !vm.vmm) {
-		free(vm.name);
-		return;
+		held = looks_like_vmm(pid);
 	}
 	snprintf(vm.id, sizeof(vm.id), "%d", pid);
-	add(list, &vm);
+	if (held > 0 && describe(&vm, pid))
+		add(list, &vm);
 }
 
 void vm_list_read(struct vm_list *list)
@@ -169,6 +168,7 @@ void vm_list_read(struct vm_list *list)
 		(list->no_debugfs ? add_process : add_folder)(list, entry);
 	if (dir)
 		closedir(dir);
+	names_prune();
 }
 
 void vm_list_destroy(struct vm_list *list)

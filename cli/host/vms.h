@@ -13,6 +13,7 @@ struct vm {
 	pid_t pid; /* 0 if its process was not found */
 	uint64_t started; /* tells a reused pid from the original */
 	char *name; /* escaped */
+	int name_err; /* -errno if the name only stands in for its own */
 	const char *vmm; /* may be NULL */
 };
 
@@ -23,6 +24,7 @@ struct vm_list {
 	bool complete; /* false if there may be VMs that we cannot see */
 };
 
+/* Does not wait for a VMM that is stuck. */
 void vm_list_read(struct vm_list *list);
 void vm_list_destroy(struct vm_list *list);
 

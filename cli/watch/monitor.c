@@ -210,6 +210,12 @@ static json_t *make_measured(const struct watched *old,
 					     INT64_MAX));
 	}
 
+	if (now->vm.name_err) {
+		AUTO_FREE char *why =
+			host_explain("its name", -now->vm.name_err);
+
+		add_note(entry, why);
+	}
 	add_note(entry, old->obstacle ?: now->obstacle);
 	if (!old->obstacle && !now->obstacle && !reset &&
 	    isnan(rates[STAT_INVALIDATIONS]))
