@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* unstall wss: how much of its memory a VM used over a window. */
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "cli/commands.h"
@@ -90,6 +91,29 @@ static bool is_wanted(const struct vm *vm, const char *wanted)
 	       !strcmp(name, vm->id);
 }
 
+static enum status report_no_vm(const struct vm_list *list, const char *wanted)
+{
+	if (wanted)
+		report(0, "found no VM with the name or pid '%s'", wanted);
+	else
+		report(0, "found no VM");
+
+	for (size_t i = 0; i < list->nr; i++) {
+		const struct vm *vm = &list->vms[i];
+
+		if (vm->name_err) {
+			AUTO_FREE char *why =
+				host_explain("its name", -vm->name_err);
+
+			hint("it may be pid %d: %s", vm->pid, why);
+			return STATUS_UNKNOWN;
+		}
+	}
+	hint("%s", list->complete ? "'unstall top --once' lists them" :
+				    list->no_debugfs);
+	return list->complete ? STATUS_FAILED : STATUS_UNKNOWN;
+}
+
 static enum status choose_vm(const struct vm_list *list, const char *wanted,
 			     const struct vm **vm)
 {
@@ -108,13 +132,20 @@ static enum status choose_vm(const struct vm_list *list, const char *wanted,
 	if (nr)
 		return report(STATUS_MISUSE, "which VM? %s", matches);
 
-	if (wanted)
-		report(0, "found no VM with the name or pid '%s'", wanted);
-	else
-		report(0, "found no VM");
-	hint("%s", list->complete ? "'unstall top --once' lists them" :
-				    list->no_debugfs);
-	return list->complete ? STATUS_FAILED : STATUS_UNKNOWN;
+	return report_no_vm(list, wanted);
+}
+
+static int guess_ram(struct ram *ram, const struct vm *vm)
+{
+	uint64_t deadline_ns = now_ns() + IDLE_PATIENCE_NS;
+	struct peek maps = {};
+	int err;
+
+	while ((err = ram_guess(ram, vm, &maps)) == -EINPROGRESS &&
+	       now_ns() < deadline_ns)
+		sleep_until(now_ns() + NSEC_PER_SEC / 10);
+	peek_stop(&maps);
+	return err;
 }
 
 /* Returns why there is no answer, or NULL. */
@@ -131,7 +162,7 @@ static char *measure(struct options *options, const struct vm *vm,
 	request->pid = vm->pid;
 	options->guessed = !request->ram.nr;
 	if (options->guessed)
-		err = ram_guess(&request->ram, vm->pid, "smaps");
+		err = guess_ram(&request->ram, vm);
 	if (err)
 		why = host_explain("its memory map", -err);
 	else if (!request->ram.nr)
@@ -151,13 +182,21 @@ static char *measure(struct options *options, const struct vm *vm,
 	return why;
 }
 
+static double cpu_seconds(int who)
+{
+	struct rusage usage;
+
+	getrusage(who, &usage);
+	return usage.ru_utime.tv_sec + usage.ru_stime.tv_sec +
+	       (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6;
+}
+
 static json_t *make_report(const struct options *options, const struct vm *vm,
 			   const struct working_set *set, const char *why)
 {
 	const struct ram *ram = &options->request.ram;
 	json_int_t page = getpagesize();
 	json_t *ranges = json_array(), *answer;
-	struct timespec cpu;
 
 	for (size_t i = 0; i < ram->nr; i++)
 		json_array_append_new(
@@ -188,12 +227,11 @@ static json_t *make_report(const struct options *options, const struct vm *vm,
 		json_object_set_new(answer, sizes[i].key,
 				    json_integer(sizes[i].pages * page));
 
-	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &cpu);
 	json_object_set_new(answer, "window_seconds",
 			    json_real((double)set->window_ns / NSEC_PER_SEC));
-	json_object_set_new(
-		answer, "cpu_seconds",
-		json_real(cpu.tv_sec + (double)cpu.tv_nsec / NSEC_PER_SEC));
+	json_object_set_new(answer, "cpu_seconds",
+			    json_real(cpu_seconds(RUSAGE_SELF) +
+				      cpu_seconds(RUSAGE_CHILDREN)));
 	json_object_set_new(answer, "pages_aged", json_integer(set->nr_aged));
 	return answer;
 }

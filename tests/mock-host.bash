@@ -31,8 +31,7 @@ mock_process() {
 	mock_started "$1" 1000
 	printf 'Name:\ta\nTgid:\t%d\nPid:\t1\n' "$1" >"root/proc/$1/status"
 	printf '%s\0' "${@:2}" >"root/proc/$1/cmdline"
-	echo '10000000-20000000 rw-p 00000000 00:00 0' |
-		tee "root/proc/$1/maps" >"root/proc/$1/smaps"
+	echo '10000000-20000000 rw-p 00000000 00:00 0' >"root/proc/$1/maps"
 	printf '%.15s\n' "${2##*/}" >"root/proc/$1/comm"
 }
 

@@ -25,7 +25,6 @@
 #define PAGEMAP_FILE (1ULL << 61)
 #define PAGEMAP_EXCLUSIVE (1ULL << 56)
 #define PAGEMAP_PFN ((1ULL << 55) - 1)
-/* Each read holds the monitor's mmap lock, so keep it short. */
 #define PAGEMAP_BATCH 2048
 
 #define WORD_BITS 64
@@ -124,24 +123,40 @@ static int gather_page(struct scan *scan, uint64_t entry, struct frames *frames)
 	return err;
 }
 
-static int gather_range(struct scan *scan, struct range range,
-			struct frames *frames)
+static int gather_entries(struct scan *scan, struct peek *pagemap,
+			  struct frames *frames)
 {
-	uint64_t end = howmany(range.end, getpagesize()),
-		 entries[PAGEMAP_BATCH];
+	uint64_t entries[PAGEMAP_BATCH];
+	ssize_t size;
 
-	for (uint64_t page = range.start / getpagesize(); page < end;
-	     page += PAGEMAP_BATCH) {
-		size_t nr = MIN(end - page, PAGEMAP_BATCH);
-		int err = read_words(scan->pagemap, page, entries, nr);
+	while ((size = peek_read(pagemap, entries, sizeof(entries),
+				 IDLE_PATIENCE_NS)) > 0) {
+		int err = 0;
 
-		for (size_t i = 0; !err && i < nr; i++)
+		for (size_t i = 0; !err && i < size / sizeof(*entries); i++)
 			if (entries[i] & PAGEMAP_PRESENT)
 				err = gather_page(scan, entries[i], frames);
 		if (err)
 			return err;
 	}
-	return 0;
+	return size;
+}
+
+static int gather_range(struct scan *scan, struct range range,
+			struct frames *frames)
+{
+	uint64_t first = range.start / getpagesize();
+	uint64_t nr = howmany(range.end, getpagesize()) - first;
+	struct peek pagemap = {};
+	int err;
+
+	if (lseek(scan->pagemap, first * sizeof(uint64_t), SEEK_SET) < 0)
+		return -errno;
+	err = peek_start(&pagemap, scan->pagemap, nr * sizeof(uint64_t));
+	if (!err)
+		err = gather_entries(scan, &pagemap, frames);
+	peek_stop(&pagemap);
+	return err;
 }
 
 /* Folios are aligned to their size, which leaves few places for a head. */

@@ -4,6 +4,9 @@
 
 #include "cli/host/ram.h"
 
+/* How long a VMM may keep its mmap lock from us before we give up. */
+#define IDLE_PATIENCE_NS (5 * NSEC_PER_SEC)
+
 /* All in pages of the base size. */
 struct working_set {
 	uint64_t accessed;

@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Which of a monitor's mappings are guest RAM. */
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
-#include "cli/host/files.h"
 #include "cli/host/ram.h"
+#include "cli/host/vmm.h"
 #include "cli/util/text.h"
+#include "cli/util/util.h"
 
 /* Thread stacks are this large, so it takes more to stand out. */
 #define STACK_BYTES (8 << 20)
@@ -15,6 +15,8 @@
 #define SHARE_OF_LARGEST 8
 /* ... or this large, like the part of a big guest that lies below 4 GiB. */
 #define ALWAYS_RAM_BYTES (1ULL << 30)
+/* The size and alignment of the heaps that glibc gives to threads. */
+#define ARENA_BYTES (64 << 20)
 
 const char *range_parse(const char *text, struct range *range)
 {
@@ -96,52 +98,57 @@ static void keep_large(struct ram *ram)
 	ram->nr = kept;
 }
 
-void ram_parse(struct ram *ram, FILE *maps)
+/*
+ * QEMU maps each block of RAM in one piece, with a guard page after it. A thread's
+ * heap is followed by what it has not yet used, and a stack by the next one's guard.
+ */
+static bool is_qemu_block(struct range range, struct range guard)
 {
-	struct range range, candidate = {};
-	AUTO_FREE char *line = NULL;
-	struct ram marked = {};
-	size_t size = 0;
+	uint64_t size = range.end - range.start;
+
+	return range.end == guard.start && size > STACK_BYTES &&
+	       size % (1 << 20) == 0 && guard.end % ARENA_BYTES;
+}
+
+void ram_parse(struct ram *ram, char *maps, bool qemu)
+{
+	struct range range, last = {};
+	struct ram blocks = {};
+	const char *line;
 
 	*ram = (struct ram){};
-	while (getline(&line, &size, maps) > 0) {
+	while ((line = text_next_line(&maps))) {
 		const char *rest = range_parse(line, &range);
 
 		/* Merging undoes the splits that mprotect and balloons make. */
-		if (rest) {
-			candidate = could_be_ram(rest) ? range :
-							 (struct range){};
-			if (candidate.end)
-				ram_add(ram, candidate);
-		} else if (candidate.end && text_after(line, "VmFlags:") &&
-			   strstr(line, " dc")) {
-			/* QEMU keeps guest RAM, and only that, from its children. */
-			ram_add(&marked, candidate);
+		if (rest && could_be_ram(rest)) {
+			ram_add(ram, range);
+			last = range;
+		} else if (qemu && text_after(rest, " ---p") &&
+			   is_qemu_block(last, range)) {
+			ram_add(&blocks, last);
 		}
 	}
 
-	if (!feof(maps))
-		exit_if_out_of_memory();
-
 	keep_large(ram);
-	for (size_t i = 0; i < marked.nr; i++) {
-		if (ram_overlap(ram, marked.ranges[i])) {
+	for (size_t i = 0; i < blocks.nr; i++) {
+		if (ram_overlap(ram, blocks.ranges[i])) {
 			ram_destroy(ram);
-			*ram = marked;
+			*ram = blocks;
 			return;
 		}
 	}
-	ram_destroy(&marked);
+	ram_destroy(&blocks);
 }
 
-int ram_guess(struct ram *ram, pid_t pid, const char *maps_or_smaps)
+int ram_guess(struct ram *ram, const struct vm *vm, struct peek *maps)
 {
-	FILE *maps = host_fopen("/proc/%d/%s", pid, maps_or_smaps);
+	int err = peek_file(maps, vm->pid, "maps");
 
-	*ram = (struct ram){};
-	if (!maps)
-		return -errno;
-	ram_parse(ram, maps);
-	fclose(maps);
+	if (err)
+		return err;
+	ram_destroy(ram);
+	ram_parse(ram, maps->text, vmm_is_qemu(vm->vmm));
+	peek_stop(maps);
 	return 0;
 }

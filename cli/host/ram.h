@@ -4,8 +4,9 @@
 
 #include <stdbool.h>
 #include <stdint.h>
-#include <stdio.h>
-#include <sys/types.h>
+
+#include "cli/host/peek.h"
+#include "cli/host/vms.h"
 
 struct range {
 	uint64_t start, end;
@@ -17,14 +18,14 @@ struct ram {
 	size_t nr;
 };
 
-/* No interface lists a VM's memslots, so these guess, from maps or smaps. */
-void ram_parse(struct ram *ram, FILE *maps);
+/* No interface lists a VM's memslots, so this guesses. It destroys @maps. */
+void ram_parse(struct ram *ram, char *maps, bool qemu);
 
 /*
- * smaps tells more than maps, but the kernel walks all of the process's page
- * tables to write it: it is for one look, never for polling.
+ * Replaces @ram with a guess from the VMM's maps, or leaves it and returns an
+ * error. peek_file() tells what becomes of @maps after -EINPROGRESS.
  */
-int ram_guess(struct ram *ram, pid_t pid, const char *maps_or_smaps);
+int ram_guess(struct ram *ram, const struct vm *vm, struct peek *maps);
 
 /* Adds a range, merging it with those that it touches. */
 void ram_add(struct ram *ram, struct range range);

@@ -12,6 +12,7 @@ struct watched {
 	uint64_t counted_ns;
 	struct ram ram;
 	uint64_t ram_ns;
+	struct peek maps;
 
 	/* Set for the figures that come from tracepoints. */
 	struct counts traced;

@@ -46,9 +46,10 @@ static bool find_ram(struct watched *watched)
 	if (watched->ram.nr && now_ns() - watched->ram_ns < RAM_GUESS_LIFE_NS)
 		return true;
 
-	ram_destroy(&watched->ram);
-	err = ram_guess(&watched->ram, watched->vm.pid, "maps");
-	watched->ram_ns = now_ns();
+	/* While its VMM is stuck, the last guess has to do. */
+	err = ram_guess(&watched->ram, &watched->vm, &watched->maps);
+	if (!err)
+		watched->ram_ns = now_ns();
 	if (!watched->ram.nr) {
 		AUTO_FREE char *why =
 			err ? host_explain("its memory map", -err) : NULL;
@@ -267,6 +268,7 @@ static void free_watched(struct watched *vms, size_t nr)
 		free(vms[i].vm.name);
 		free(vms[i].obstacle);
 		ram_destroy(&vms[i].ram);
+		peek_stop(&vms[i].maps);
 	}
 	free(vms);
 }
@@ -329,7 +331,9 @@ json_t *monitor_sample(struct monitor *monitor)
 							     seconds, lost));
 		vms[i].ram = old->ram;
 		vms[i].ram_ns = old->ram_ns;
+		vms[i].maps = old->maps;
 		old->ram = (struct ram){};
+		old->maps = (struct peek){};
 	}
 	for (size_t i = 0; i < monitor->nr_vms; i++) {
 		const struct vm *vm = &monitor->vms[i].vm;

@@ -63,8 +63,7 @@ qemu_guests() {
 	named_rightly 5
 	holds --slurp '[.[0].sample.vms[].vmm] | sort == ["libvirt", "qemu"]'
 	lab_result "qemu-$1" wss
-	# The guess takes in its firmware too, which is guest memory as well.
-	holds '.ram_bytes / 1048576 | . >= 128 and . < 132'
+	holds '.ram_bytes == 128 * 1048576'
 	holds '.working_set_bytes > 0 and .working_set_bytes < .resident_bytes'
 }
 

@@ -174,11 +174,9 @@ static bool fuzz_counters(char *data, size_t size)
 
 static bool fuzz_maps(char *data, size_t size)
 {
-	FILE *file = fmemopen(data, size + 1, "r");
 	struct ram ram;
 
-	ram_parse(&ram, file);
-	fclose(file);
+	ram_parse(&ram, data, size % 2);
 	for (size_t i = 1; i < ram.nr; i++)
 		assert(ram.ranges[i - 1].end < ram.ranges[i].start);
 	size = ram.nr;
@@ -249,8 +247,8 @@ int main(int argc, char **argv)
 	fuzz("counters", fuzz_counters,
 	     "stage2_faults 12\ninval_ksm 3\nage_pages 0\n", rounds);
 	fuzz("maps", fuzz_maps,
-	     "1000-900000 rw-p 0 0:0 0\nVmFlags: rd dc\n900000-a00000 r--p 0 0:0 0\n"
-	     "b00000-4000000 rw-s 0 0:1 5 /memfd:a\n",
+	     "1000-900000 rw-p 0 0:0 0\n900000-a00000 r--p 0 0:0 0\n"
+	     "b00000-4000000 rw-s 0 0:1 5 /memfd:a\n4000000-4001000 ---p 0 0:0 0\n",
 	     rounds);
 	fuzz("kallsyms", fuzz_kallsyms,
 	     "1000 t kswapd.cold\n2000 T a\n3000 t compact_zone\t[m]\n",

@@ -127,13 +127,13 @@ static void a_shared_address_is_charged_to_nobody(void **state)
 	assert_hits(0, 0, 1);
 }
 
-static void assert_guess(const char *maps, uint64_t start, uint64_t end)
+static void assert_guess(const char *maps, bool qemu, uint64_t start,
+			 uint64_t end)
 {
-	FILE *file = open_text(maps);
+	AUTO_FREE char *text = xstrdup(maps);
 	struct ram ram;
 
-	ram_parse(&ram, file);
-	fclose(file);
+	ram_parse(&ram, text, qemu);
 	assert_int_equal(ram.nr, 1);
 	assert_int_equal(ram.ranges[0].start, start);
 	assert_int_equal(ram.ranges[0].end, end);
@@ -150,10 +150,21 @@ static void guest_ram_is_told_from_heap_stacks_and_libraries(void **state)
 		"21000000-22000000 r--s 0 00:01 9 /memfd:ram (deleted)\n"
 		"22000000-30000000 ---p 0 00:00 0\n"
 		"30000000-40000000 r--p 0 08:01 7 /usr/lib/locale/locale-archive\n",
-		0x20000000, 0x22000000);
-	assert_guess("10000000-20000000 rw-p 0 00:00 0\nVmFlags: rd wr\n"
-		     "30000000-40000000 rw-p 0 00:00 0\nVmFlags: rd wr dc hg\n",
-		     0x30000000, 0x40000000);
+		false, 0x20000000, 0x22000000);
+}
+
+static void qemus_ram_is_told_from_a_stack_that_it_touches(void **state)
+{
+	(void)state;
+	assert_guess("10000000-13000000 rw-p 0 00:00 0\n" /* a thread's heap */
+		     "13000000-14000000 ---p 0 00:00 0\n"
+		     "20000000-20800000 rw-p 0 00:00 0\n" /* a stack */
+		     "20800000-20801000 ---p 0 00:00 0\n"
+		     "2f800000-30000000 rw-p 0 00:00 0\n" /* another */
+		     "30000000-38000000 rw-p 0 00:00 0\n"
+		     "38000000-38001000 ---p 0 00:00 0\n"
+		     "40000000-48000000 rw-p 0 00:00 0\n", /* a disk's cache */
+		     true, 0x30000000, 0x38000000);
 }
 
 int main(void)
@@ -171,6 +182,8 @@ int main(void)
 				       make_vms),
 		cmocka_unit_test(
 			guest_ram_is_told_from_heap_stacks_and_libraries),
+		cmocka_unit_test(
+			qemus_ram_is_told_from_a_stack_that_it_touches),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
