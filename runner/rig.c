@@ -41,7 +41,8 @@ int rig_create(struct rig **rigp, const struct rig_options *options,
 		err = rig->slot < 0 ? rig->slot : 0;
 	}
 	if (!err)
-		err = counters_open(&rig->counters, rig->vm, counter_names);
+		err = counters_open(&rig->counters, rig->vm,
+				    options->counters ?: counter_names);
 	if (err)
 		rig_destroy(rig);
 	else

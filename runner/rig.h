@@ -19,6 +19,8 @@ struct rig_options {
 	uint64_t nr_repeats;
 	/* Optional: see vm_create_prepared(). */
 	int (*prepare_vm)(struct vm *vm);
+	/* Optional: what to count instead of the usual, ending with NULL. */
+	const char *const *counters;
 };
 
 /* The entries of an option table that fill a struct rig_options. */
