@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* unstall check: which stalls this host is exposed to. */
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/check/verdict.h"
 #include "cli/host/files.h"
-#include "cli/host/stalls.h"
+#include "cli/host/leftovers.h"
 #include "cli/results/figure.h"
 #include "cli/results/result.h"
 #include "cli/results/runner.h"
@@ -16,8 +18,7 @@
 #define LINE_WIDTH 79
 #define INDENT 16
 
-/* The probe measures each stall as a share of what a kernel without a fix does. */
-#define EXPOSED_SHARE 0.5
+#define NO_WORKAROUND "none"
 
 struct options {
 	bool probe, json;
@@ -52,8 +53,8 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 static const struct argp argp = {
 	.options = option_table,
 	.parser = parse_option,
-	.doc = "Tell which kinds of stall this host is exposed to, with the evidence and a workaround. It changes nothing, and needs no privilege.\v"
-	       "Exit status: 1 if the host is exposed to any, else 3 if any is unknown or the probe could not run.",
+	.doc = "Tell which kinds of stall this host is exposed to, with the evidence and any workaround, and what killed benchmark runs have left changed. It changes nothing, and needs no privilege.\v"
+	       "Exit status: 1 if the host is exposed to any or something is left changed, else 3 if any is unknown or the probe could not run.",
 };
 
 /* Returns the probe's one case, which *@result owns, or NULL. */
@@ -69,39 +70,42 @@ static json_t *run_probe(json_t **result)
 	return NULL;
 }
 
-/* What was seen to happen outranks what a setting says. */
-static bool weigh_probe(const struct stall *stall, json_t *probe,
-			struct finding *finding)
+static struct sighting read_sighting(json_t *probe, const char *name)
 {
-	json_t *phase =
-		json_object_get(json_object_get(probe, "phases"), stall->name);
+	json_t *phase = json_object_get(json_object_get(probe, "phases"), name);
 	const char *metric, *why = probe ? NULL : "the probe could not run";
+	struct sighting sighting = { .share = NAN };
 	json_t *samples, *check;
 	size_t i;
 
-	if (finding->state == STATE_NOT_APPLICABLE || !stall->switch_path)
-		return false;
-
 	json_object_foreach(json_object_get(phase, "metrics"), metric,
 			    samples) {
-		double share = figure_of(samples).median;
-		AUTO_FREE char *words = xstrdup(metric);
-
-		for (char *c = words; (c = strchr(c, '_'));)
+		sighting.share = figure_of(samples).median;
+		sighting.evidence =
+			xasprintf("probed: %.2f %s", sighting.share, metric);
+		for (char *c = sighting.evidence; (c = strchr(c, '_'));)
 			*c = ' ';
-		free(finding->evidence);
-		finding->evidence = xasprintf("probed: %.2f %s", share, words);
-		finding->state = share >= EXPOSED_SHARE ? STATE_EXPOSED :
-							  STATE_FIXED;
-		return true;
+		return sighting;
 	}
 
 	json_array_foreach(json_object_get(probe, "checks"), i, check)
-		if (text_equal(json_get_text(check, "name"), stall->name))
+		if (text_equal(json_get_text(check, "name"), name))
 			why = json_get_text(check, "reason");
-	append(&finding->evidence, "; ", "not probed%s%s", why ? ": " : "",
-	       why ?: "");
-	return false;
+	sighting.evidence =
+		xasprintf("not probed%s%s", why ? ": " : "", why ?: "");
+	return sighting;
+}
+
+static json_t *describe(const struct stall *stall,
+			const struct finding *finding)
+{
+	return json_pack("{ss ss ss sb so so so so}", "name", stall->name,
+			 "summary", stall->summary, "state",
+			 state_names[finding->state], "probed", finding->probed,
+			 "evidence", json_text(finding->evidence), "workaround",
+			 json_text(finding->workaround ?: NO_WORKAROUND),
+			 "cost", json_text(finding->cost ?: NO_WORKAROUND),
+			 "undo", json_text(finding->undo ?: NO_WORKAROUND));
 }
 
 static json_t *examine(const struct options *options, json_t *probe)
@@ -109,23 +113,14 @@ static json_t *examine(const struct options *options, json_t *probe)
 	json_t *findings = json_array();
 
 	for (size_t i = 0; i < nr_stalls; i++) {
+		struct sighting sighting = read_sighting(probe, stalls[i].name);
 		struct finding finding;
-		bool probed;
 
-		stall_examine(&stalls[i], &finding);
-		probed = options->probe &&
-			 weigh_probe(&stalls[i], probe, &finding);
-		json_array_append_new(
-			findings,
-			json_pack("{ss ss ss sb so so ss so}", "name",
-				  stalls[i].name, "summary", stalls[i].summary,
-				  "state", state_names[finding.state], "probed",
-				  probed, "evidence",
-				  json_text(finding.evidence), "workaround",
-				  json_text(finding.workaround), "cost",
-				  finding.cost, "undo",
-				  json_text(finding.undo)));
+		stall_examine(&stalls[i], options->probe ? &sighting : NULL,
+			      &finding);
+		json_array_append_new(findings, describe(&stalls[i], &finding));
 		finding_destroy(&finding);
+		free(sighting.evidence);
 	}
 	return findings;
 }
@@ -148,10 +143,10 @@ static size_t count(json_t *findings, enum state state)
 static void print_field(json_t *finding, const char *key)
 {
 	const char *text = json_get_text(finding, key), *blank;
+	bool is_command = strstr(text, " > /");
 
 	printf("  %-*s", INDENT - 2, key);
-	while (!text_after(text, "echo ") &&
-	       strlen(text) > LINE_WIDTH - INDENT &&
+	while (!is_command && strlen(text) > LINE_WIDTH - INDENT &&
 	       (blank = memrchr(text, ' ', LINE_WIDTH - INDENT + 1))) {
 		printf("%.*s\n%*s", (int)(blank - text), text, INDENT, "");
 		text = blank + 1;
@@ -159,22 +154,37 @@ static void print_field(json_t *finding, const char *key)
 	puts(text);
 }
 
+static bool lacks_workaround(json_t *finding)
+{
+	return is_in_state(finding, STATE_EXPOSED) &&
+	       text_equal(json_get_text(finding, "workaround"), NO_WORKAROUND);
+}
+
+static void print_finding(json_t *finding)
+{
+	printf("%-*s%s: %s\n", INDENT, json_get_text(finding, "state"),
+	       json_get_text(finding, "name"),
+	       json_get_text(finding, "summary"));
+	print_field(finding, "evidence");
+	if (is_in_state(finding, STATE_EXPOSED)) {
+		print_field(finding, "workaround");
+		if (!lacks_workaround(finding)) {
+			print_field(finding, "cost");
+			print_field(finding, "undo");
+		}
+	}
+	putchar('\n');
+}
+
 static void print_findings(const struct options *options, json_t *findings)
 {
+	bool any_lacks_workaround = false;
 	json_t *finding;
 	size_t i;
 
 	json_array_foreach(findings, i, finding) {
-		printf("%-*s%s: %s\n", INDENT, json_get_text(finding, "state"),
-		       json_get_text(finding, "name"),
-		       json_get_text(finding, "summary"));
-		print_field(finding, "evidence");
-		if (is_in_state(finding, STATE_EXPOSED)) {
-			print_field(finding, "workaround");
-			print_field(finding, "cost");
-			print_field(finding, "undo");
-		}
-		putchar('\n');
+		print_finding(finding);
+		any_lacks_workaround |= lacks_workaround(finding);
 	}
 
 	for (i = 0; i < ARRAY_SIZE(state_names); i++)
@@ -183,15 +193,30 @@ static void print_findings(const struct options *options, json_t *findings)
 	puts(".");
 	if (count(findings, STATE_EXPOSED))
 		puts("Exposed means that it can happen; 'unstall top' shows whether it does.");
+	if (any_lacks_workaround)
+		puts("Where there is no workaround, 'man 8 unstall' says what sets the stall off.");
 	if (!options->probe && !host_has("/sys/module/mmu_notifier/parameters"))
 		puts("A vendor's own fix has no switch to show for it: --probe tests for one.");
+}
+
+static void print_leftovers(json_t *leftovers)
+{
+	json_t *leftover;
+	size_t i;
+
+	if (!json_array_size(leftovers))
+		return;
+	puts("\nA benchmark was killed before it could put this host back as it was:");
+	json_array_foreach(leftovers, i, leftover)
+		printf("  %s\n", json_get_text(leftover, "description"));
+	puts("To put it back, run: " LEFTOVERS_REMEDY);
 }
 
 enum status check_main(int argc, char **argv)
 {
 	json_auto_t *result = NULL, *answer = NULL;
 	struct options options = {};
-	json_t *probe = NULL, *findings;
+	json_t *probe = NULL, *findings, *leftovers;
 
 	options_parse(&argp, argc, argv, &options);
 	if (options.probe)
@@ -200,14 +225,18 @@ enum status check_main(int argc, char **argv)
 		return STATUS_FAILED;
 
 	findings = examine(&options, probe);
-	answer = json_pack("{ss si so}", "format", "unstall-check", "version",
-			   1, "stalls", findings);
-	if (options.json)
+	leftovers = leftovers_list();
+	answer = json_pack("{ss si so so}", "format", "unstall-check",
+			   "version", 1, "stalls", findings, "leftovers",
+			   leftovers);
+	if (options.json) {
 		json_print_line(answer);
-	else
+	} else {
 		print_findings(&options, findings);
+		print_leftovers(leftovers);
+	}
 
-	if (count(findings, STATE_EXPOSED))
+	if (count(findings, STATE_EXPOSED) || json_array_size(leftovers))
 		return STATUS_FAILED;
 	return count(findings, STATE_UNKNOWN) || (options.probe && !probe) ?
 		       STATUS_UNKNOWN :

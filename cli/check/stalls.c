@@ -1,0 +1,351 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The kinds of stall, and the evidence for each. The kernel's version is never
+ * evidence: vendors backport. docs/kernel.md lists what the series leaves out.
+ */
+#include "cli/check/stalls.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/check/guests.h"
+#include "cli/check/huge_pages.h"
+#include "cli/check/ksm.h"
+#include "cli/check/workarounds.h"
+#include "cli/host/files.h"
+#include "cli/util/text.h"
+
+#define LRU_GEN_ENABLED "/sys/kernel/mm/lru_gen/enabled"
+#define LRU_GEN_CORE 0x0001
+#define LRU_GEN_BATCHED 0x0008
+
+/* Whether the host does what causes a stall */
+
+/* Frees @reason, which may be NULL. */
+static void expose_for(struct finding *finding, char *reason,
+		       const char *consequence)
+{
+	if (reason)
+		conclude(finding, STATE_EXPOSED, "%s%s", reason, consequence);
+	free(reason);
+}
+
+static void applies_if_set(struct finding *finding, const char *path,
+			   const char *feature, uint64_t mask)
+{
+	if (setting_number(finding, path) & mask)
+		conclude(finding, STATE_EXPOSED, "%s is on", feature);
+	else if (!host_has(path))
+		remark(finding, "the kernel has no %s", feature);
+	else if (finding->state == STATE_NOT_APPLICABLE)
+		remark(finding, "%s is off", feature);
+}
+
+static void uses_thp(struct finding *finding)
+{
+	if (!host_has(THP_DIR)) {
+		remark(finding, "the kernel has no transparent huge pages");
+		return;
+	}
+
+	expose_for(finding, huge_anon_reason(finding), "");
+	if (finding->state != STATE_EXPOSED) {
+		AUTO_FREE char *reason = huge_shmem_reason(finding) ?:
+						 huge_file_reason(finding);
+
+		/* The evidence follows from split_gaps(). */
+		if (reason)
+			finding->state = STATE_EXPOSED;
+	}
+	if (finding->state == STATE_NOT_APPLICABLE)
+		remark(finding,
+		       "transparent huge pages are off, and none is mapped");
+}
+
+/* The needless split is attempted even if huge pages are set to never. */
+static void has_huge_pages(struct finding *finding)
+{
+	if (host_has(THP_DIR))
+		finding->state = STATE_EXPOSED;
+	else
+		expose_for(finding, hugetlb_reason(finding), "");
+	if (finding->state == STATE_NOT_APPLICABLE)
+		remark(finding, "the host has no huge pages of either kind");
+}
+
+static void balances_numa(struct finding *finding)
+{
+	applies_if_set(finding, NUMA_BALANCING, "NUMA balancing", UINT64_MAX);
+}
+
+static void reclaims(struct finding *finding)
+{
+	AUTO_FREE char *devices = host_read("/proc/swaps");
+
+	finding->state = STATE_EXPOSED;
+	if (devices && strchr(devices, '\n'))
+		remark(finding, "swap is on");
+	else
+		remark(finding,
+		       "guest RAM in a file is reclaimed even without swap");
+}
+
+static void reclaims_with_mglru(struct finding *finding)
+{
+	applies_if_set(finding, LRU_GEN_ENABLED, "MGLRU", LRU_GEN_CORE);
+	if (finding->state == STATE_EXPOSED)
+		reclaims(finding);
+}
+
+static void faults_asynchronously(struct finding *finding)
+{
+	AUTO_FREE char *arch = host_arch();
+
+	if (arch_is("x86_64") || arch_is("s390x"))
+		reclaims(finding);
+	else
+		remark(finding, "KVM has no asynchronous page faults on %s",
+		       arch);
+}
+
+/* What tells, where the series has no say */
+
+/* Linux has this fix of its own on some architectures. */
+static void ages_without_lock(struct finding *finding)
+{
+	AUTO_FREE char *release = host_read("/proc/sys/kernel/osrelease");
+	AUTO_FREE char *config = host_read("/boot/config-%s", release ?: "");
+
+	if (!config)
+		conclude(
+			finding, STATE_UNKNOWN,
+			"no /boot/config-%s tells whether KVM ages without the lock",
+			release ?: "");
+	else if (strstr(config, "\nCONFIG_KVM_MMU_LOCKLESS_AGING=y"))
+		conclude(finding, STATE_FIXED,
+			 "the kernel has CONFIG_KVM_MMU_LOCKLESS_AGING");
+	else
+		conclude(finding, STATE_EXPOSED,
+			 "the kernel lacks CONFIG_KVM_MMU_LOCKLESS_AGING");
+}
+
+static void checks_before_lock(struct finding *finding)
+{
+	if (arch_is("x86_64"))
+		conclude(
+			finding, STATE_UNKNOWN,
+			"x86 gained this check in Linux 6.8, and nothing shows whether a kernel has it");
+}
+
+static void is_inherent(struct finding *finding)
+{
+	remark(finding, "no kernel can merge a page and keep its mapping");
+}
+
+/* Modes of KVM that a fix does not reach */
+
+static bool parameter_is_off(const char *path)
+{
+	AUTO_FREE char *text = host_read("%s", path);
+
+	return text_equal(text, "N");
+}
+
+/* The series covers pKVM on 6.12 and not on 7.3, so only the probe can tell. */
+static bool mode_is_pkvm(struct finding *finding, bool switched_on)
+{
+	if (!switched_on || !boots_with("kvm-arm.mode=protected"))
+		return false;
+
+	conclude(
+		finding, STATE_UNKNOWN,
+		"kvm-arm.mode is protected, which the series covers on some kernels only");
+	return true;
+}
+
+/* KVM also turns tdp_mmu off when it has no EPT or NPT to use. */
+static bool mode_cannot_split(struct finding *finding, bool switched_on)
+{
+	if (!parameter_is_off(KVM_SWITCH("tdp_mmu")))
+		return mode_is_pkvm(finding, switched_on);
+
+	conclude(finding, STATE_EXPOSED,
+		 "tdp_mmu is off, and the shadow MMU cannot split a mapping");
+	return true;
+}
+
+static bool mode_unmaps_page_tables(struct finding *finding, bool switched_on)
+{
+	if (!switched_on || arch_is("x86_64") || arch_is("aarch64"))
+		return false;
+
+	conclude(
+		finding, STATE_EXPOSED,
+		"on this architecture the series spares only whole page tables");
+	return true;
+}
+
+/* On x86 the series does without the lock only in the TDP MMU, with A/D bits. */
+static bool mode_needs_lock(struct finding *finding, bool switched_on)
+{
+	const char *off = NULL;
+
+	if (!arch_is("x86_64"))
+		return mode_is_pkvm(finding, switched_on);
+
+	if (!switched_on)
+		off = "lockless_aging";
+	else if (parameter_is_off(KVM_SWITCH("tdp_mmu")))
+		off = "tdp_mmu";
+	else if (parameter_is_off("/sys/module/kvm_intel/parameters/eptad"))
+		off = "eptad";
+	else
+		return false;
+
+	remark(finding, "%s is off", off);
+	ages_without_lock(finding);
+	return true;
+}
+
+/* Guests that a fix does not reach, and that the probe's VM does not stand for */
+
+#define LEFT_OUT ", and the series leaves out guests on those"
+#define SHMEM_LEFT_OUT ", and the series leaves out huge pages of shared memory"
+
+static void arm64_nesting_gap(struct finding *finding)
+{
+	if (boots_with("kvm-arm.mode=nested"))
+		conclude(
+			finding, STATE_EXPOSED,
+			"kvm-arm.mode is nested, and the series leaves out guests that use that");
+}
+
+static void release_gaps(struct finding *finding)
+{
+	expose_for(finding, hugetlb_reason(finding), LEFT_OUT);
+}
+
+/* userfaultfd protects a huge page of shared memory by unmapping it. */
+static void protect_gaps(struct finding *finding)
+{
+	expose_for(finding, hugetlb_reason(finding), LEFT_OUT);
+	expose_for(finding, huge_shmem_reason(finding), SHMEM_LEFT_OUT);
+	arm64_nesting_gap(finding);
+}
+
+static void split_gaps(struct finding *finding)
+{
+	expose_for(finding, huge_shmem_reason(finding), SHMEM_LEFT_OUT);
+	expose_for(finding, huge_file_reason(finding), LEFT_OUT);
+	arm64_nesting_gap(finding);
+	if (arch_is("x86_64") && guests_nest(finding))
+		conclude(
+			finding, STATE_EXPOSED,
+			"a guest runs nested guests, and the shadow MMU cannot split their mappings");
+}
+
+static void aging_gaps(struct finding *finding)
+{
+	if (finding->state == STATE_FIXED && arch_is("x86_64")) {
+		struct finding by_linux = {};
+
+		/* Linux's own lockless aging covers nested guests too. */
+		ages_without_lock(&by_linux);
+		if (by_linux.state != STATE_FIXED && guests_nest(finding))
+			conclude(finding, by_linux.state,
+				 "a guest runs nested guests; %s",
+				 by_linux.evidence);
+		finding_destroy(&by_linux);
+	}
+	guests_heed_locks(finding);
+}
+
+/* clang-format off */
+const struct stall stalls[] = {
+	{
+		.name = "release",
+		.summary = "guests refault pages that a snapshot has released",
+		.switch_path = MM_SWITCH("keep_on_upgrade"),
+		.arches = " x86_64 aarch64 riscv64 s390x ",
+		.other_guests = release_gaps,
+		.workarounds = { turn_switch_on },
+	}, {
+		.name = "protect",
+		.summary = "write protection takes read access away too",
+		.switch_path = MM_SWITCH("keep_on_write_protect"),
+		.arches = " x86_64 aarch64 ",
+		.overrules = mode_is_pkvm,
+		.other_guests = protect_gaps,
+		.workarounds = { turn_switch_on },
+	}, {
+		.name = "huge-split",
+		.summary = "splitting a huge page unmaps all of it",
+		.applies = uses_thp,
+		.switch_path = MM_SWITCH("keep_on_split"),
+		.arches = " x86_64 aarch64 ",
+		.overrules = mode_cannot_split,
+		.other_guests = split_gaps,
+		.workarounds = { turn_switch_on },
+	}, {
+		.name = "vma-split",
+		.summary = "remapping one page unmaps the hundreds around it",
+		.applies = has_huge_pages,
+		.switch_path = MM_SWITCH("precise_vma_split"),
+		.workarounds = { turn_switch_on },
+	}, {
+		.name = "retry",
+		.summary = "an invalidation restarts faults on unrelated pages",
+		.switch_path = KVM_SWITCH("precise_retry"),
+		.arches = " x86_64 aarch64 riscv64 ppc64le ",
+		.workarounds = { turn_switch_on },
+	}, {
+		.name = "retry-lock",
+		.summary = "faults that must restart queue for mmu_lock first",
+		.switch_path = KVM_SWITCH("early_retry"),
+		.always = " x86_64 s390x ",
+		.without_fix = checks_before_lock,
+		.workarounds = { turn_switch_on },
+	}, {
+		.name = "numa-scan",
+		.summary = "NUMA balancing unmaps pages that it will not move",
+		.applies = balances_numa,
+		.switch_path = MM_SWITCH("precise_numa_scan"),
+		.overrules = mode_unmaps_page_tables,
+		.other_guests = arm64_nesting_gap,
+		.workarounds = { turn_switch_on, stop_numa_balancing },
+	}, {
+		.name = "ksm",
+		.summary = "merging unmaps pages, and writes must copy them",
+		.applies = ksm_applies,
+		.without_fix = is_inherent,
+		.workarounds = { unmerge, stop_ksmtuned_and_unmerge },
+	}, {
+		.name = "aging-lock",
+		.summary = "reclaim takes mmu_lock for each page that it ages",
+		.applies = reclaims,
+		.switch_path = KVM_SWITCH("lockless_aging"),
+		.arches = " x86_64 aarch64 riscv64 ppc64le ",
+		.overrules = mode_needs_lock,
+		.without_fix = ages_without_lock,
+		.other_guests = aging_gaps,
+		.workarounds = { turn_switch_on, lock_guest_ram },
+	}, {
+		.name = "aging-batch",
+		.summary = "MGLRU asks KVM about one page at a time",
+		.applies = reclaims_with_mglru,
+		.switch_path = LRU_GEN_ENABLED,
+		.switch_bit = LRU_GEN_BATCHED,
+		.other_guests = guests_heed_locks,
+		.workarounds = { turn_switch_on, lock_guest_ram },
+	}, {
+		.name = "swap-in",
+		.summary = "a guest's read of a swapped page counts as a write",
+		.applies = faults_asynchronously,
+		.switch_path = KVM_SWITCH("precise_async_pf"),
+		.other_guests = guests_heed_locks,
+		.workarounds = { turn_switch_on, lock_guest_ram },
+	},
+};
+/* clang-format on */
+
+const size_t nr_stalls = ARRAY_SIZE(stalls);

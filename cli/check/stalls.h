@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef UNSTALL_STALLS_H
+#define UNSTALL_STALLS_H
+
+#include "cli/check/finding.h"
+
+#define MM_SWITCH(name) "/sys/module/mmu_notifier/parameters/" name
+#define KVM_SWITCH(name) "/sys/module/kvm/parameters/" name
+#define NUMA_BALANCING "/proc/sys/kernel/numa_balancing"
+
+#define MAX_WORKAROUNDS 2
+
+struct stall;
+
+/* Fills in a workaround and returns true, if it would end the stall here. */
+typedef bool workaround_fn(const struct stall *stall, struct finding *finding);
+
+struct stall {
+	const char *name, *summary;
+
+	/*
+	 * Whether the host does what causes it. The finding starts out as not
+	 * applicable. NULL if any host may.
+	 */
+	void (*applies)(struct finding *finding);
+
+	/* The series' switch, if it has one. */
+	const char *switch_path;
+	unsigned int switch_bit; /* 0 if it reads Y or N */
+	/* Where the series has a fix, as in " x86_64 aarch64 "; NULL: anywhere. */
+	const char *arches;
+	/* Where a kernel that has the switch does not need it. */
+	const char *always;
+	/* Concludes, and returns true, if KVM runs in a mode that the fix spares. */
+	bool (*overrules)(struct finding *finding, bool switched_on);
+	/* What else can tell, where the series has no say. */
+	void (*without_fix)(struct finding *finding);
+
+	/* What follows from guests that are unlike the probe's. It comes last. */
+	void (*other_guests)(struct finding *finding);
+
+	/* The first that would end the stall is the advice. */
+	workaround_fn *workarounds[MAX_WORKAROUNDS];
+};
+
+extern const struct stall stalls[];
+extern const size_t nr_stalls;
+
+#endif

@@ -1,0 +1,173 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* From the evidence for a stall to a verdict. */
+#include "cli/check/verdict.h"
+
+#include <errno.h>
+#include <math.h>
+#include <string.h>
+
+#include "cli/host/files.h"
+#include "cli/util/text.h"
+
+#define EXPOSED_SHARE 0.5
+
+enum position {
+	SWITCH_ABSENT,
+	SWITCH_UNREADABLE,
+	SWITCH_OFF,
+	SWITCH_ON,
+};
+
+static enum position read_switch(const struct stall *stall)
+{
+	AUTO_FREE char *text = host_read("%s", stall->switch_path);
+	uint64_t bits;
+
+	if (!text)
+		return errno == ENOENT ? SWITCH_ABSENT : SWITCH_UNREADABLE;
+	if (text_equal(text, "Y"))
+		return SWITCH_ON;
+	if (text_equal(text, "N"))
+		return SWITCH_OFF;
+
+	errno = EINVAL;
+	if (!stall->switch_bit || !text_number(text, 0, &bits))
+		return SWITCH_UNREADABLE;
+	if (bits & stall->switch_bit)
+		return SWITCH_ON;
+	/* The file is Linux's own. The bit exists if the other switches do. */
+	return host_has(KVM_SWITCH("lockless_aging")) ? SWITCH_OFF :
+							SWITCH_ABSENT;
+}
+
+static char *name_switch(const struct stall *stall)
+{
+	if (stall->switch_bit)
+		return xasprintf("%#06x in lru_gen/enabled", stall->switch_bit);
+	return xstrdup(basename(stall->switch_path));
+}
+
+/* Returns false if the series has no say here. */
+static bool judge_switch(const struct stall *stall, enum position position,
+			 struct finding *finding)
+{
+	AUTO_FREE char *arch = host_arch(), *word = xasprintf(" %s ", arch);
+	AUTO_FREE char *name = name_switch(stall);
+	bool on = position == SWITCH_ON;
+
+	if (position == SWITCH_ABSENT) {
+		remark(finding, "the kernel has no switch %s", name);
+		return false;
+	}
+	if (stall->arches && !strstr(stall->arches, word)) {
+		remark(finding, "%s has no effect on %s", name, arch);
+		return false;
+	}
+
+	if (stall->always && strstr(stall->always, word))
+		conclude(
+			finding, STATE_FIXED,
+			"the kernel has the series, and %s needs no switch for this",
+			arch);
+	else if (!stall->overrules || !stall->overrules(finding, on))
+		conclude(finding, on ? STATE_FIXED : STATE_EXPOSED, "%s is %s",
+			 name, on ? "on" : "off");
+	return true;
+}
+
+static void cannot_read(struct finding *finding, const char *path)
+{
+	finding->state = STATE_UNKNOWN;
+	doubt_unreadable(finding, path);
+}
+
+static void judge_kernel(const struct stall *stall, struct finding *finding)
+{
+	if (stall->switch_path) {
+		enum position position = read_switch(stall);
+
+		if (position == SWITCH_UNREADABLE) {
+			cannot_read(finding, stall->switch_path);
+			return;
+		}
+		if (judge_switch(stall, position, finding))
+			return;
+	}
+	if (stall->without_fix)
+		stall->without_fix(finding);
+}
+
+/* A file that is missing proves something only if its neighbours are there. */
+static bool sees_kvm(struct finding *finding)
+{
+	static const char *const landmarks[] = { "/sys/module",
+						 "/sys/kernel/mm",
+						 "/proc/sys/kernel" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(landmarks); i++) {
+		if (!host_has(landmarks[i])) {
+			cannot_read(finding, landmarks[i]);
+			return false;
+		}
+	}
+	if (host_has("/sys/module/kvm") || host_has("/sys/class/misc/kvm"))
+		return true;
+	conclude(finding, STATE_UNKNOWN, "KVM is not loaded");
+	return false;
+}
+
+/* What was seen to happen outranks what a setting says. */
+static void weigh_sighting(const struct sighting *sighting,
+			   struct finding *finding)
+{
+	remark(finding, "%s", sighting->evidence);
+	finding->probed = !isnan(sighting->share);
+	if (finding->probed)
+		finding->state = sighting->share >= EXPOSED_SHARE ?
+					 STATE_EXPOSED :
+					 STATE_FIXED;
+}
+
+static void advise(const struct stall *stall, struct finding *finding)
+{
+	for (int i = 0; i < MAX_WORKAROUNDS && stall->workarounds[i]; i++)
+		if (stall->workarounds[i](stall, finding))
+			return;
+}
+
+void stall_examine(const struct stall *stall, const struct sighting *sighting,
+		   struct finding *finding)
+{
+	*finding = (struct finding){ .state = STATE_NOT_APPLICABLE };
+	if (!sees_kvm(finding))
+		return;
+
+	if (stall->applies)
+		stall->applies(finding);
+	else
+		finding->state = STATE_EXPOSED;
+	if (finding->state == STATE_NOT_APPLICABLE)
+		return;
+
+	if (finding->state == STATE_EXPOSED)
+		judge_kernel(stall, finding);
+	if (sighting && stall->switch_path)
+		weigh_sighting(sighting, finding);
+	if (stall->other_guests)
+		stall->other_guests(finding);
+	if (finding->state == STATE_EXPOSED)
+		advise(stall, finding);
+}
+
+bool stall_needs_only_switch(const struct stall *stall)
+{
+	struct finding if_on = { .state = STATE_EXPOSED };
+
+	if (read_switch(stall) != SWITCH_OFF)
+		return false;
+	judge_switch(stall, SWITCH_ON, &if_on);
+	if (stall->other_guests)
+		stall->other_guests(&if_on);
+	finding_destroy(&if_on);
+	return if_on.state == STATE_FIXED;
+}
