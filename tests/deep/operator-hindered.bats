@@ -21,7 +21,7 @@ setup_file() {
 		host integrity "ballooning $top"
 		lab_prepare 'write /sys/kernel/security/lockdown confidentiality'
 		host confidentiality "ballooning $top"
-		host_boot $kernel $kernel --cpus 1 --timeout 900
+		operator_boot $kernel $kernel --cpus 1 --timeout 900
 	done
 }
 

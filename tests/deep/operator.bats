@@ -16,17 +16,17 @@ setup_file() {
 	for kernel in stock patched; do
 		host causes qemu_causes
 		lab_command wss 'cat /tmp/qemu-wss'
-		host_boot qemu-$kernel $kernel --numa --swap 128M --timeout 1800 \
+		operator_boot qemu-$kernel $kernel --numa --swap 128M --timeout 1800 \
 			--add "$GUEST:/guest"
 
 		host crowd 'crowd 64'
 		host name odd_name
 		host twins twins
-		host_boot crowd-$kernel $kernel --cpus 1 --swap 64M --timeout 900
+		operator_boot crowd-$kernel $kernel --cpus 1 --swap 64M --timeout 900
 	done
 
 	host switches probe_with_each_off
-	host_boot switches patched --numa --swap 64M --timeout 900
+	operator_boot switches patched --numa --swap 64M --timeout 900
 
 	host small 'wss_cost 32M 8M'
 	host large 'wss_cost 320M 80M'
@@ -34,7 +34,7 @@ setup_file() {
 	host memfd 'working_set 32M 8M memfd'
 	lab_prepare 'write /proc/sys/vm/nr_hugepages 8'
 	host hugetlb 'working_set 16M 8M hugetlb'
-	host_boot wss stock --icount --timeout 900
+	operator_boot wss stock --icount --timeout 900
 }
 
 # The lab's own kernel, with a shell that reads 24 MiB of identical pages.

@@ -7,8 +7,8 @@ host() {
 	lab_command "$1" "bash /bin/operator-host $2"
 }
 
-# host_boot NAME VARIANT [OPTION]...
-host_boot() {
+# operator_boot NAME VARIANT [OPTION]...
+operator_boot() {
 	lab_boot "$@" --host-usr --append kvm.check_stage2=0 \
 		--add "$BUILD/unstall" \
 		--add "$TOP/tests/lab/operator-host.bash:/bin/operator-host"

@@ -19,7 +19,7 @@ setup_file() {
 		fi
 		host causes 'causes 1'
 		host wss 'working_set 32M 8M'
-		host_boot $kernel $kernel --numa --swap 64M --timeout 900
+		operator_boot $kernel $kernel --numa --swap 64M --timeout 900
 	done
 }
 
