@@ -154,7 +154,7 @@ compare() {
 	[ ! -e p.svg ]
 }
 
-@test "a BOM, CRLF, UTF-16 or other indentation changes nothing" {
+@test "a BOM, CRLF or other indentation changes nothing" {
 	compare >expected
 	cp stock.json clean
 	while read -r -a filter; do
@@ -164,11 +164,20 @@ compare() {
 	done <<-'EOF'
 		sed 1s/^/\xef\xbb\xbf/
 		sed s/$/\r/
-		iconv -t UTF-16
 		jq -c .
 		jq --tab .
 		jq .later={"member":[1]}
 	EOF
+}
+
+@test "UTF-16 is refused, with a command that converts it" {
+	compare >expected
+	iconv -t UTF-16 stock.json >wide.json
+	run -1 unstall compare wide.json patched.json
+	has "wide.json: not a text file in UTF-8"
+	has "iconv -f UTF-16 -t UTF-8"
+	iconv -f UTF-16 -t UTF-8 wide.json >stock.json
+	compare | diff expected -
 }
 
 @test "a file cut anywhere is called truncated" {

@@ -2,7 +2,6 @@
 /* Bounded reads of whole files. */
 #include <errno.h>
 #include <fcntl.h>
-#include <iconv.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -10,6 +9,8 @@
 #include "cli/util/file.h"
 #include "cli/util/text.h"
 #include "cli/util/util.h"
+
+#define BOM "\ufeff"
 
 int file_slurp(int fd, size_t limit, char **data, size_t *size)
 {
@@ -36,44 +37,6 @@ int file_slurp(int fd, size_t limit, char **data, size_t *size)
 	return 0;
 }
 
-/* Windows PowerShell saves redirected output as UTF-16. */
-static int convert_utf16(char **text, size_t *size)
-{
-	iconv_t converter = iconv_open("UTF-8", "UTF-16");
-	size_t room = *size * 2;
-	char *in = *text, *utf8, *out;
-	bool failed;
-
-	if ((intptr_t)converter == -1) {
-		exit_if_out_of_memory();
-		return -errno;
-	}
-
-	out = utf8 = xcalloc(room + 1, 1);
-	failed = iconv(converter, &in, size, &out, &room) == (size_t)-1;
-	iconv_close(converter);
-	free(*text);
-	*text = utf8;
-	*size = out - utf8;
-	return failed ? -EILSEQ : 0;
-}
-
-static int decode_text(char **text, size_t size)
-{
-	int err = 0;
-
-	if (text_after(*text, "\xff\xfe") || text_after(*text, "\xfe\xff"))
-		err = convert_utf16(text, &size);
-	if (err || strlen(*text) != size) {
-		free(*text);
-		*text = NULL;
-		return -EILSEQ;
-	}
-	if (text_after(*text, "\xef\xbb\xbf"))
-		memmove(*text, *text + 3, size - 2);
-	return 0;
-}
-
 int file_read_text(const char *path, size_t limit, char **text)
 {
 	int fd = strcmp(path, "-") ? open(path, O_RDONLY) : dup(STDIN_FILENO);
@@ -91,8 +54,14 @@ int file_read_text(const char *path, size_t limit, char **text)
 	if (err)
 		return report(err, "cannot read %s: %s", path, strerror(-err));
 
-	err = decode_text(text, size);
-	if (err)
-		return report(err, "%s: not a text file", path);
+	if (strlen(*text) != size) {
+		free(*text);
+		*text = NULL;
+		report(0, "%s: not a text file in UTF-8", path);
+		hint("if it is in UTF-16, 'iconv -f UTF-16 -t UTF-8' converts it");
+		return -EILSEQ;
+	}
+	if (text_after(*text, BOM))
+		memmove(*text, *text + strlen(BOM), size - strlen(BOM) + 1);
 	return 0;
 }

@@ -12,7 +12,7 @@ int file_slurp(int fd, size_t limit, char **data, size_t *size);
 
 /* The functions below take "-" for the standard stream, and report errors. */
 
-/* Reads a text file as UTF-8, whatever byte order mark it starts with. */
+/* Reads a file of UTF-8, less any byte order mark. */
 int file_read_text(const char *path, size_t limit, char **text);
 
 /* Tells before a long job whether its output will have somewhere to go. */
