@@ -98,8 +98,8 @@ compare() {
 
 @test "--rows chooses, orders and labels, and shows what it cannot find" {
 	cat >rows <<-'EOF'
-		# A comment.
-		Read p99 | backing=memfd phase=released metric=p99_ns
+		  # A comment.
+		  Read p99 | backing=memfd phase=released metric=p99_ns
 
 		Faults | scenario=snapshot phase=released metric=faults_per_page
 		Absent | scenario=other metric=p99_ns

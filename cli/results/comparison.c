@@ -331,7 +331,8 @@ int comparison_keep_chosen(struct comparison *comparison, char *text,
 	for (int number = 1; (line = text_next_line(&text)); number++) {
 		json_auto_t *wanted = NULL;
 
-		if (line[0] == '#' || !line[strspn(line, " \t")])
+		line += strspn(line, " \t");
+		if (!*line || *line == '#')
 			continue;
 		wanted = parse_choice(line);
 		if (!wanted)
