@@ -79,7 +79,7 @@ declare -gA linux_oldest=([6.12]=6.12.122)
 
 # Print the comment that heads the running script.
 print_help() {
-	as_typed "$(sed -n '4,/^[^#]/s/^# \{0,1\}//p' "$0")"
+	as_typed "$(sed -n '4,/^[^#]/s/^# \{0,1\}//p' "$0")" || exit 1
 }
 
 # Run this project's make. It knows an object's headers only under the name that

@@ -112,6 +112,9 @@ log_was_added_to() {
 		compare a.json a.json
 		compare a.json a.json --markdown
 		lab --help
+		lab boot --help
+		lab group --help
+		lab group list
 	EOF
 }
 
