@@ -30,12 +30,13 @@ write_init() {
 # disk_boot NAME [QEMU OPTION]...: boot, and run the script on standard input in a
 # copy of $OUT/files. Fails if the script does, and prints its output.
 disk_boot() {
-	local out=$OUT/$1
+	local out=$OUT/$1 qemu
 
+	qemu=$("$TOP/lab/qemu" x86_64) || return
 	mkdir -p "$OUT/files"
 	cat >"$OUT/files/script"
 	tar -C "$OUT/files" -cf "$OUT/files.tar" .
-	timeout $DISK_SECONDS qemu-system-x86_64 -M q35 -accel tcg -cpu max -m 1G \
+	timeout $DISK_SECONDS "$qemu" -M q35 -accel tcg -cpu max -m 1G \
 		-nic none -no-reboot -display none -vga none -monitor none \
 		-serial "file:$out.console" -serial "file:$out.out" \
 		-drive "file=$DISK,format=raw,if=virtio,cache=unsafe" \
@@ -69,10 +70,9 @@ make_disk() {
 	rm -f "$DISK"
 	truncate -s 1G "$DISK"
 	sfdisk -q "$DISK" <<<'2048,,83,*'
-	as_root mke2fs -q -t ext2 -E offset=$((2048 * 512)) -d "$root" "$DISK" 1023M
 	as_root cat "$root"/boot/vmlinuz-* >"$OUT/vmlinuz"
 	as_root cat "$root"/boot/initrd.img-* >"$OUT/initrd"
-	remove_root "$root"
+	in_lab 'root_to_disk "$@"' "$root" "$DISK" 1023 -t ext2 -E offset=$((2048 * 512))
 	disk_boot grub -kernel "$OUT/vmlinuz" -initrd "$OUT/initrd" \
 		-append "root=/dev/vda1 $cmdline" <<<'grub-install /dev/vda && update-grub'
 }

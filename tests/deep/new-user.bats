@@ -11,25 +11,6 @@ load root
 
 export ROOT=$BUILD/tests/new-user/root
 
-# as USER COMMANDS: log in to the root, which has none of this machine's devices.
-as() {
-	as_root unshare --pid --kill-child --mount-proc="$ROOT/proc" \
-		chroot "$ROOT" env -i su -l -s /bin/bash "$1" -c "set -e; $2" </dev/null 3>&-
-}
-
-# The files as they are now, committed or not, as a repository to clone.
-publish() {
-	local copy=$BATS_FILE_TMPDIR/copy
-
-	mkdir "$copy"
-	git -C "$TOP" ls-files -z --cached --others --exclude-standard |
-		tar -C "$TOP" --null --ignore-failed-read -T - -cf - | tar -C "$copy" -xf -
-	git init -q "$copy"
-	git -C "$copy" add -A
-	git -C "$copy" -c user.name=Tester -c user.email=tester@localhost commit -qm unstall
-	git -C "$copy" bundle create -q - HEAD | as_root tee "$ROOT/srv/unstall.git" >/dev/null
-}
-
 # Alice may use sudo, and Bob may not.
 setup_file() {
 	local images=() variant
@@ -38,14 +19,10 @@ setup_file() {
 		images+=("$("$TOP/lab/kernel" x86_64 $variant)")
 	done
 	make_root "$ROOT" sudo
-	publish
+	add_alice
 	as_root cp -r "${images[@]}" "$ROOT/mnt"
-	as root 'useradd -m alice; useradd -m bob; chmod -R a+rX /mnt /srv
-		echo "alice ALL=(ALL) NOPASSWD: ALL" >/etc/sudoers.d/alice'
-	as alice 'mkdir -p .cache/unstall; cp -r /mnt .cache/unstall/images
-		sudo apt-get -qq update
-		sudo apt-get -qqy install --no-install-recommends git make
-		git clone -q /srv/unstall.git unstall'
+	as root 'useradd -m bob; chmod -R a+rX /mnt'
+	as alice 'mkdir -p .cache/unstall; cp -r /mnt .cache/unstall/images'
 }
 
 teardown_file() {

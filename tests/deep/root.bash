@@ -1,33 +1,55 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 #
-# Fresh Debian 12 roots, in folders. Needs $TOP.
+# Fresh Debian roots, in folders. Needs $TOP.
+
+# in_lab COMMANDS [ARGUMENT]...: run them with the functions of the lab's scripts.
+in_lab() {
+	bash -ec "for file in common apt disk tree; do . ${TOP@Q}/lab/\$file.sh; done; $1" \
+		lab "${@:2}"
+}
 
 as_root() {
-	if ((EUID)); then sudo -- "$@"; else "$@"; fi
+	in_lab 'as_root "$@"' "$@"
 }
 
-# in_lab COMMANDS: run them with the functions of the lab's scripts.
-in_lab() {
-	bash -ec ". '$TOP/lab/common.sh'; . '$TOP/lab/apt.sh'; . '$TOP/lab/tree.sh'; $1"
-}
-
-# make_root FOLDER PACKAGES [OPTION]...: a minimal Debian, whose apt reaches the
-# mirror as this machine's does. Nothing is mounted.
+# make_root FOLDER PACKAGES [OPTION]...: of Debian 12, unless $SUITE names another.
 make_root() {
-	local mirror settings
-
-	mirror=$(in_lab debian_mirror)
-	settings=$(apt-config dump --no-empty Acquire::{http,https,Check-Date,Check-Valid-Until})
-	remove_root "$1"
-	mkdir -p "${1%/*}"
-	as_root nice -n 19 mmdebstrap --quiet --mode=root --variant=minbase \
-		--skip=chroot/mount --include="$2" ${settings:+--aptopt="$settings"} \
-		--dpkgopt=force-unsafe-io "${@:3}" bookworm "$1" "$mirror"
+	in_lab 'make_root "$@"' "$1" "${SUITE:-bookworm}" "${@:2}"
 }
 
 remove_root() {
-	as_root rm -rf --one-file-system "$1"
+	in_lab 'remove_root "$@"' "$1"
+}
+
+# as USER COMMANDS: log in to $ROOT, which has none of this machine's devices.
+as() {
+	as_root unshare --pid --kill-child --mount-proc="$ROOT/proc" \
+		chroot "$ROOT" env -i su -l -s /bin/bash "$1" -c "set -e; $2" </dev/null 3>&-
+}
+
+# Put the files as they are now, committed or not, in $ROOT as a repository to
+# clone: /srv/unstall.git.
+publish() {
+	local copy
+
+	copy=$(mktemp -d -p "$BATS_FILE_TMPDIR")
+	git -C "$TOP" ls-files -z --cached --others --exclude-standard |
+		tar -C "$TOP" --null --ignore-failed-read -T - -cf - | tar -C "$copy" -xf -
+	git init -q "$copy"
+	git -C "$copy" add -A
+	git -C "$copy" -c user.name=Tester -c user.email=tester@localhost commit -qm unstall
+	git -C "$copy" bundle create -q - HEAD | as_root tee "$ROOT/srv/unstall.git" >/dev/null
+}
+
+# Give $ROOT the user alice, who may use sudo and has a checkout in ~/unstall.
+add_alice() {
+	publish
+	as root 'useradd -m alice; chmod -R a+rX /srv
+		echo "alice ALL=(ALL) NOPASSWD: ALL" >/etc/sudoers.d/alice'
+	as alice 'sudo apt-get -qq update
+		sudo apt-get -qqy install --no-install-recommends git make
+		git clone -q /srv/unstall.git unstall'
 }
 
 # code_block PAGE HEADING: print the first block of commands under that heading.
