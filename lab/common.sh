@@ -90,19 +90,21 @@ project_make() {
 
 # cached FOLDER COMMAND...: unless FOLDER exists, have COMMAND fill $part, which
 # gets that name once it is whole. COMMAND may leave other things in $scratch.
-cached() (
-	part=$1.part scratch=$1.scratch
-	[[ ! -d $1 ]] || exit 0
+cached() {
+	local part=$1.part scratch=$1.scratch
+
+	[[ ! -d $1 ]] || return 0
 	mkdir -p "${1%/*}"
-	exec 9>"$1.lock"
-	flock 9
-	[[ ! -d $1 ]] || exit 0
-	rm -rf "$part"
-	mkdir -p "$part" "$scratch"
-	"${@:2}"
-	mv "$part" "$1"
-	rm -rf "$scratch"
-)
+	{
+		flock 9
+		[[ ! -d $1 ]] || return 0
+		rm -rf "$part"
+		mkdir -p "$part" "$scratch"
+		"${@:2}"
+		mv "$part" "$1"
+		rm -rf "$scratch"
+	} 9>"$1.lock"
+}
 
 # Print the version of the Linux source in folder $1, if that is what it holds.
 tree_version() {
