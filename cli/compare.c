@@ -7,6 +7,8 @@
 #include "cli/commands.h"
 #include "cli/results/plot.h"
 #include "cli/util/file.h"
+#include "cli/util/options.h"
+#include "cli/util/overwrite.h"
 #include "cli/util/table.h"
 #include "cli/util/text.h"
 #include "cli/util/util.h"
@@ -80,7 +82,7 @@ static const struct argp argp = {
 	.parser = parse_option,
 	.args_doc = "A.json B.json",
 	.doc = "Show two result files of 'unstall bench --json' side by side.\v"
-	       "Exit status: 1 if a file is bad or holds a failed run, 3 if the two are not comparable.",
+	       "Exit status: 1 if a file is bad or holds a failed check or wrong bytes, 3 if the two are not comparable.",
 };
 
 /* Columns are named after the files, or after their paths if that is unclear. */
@@ -301,13 +303,29 @@ static enum status compare(const struct options *options,
 	return status;
 }
 
+static enum status check_plot(const struct options *options)
+{
+	const char *inputs[] = { options->paths[0], options->paths[1],
+				 options->rows };
+
+	if (!options->plot)
+		return STATUS_OK;
+	for (size_t i = 0; i < ARRAY_SIZE(inputs); i++)
+		if (overwrite_check(inputs[i], options->plot))
+			return STATUS_MISUSE;
+	return file_check_writable(options->plot) ? STATUS_FAILED : STATUS_OK;
+}
+
 enum status compare_main(int argc, char **argv)
 {
 	struct comparison comparison = {};
 	struct options options = {};
 	enum status status;
 
-	argp_parse(&argp, argc, argv, 0, NULL, &options);
+	options_parse(&argp, argc, argv, &options);
+	status = check_plot(&options);
+	if (status)
+		return status;
 	status = compare(&options, &comparison);
 	comparison_destroy(&comparison);
 	return status;

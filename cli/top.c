@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "cli/util/options.h"
-#include "cli/util/signals.h"
 #include "cli/util/text.h"
 #include "cli/util/util.h"
 #include "cli/watch/screen.h"
@@ -87,7 +86,7 @@ static enum status print_samples(struct monitor *monitor,
 			json_print_line(sample);
 		else
 			print_plain(sample);
-		if (fflush(stdout))
+		if (stdout_flush())
 			return STATUS_FAILED;
 		status = sample_status(sample);
 	}
@@ -104,17 +103,15 @@ enum status top_main(int argc, char **argv)
 	enum status status;
 	bool live;
 
-	argp_parse(&argp, argc, argv, 0, NULL, &options);
+	options_parse(&argp, argc, argv, &options);
 	live = !options.count && !options.json && isatty(STDIN_FILENO) &&
 	       isatty(STDOUT_FILENO) && !text_equal(getenv("TERM"), "dumb");
 
 	monitor = monitor_create(options.interval_ns);
-	if (live) {
-		signals_defer();
+	if (live)
 		status = screen_run(monitor, options.key);
-	} else {
+	else
 		status = print_samples(monitor, &options);
-	}
 	monitor_destroy(monitor);
 	return status;
 }

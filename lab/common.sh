@@ -6,7 +6,7 @@
 top=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
 program=$(readlink -f "$0")
 program=${program#"$top"/}
-cache=${UNSTALL_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/unstall}
+cache=$(realpath -ms -- "${UNSTALL_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/unstall}")
 linux_base=${BASE:-7.3}
 # Ends the name of a folder of results, so that each base has its own.
 base_suffix=''
@@ -27,12 +27,25 @@ jobs=${JOBS:-$(nproc)}
 # The make that started us must not steer those that we start.
 unset ARCH MAKEFLAGS MAKELEVEL MFLAGS
 
+# Bash would outlive the command that SIGQUIT (3) kills, and go on with half of
+# its output. The others would end it without its EXIT trap.
+for signal in 3 16 27 29 30 {34..64}; do
+	# shellcheck disable=SC2064 # each has its own status
+	trap "exit $((128 + signal))" "$signal"
+done
+
+# From here on, no signal but SIGKILL ends this script or its commands. It is for
+# a short last step that must not be left half done.
+ignore_signals() {
+	trap '' {1..16} {24..31} {34..64}
+}
+
 # Whoever has installed the lab knows its scripts as commands of unstall.
 as_typed() {
 	if [[ -n $lab_installed ]]; then
 		sed -E 's#(^| )kernel/deb\b#\1unstall lab kernel-deb#g
 			s#(^| )workloads/run\b#\1unstall lab workloads#g
-			s#(^| )(lab/(boot|compare|fetch|kernel|setup)|kernel/(apply|group))\b#\1unstall lab \3\4#g' <<<"$1"
+			s#(^| )(lab/(boot|compare|fetch|host|kernel|setup)|kernel/(apply|group))\b#\1unstall lab \3\4#g' <<<"$1"
 	else
 		printf '%s\n' "$1"
 	fi
@@ -66,13 +79,31 @@ declare -gA linux_oldest=([6.12]=6.12.122)
 
 # Print the comment that heads the running script.
 print_help() {
-	as_typed "$(sed -n '4,/^[^#]/s/^# \{0,1\}//p' "$0")"
+	as_typed "$(sed -n '4,/^[^#]/s/^# \{0,1\}//p' "$0")" || exit 1
 }
 
 # Run this project's make. It knows an object's headers only under the name that
 # it was built by, so always spell the folder the same way.
 project_make() {
 	make -s -j"$jobs" -C "$top" BUILD="${build#"$top"/}" "$@"
+}
+
+# cached FOLDER COMMAND...: unless FOLDER exists, have COMMAND fill $part, which
+# gets that name once it is whole. COMMAND may leave other things in $scratch.
+cached() {
+	local part=$1.part scratch=$1.scratch
+
+	[[ ! -d $1 ]] || return 0
+	mkdir -p "${1%/*}"
+	{
+		flock 9
+		[[ ! -d $1 ]] || return 0
+		rm -rf "$part"
+		mkdir -p "$part" "$scratch"
+		"${@:2}"
+		mv "$part" "$1"
+		rm -rf "$scratch"
+	} 9>"$1.lock"
 }
 
 # Print the version of the Linux source in folder $1, if that is what it holds.

@@ -24,8 +24,8 @@ compare() {
 @test "a version 1 file compares, with ratios that say which way" {
 	run -0 compare
 	row 'stock patched ratio'
-	row 'released: p99_ns \* 80 us \+-13% 800 ns \+-3% 100x lower'
-	row 'released: pages_per_s \* 16k \+-7% 2M \+-5% 125x higher'
+	row 'released: p99_ns \* 80 us ±13% 800 ns ±3% 100x lower'
+	row 'released: pages_per_s \* 16k ±7% 2M ±5% 125x higher'
 	row 'released: faults_per_page 1 0 to zero'
 	row 'released: tlb_flushes 4096 \(i\) 0 to zero'
 	has "switched off: keep_on_split"
@@ -78,18 +78,28 @@ compare() {
 	has "patched: snapshot backing=anon pages=4096: check saved_copy failed"
 }
 
+@test "wrong bytes in one repeat fail the comparison, though no check did" {
+	edit '.runs[0].cases[0].phases.released.metrics.wrong_bytes[2] = 1'
+	echo 'Faults | metric=faults_per_page' >rows
+	run -1 compare --rows rows
+	has "patched: snapshot backing=anon pages=4096: phase released had wrong bytes in 1 of 3 repeats"
+	run -1 unstall compare patched.json stock.json
+	edit '.runs[0].host.cpus = 99'
+	run -1 compare
+}
+
 @test "--brief keeps faults, p99 and any damage" {
 	run -0 compare --brief
 	[ "$(grep -c '^  [a-z]*: ' <<<"$output")" = 4 ]
 	edit '.runs[0].cases[0].phases.control.metrics.wrong_bytes[0] = 8'
-	run -0 compare --brief
+	run -1 compare --brief
 	row 'control: wrong_bytes 0 0 \(0 to 8\) same'
 }
 
 @test "--rows chooses, orders and labels, and shows what it cannot find" {
 	cat >rows <<-'EOF'
-		# A comment.
-		Read p99 | backing=memfd phase=released metric=p99_ns
+		  # A comment.
+		  Read p99 | backing=memfd phase=released metric=p99_ns
 
 		Faults | scenario=snapshot phase=released metric=faults_per_page
 		Absent | scenario=other metric=p99_ns
@@ -123,6 +133,17 @@ compare() {
 	[ ! -e x ]
 }
 
+@test "a file keeps its name, and the table its columns, in any locale" {
+	mv patched.json après.json
+	LC_ALL=C.UTF-8 unstall compare stock.json après.json >expected
+	for locale in '' LC_ALL=POSIX LANG=xx_XX.UTF-8; do
+		# shellcheck disable=SC2086
+		run -0 limited env -i $locale "$BUILT/unstall" compare stock.json après.json
+		row 'stock après ratio'
+		diff expected - <<<"$output"
+	done
+}
+
 @test "a plot that cannot be drawn says why" {
 	run -1 env PATH=/absent "$BUILT/unstall" compare --plot p.svg stock.json patched.json
 	has "cannot run gnuplot"
@@ -133,7 +154,7 @@ compare() {
 	[ ! -e p.svg ]
 }
 
-@test "a BOM, CRLF, UTF-16 or other indentation changes nothing" {
+@test "a BOM, CRLF or other indentation changes nothing" {
 	compare >expected
 	cp stock.json clean
 	while read -r -a filter; do
@@ -143,11 +164,20 @@ compare() {
 	done <<-'EOF'
 		sed 1s/^/\xef\xbb\xbf/
 		sed s/$/\r/
-		iconv -t UTF-16
 		jq -c .
 		jq --tab .
 		jq .later={"member":[1]}
 	EOF
+}
+
+@test "UTF-16 is refused, with a command that converts it" {
+	compare >expected
+	iconv -t UTF-16 stock.json >wide.json
+	run -1 unstall compare wide.json patched.json
+	has "wide.json: not a text file in UTF-8"
+	has "iconv -f UTF-16 -t UTF-8"
+	iconv -f UTF-16 -t UTF-8 wide.json >stock.json
+	compare | diff expected -
 }
 
 @test "a file cut anywhere is called truncated" {

@@ -37,8 +37,11 @@ int host_open(int flags, const char *format, ...)
 {
 	AUTO_FREE char *path = FORMAT_PATH(format);
 	AUTO_FREE char *rooted = host_path("%s", path);
+	int fd = open(rooted, flags | O_CLOEXEC);
 
-	return open(rooted, flags | O_CLOEXEC);
+	if (fd < 0)
+		exit_if_out_of_memory();
+	return fd;
 }
 
 FILE *host_fopen(const char *format, ...)
@@ -46,7 +49,7 @@ FILE *host_fopen(const char *format, ...)
 	AUTO_FREE char *path = FORMAT_PATH(format);
 	int fd = host_open(O_RDONLY, "%s", path);
 
-	return fd < 0 ? NULL : fdopen(fd, "r");
+	return fd < 0 ? NULL : allocated(fdopen(fd, "r"));
 }
 
 DIR *host_opendir(const char *format, ...)
@@ -54,29 +57,23 @@ DIR *host_opendir(const char *format, ...)
 	AUTO_FREE char *path = FORMAT_PATH(format);
 	int fd = host_open(O_RDONLY | O_DIRECTORY, "%s", path);
 
-	return fd < 0 ? NULL : fdopendir(fd);
-}
-
-char *host_read_raw(const char *path, size_t *size)
-{
-	int fd = host_open(O_RDONLY, "%s", path);
-	char *data = NULL;
-	int err;
-
-	if (fd < 0)
-		return NULL;
-	err = file_slurp(fd, MAX_SMALL_FILE, &data, size);
-	close(fd);
-	errno = -err;
-	return data;
+	return fd < 0 ? NULL : allocated(fdopendir(fd));
 }
 
 char *host_read(const char *format, ...)
 {
 	AUTO_FREE char *path = FORMAT_PATH(format);
+	int fd = host_open(O_RDONLY, "%s", path);
+	char *text = NULL;
 	size_t size;
-	char *text = host_read_raw(path, &size);
+	int err;
 
+	if (fd < 0)
+		return NULL;
+	err = file_slurp(fd, MAX_SMALL_FILE, &text, &size);
+	close(fd);
+	errno = -err;
+	exit_if_out_of_memory();
 	if (text && size && text[size - 1] == '\n')
 		text[size - 1] = '\0';
 	return text;
@@ -106,6 +103,8 @@ char *host_explain(const char *path, int err)
 		why = "the kernel is locked down";
 	else if (err == EACCES || err == EPERM)
 		why = "permission denied (needs root)";
+	else if (err == EINPROGRESS)
+		why = "the VMM is stuck with its mmap lock held";
 	else if (err == ENOENT && !strcmp(path, DEBUGFS_KVM))
 		why = "debugfs is not mounted";
 	else if (err == ENOENT && !strcmp(path, TRACEFS_EVENTS))

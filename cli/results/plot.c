@@ -184,10 +184,12 @@ static int run_gnuplot(int script_fd, int svg_fd)
 	pid_t pid;
 
 	/* In an ASCII locale it warns about signs that we do not use. */
-	setenv("LC_ALL", "C.UTF-8", 1);
-	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_adddup2(&actions, script_fd, STDIN_FILENO);
-	posix_spawn_file_actions_adddup2(&actions, svg_fd, STDOUT_FILENO);
+	if (setenv("LC_ALL", "C.UTF-8", 1) ||
+	    posix_spawn_file_actions_init(&actions) ||
+	    posix_spawn_file_actions_adddup2(&actions, script_fd,
+					     STDIN_FILENO) ||
+	    posix_spawn_file_actions_adddup2(&actions, svg_fd, STDOUT_FILENO))
+		out_of_memory();
 	err = posix_spawnp(&pid, argv[0], &actions, NULL, argv, environ);
 	posix_spawn_file_actions_destroy(&actions);
 	if (err) {
@@ -210,14 +212,15 @@ static int render(FILE *script, const char *path)
 	if (svg_fd < 0)
 		return report(-errno, "cannot make a temporary file: %m");
 
-	fflush(script);
 	lseek(fileno(script), 0, SEEK_SET);
 	err = run_gnuplot(fileno(script), svg_fd);
 	lseek(svg_fd, 0, SEEK_SET);
 	if (!err && (file_slurp(svg_fd, MAX_SVG_BYTES, &svg, &size) || !size))
 		err = report(-EIO, "gnuplot drew nothing");
 	close(svg_fd);
-	return err ?: file_replace(path, svg, size);
+	if (err)
+		return err;
+	return file_replace(path, svg, size);
 }
 
 int plot_write(const struct comparison *comparison, const char *path)
@@ -241,7 +244,10 @@ int plot_write(const struct comparison *comparison, const char *path)
 	if (!script)
 		return report(-errno, "cannot make a temporary file: %m");
 	put_script(script, comparison, panels, nr);
-	err = render(script, path);
+	if (fflush(script) || ferror(script))
+		err = report(-EIO, "cannot write gnuplot's script: %m");
+	else
+		err = render(script, path);
 	fclose(script);
 	return err;
 }

@@ -12,13 +12,17 @@ int file_slurp(int fd, size_t limit, char **data, size_t *size);
 
 /* The functions below take "-" for the standard stream, and report errors. */
 
-/* Reads a text file as UTF-8, whatever byte order mark it starts with. */
+/* Reads a file of UTF-8, less any byte order mark. */
 int file_read_text(const char *path, size_t limit, char **text);
 
 /* Tells before a long job whether its output will have somewhere to go. */
 int file_check_writable(const char *path);
 
-/* Readers see the old file or the new one, and no signal leaves a third. */
+/*
+ * Readers see the old file or the new one, and no signal leaves a third. A
+ * symbolic link is followed. A pipe, a device or an open descriptor, such as
+ * /dev/stdout, is added to instead.
+ */
 int file_replace(const char *path, const char *data, size_t size);
 
 #endif

@@ -16,7 +16,16 @@
 #define AUTO_FREE __attribute__((cleanup(free_indirect)))
 void free_indirect(void *pointer);
 
+__attribute__((noreturn)) void out_of_memory(void);
+
+/*
+ * Goes by errno. For after a call whose failure would otherwise be taken for
+ * the end of a file, say, or for a process that has gone.
+ */
+void exit_if_out_of_memory(void);
+
 /* These do not return when memory runs out. */
+void *allocated(void *memory);
 void *xmalloc(size_t size);
 void *xcalloc(size_t nr, size_t size);
 void *xreallocarray(void *old, size_t nr, size_t size);
@@ -29,6 +38,9 @@ char *xvasprintf(const char *format, va_list args);
 /* Appends to *@text, which may be NULL, after @separator unless it is first. */
 PRINTF_LIKE(3)
 void append(char **text, const char *separator, const char *format, ...);
+
+/* Returns the first error that standard output has had. main() reports it. */
+int stdout_flush(void);
 
 /* Prints "unstall: MESSAGE", made safe for a terminal, and returns @err. */
 PRINTF_LIKE(2) int report(int err, const char *format, ...);

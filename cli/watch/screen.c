@@ -16,6 +16,8 @@
 /* The title and the table's heading above, the keys below. */
 #define FIRST_ROW 2
 #define FRAME_ROWS 3
+/* curses waits for ever for a terminal that takes no output. */
+#define RESTORE_SECONDS 5
 
 struct view {
 	json_t *sample;
@@ -23,25 +25,19 @@ struct view {
 	int scroll;
 };
 
-/* Cuts @text at the edge, where curses would wrap it. */
+/* Cuts @text, which is escaped, at the edge, where curses would wrap it. */
 static void put_line(int y, const char *text, attr_t attributes)
 {
-	mbstate_t state = {};
-	int width = 0;
+	int width = 0, len;
+	wchar_t wide;
 
 	move(y, 0);
 	attrset(attributes);
-	while (*text) {
-		wchar_t wide;
-		ssize_t len = mbrtowc(&wide, text, MB_CUR_MAX, &state);
-		bool shown = len > 0 && wcwidth(wide) >= 0;
-
-		width += shown ? wcwidth(wide) : 1;
+	for (; (len = mbtowc(&wide, text, MB_CUR_MAX)) > 0; text += len) {
+		width += wcwidth(wide);
 		if (width > COLS)
 			break;
-		addnstr(shown ? text : "?", shown ? len : 1);
-		text += len > 0 ? len : 1;
-		state = (mbstate_t){};
+		addnstr(text, len);
 	}
 	attrset(A_NORMAL);
 }
@@ -141,16 +137,27 @@ static bool read_keys(struct view *view)
 	return true;
 }
 
+/* Also runs at exit, for when memory runs out. */
+static void restore_terminal(void)
+{
+	if (stdscr && !isendwin())
+		endwin();
+}
+
 enum status screen_run(struct monitor *monitor, const struct sort_key *key)
 {
-	SCREEN *screen = newterm(NULL, stdout, stdin);
 	struct view view = { .key = key };
+	SCREEN *screen;
 
+	signals_defer_for(RESTORE_SECONDS);
+	screen = newterm(NULL, stdout, stdin);
 	if (!screen) {
+		exit_if_out_of_memory();
 		report(0, "cannot drive terminal '%s'", getenv("TERM") ?: "");
 		hint("set TERM, or use --once");
 		return STATUS_FAILED;
 	}
+	atexit(restore_terminal);
 	cbreak();
 	noecho();
 	curs_set(0);
@@ -165,7 +172,7 @@ enum status screen_run(struct monitor *monitor, const struct sort_key *key)
 		}
 	}
 
-	endwin();
+	restore_terminal();
 	delscreen(screen);
 	json_decref(view.sample);
 	return STATUS_OK;

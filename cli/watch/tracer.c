@@ -19,6 +19,7 @@
 #include <unistd.h>
 
 #include "cli/host/files.h"
+#include "cli/util/signals.h"
 #include "cli/util/text.h"
 #include "cli/watch/tracer.h"
 
@@ -26,6 +27,8 @@
 #define MIN_RING_BYTES (32 << 10)
 #define MAX_STACK_DEPTH 24
 #define MAX_SAMPLE_BYTES (MAX_STACK_DEPTH * 8 + 128)
+/* Bounds the wait when a signal arrives just before poll(). */
+#define MAX_POLL_MS 1000
 
 /* The first line that fits the architecture is used. */
 /* clang-format off */
@@ -85,7 +88,7 @@ struct tracer *tracer_create(void (*deliver)(const struct event *event,
 
 	tracer->deliver = deliver;
 	tracer->data = data;
-	tracer->tep = tep_alloc();
+	tracer->tep = allocated(tep_alloc());
 	tracer->nr_cpus = sysconf(_SC_NPROCESSORS_CONF);
 	tracer->cpus = xcalloc(tracer->nr_cpus, sizeof(struct cpu));
 	for (int i = 0; i < tracer->nr_cpus; i++)
@@ -96,8 +99,6 @@ struct tracer *tracer_create(void (*deliver)(const struct event *event,
 	       tracer->ring_bytes * tracer->nr_cpus > ALL_RINGS_BYTES)
 		tracer->ring_bytes /= 2;
 
-	/* We need the fields, not the way to print them that it may warn of. */
-	tep_set_loglevel(TEP_LOG_NONE);
 	return tracer;
 }
 
@@ -128,6 +129,18 @@ void tracer_destroy(struct tracer *tracer)
 	free(tracer);
 }
 
+/* We need the fields, not the way to print them, which the library warns of. */
+static void parse_fields(struct tracer *tracer, struct source *source,
+			 const char *system, const char *text)
+{
+	const char *end = strstr(text, "print fmt:") ?: strchr(text, '\0');
+	AUTO_FREE char *fields =
+		xasprintf("%.*sprint fmt: \"\"\n", (int)(end - text), text);
+
+	tep_parse_format(tracer->tep, &source->format, fields, strlen(fields),
+			 system);
+}
+
 static char *read_format(struct tracer *tracer, const struct tracepoint *point)
 {
 	struct source *source = &tracer->sources[point->kind];
@@ -144,8 +157,9 @@ static char *read_format(struct tracer *tracer, const struct tracepoint *point)
 		return xasprintf("the kernel has no tracepoint %s",
 				 point->name);
 
-	tep_parse_format(tracer->tep, &source->format, text, strlen(text),
-			 point->system);
+	errno = 0;
+	parse_fields(tracer, source, point->system, text);
+	exit_if_out_of_memory();
 	if (source->format && point->kind > EVENT_AGING)
 		return NULL;
 	if (source->format) {
@@ -409,10 +423,16 @@ bool tracer_wait(struct tracer *tracer, uint64_t deadline_ns, int fd)
 				(struct pollfd){ .fd = tracer->cpus[i].ring_fd,
 						 .events = POLLIN };
 
-	for (uint64_t now; (now = now_ns()) < deadline_ns; drain_all(tracer))
-		if (poll(fds, nr, (deadline_ns - now) / 1000000 + 1) < 0 ||
-		    fds[0].revents)
+	for (uint64_t now; (now = now_ns()) < deadline_ns; drain_all(tracer)) {
+		int ms = MIN((deadline_ns - now) / 1000000 + 1, MAX_POLL_MS);
+
+		if (poll(fds, nr, ms) < 0) {
+			exit_if_out_of_memory();
 			return false;
+		}
+		if (fds[0].revents || signals_pending())
+			return false;
+	}
 	return true;
 }
 
