@@ -53,7 +53,7 @@ GUEST_OBJS := $(GUEST_SRCS:%=$(RUNNER_DIR)/%.o)
 runner: $(RUNNER)
 
 $(RUNNER): $(RUNNER_OBJS)
-	$(RUNNER_CC) $(RUNNER_LDFLAGS) -o $@ $^ -lm
+	$(RUNNER_CC) $(RUNNER_LDFLAGS) -o $@ $^ -lm -lrt
 
 $(RUNNER_OBJS): $(RUNNER_DIR)/%.o: %
 	@mkdir -p $(@D)
