@@ -30,16 +30,19 @@ or one such as 500ms or 5m.
 ## unstall check
 
 For each kind of stall, print *exposed*, *fixed*, *not applicable* or *unknown*
-with the evidence, and for an exposed one a workaround, its cost and how to undo
-it. It only reads settings, and does not go by the kernel's version.
+with the evidence. For an exposed one, print any workaround that ends it, with
+its cost and how to undo it. Then list what killed runs of *bench* have left
+changed. It only reads settings, and does not go by the kernel's version.
 
 *-p*, *--probe*
 	Also start small VMs and test the kernel's behaviour, which finds a
-	vendor's own fix. What the probe sees outranks any setting. With NUMA
-	balancing on it waits up to 15 seconds for a scan.
+	vendor's own fix. What the probe sees outranks any setting, for guests
+	on anonymous memory. With NUMA balancing on it waits up to 15 seconds for
+	a scan.
 
 *-j*, *--json*
-	Print JSON.
+	Print JSON. Where there is no workaround, _workaround_, _cost_ and _undo_
+	are "none". What *bench* has left changed is in _leftovers_.
 
 [[ *Stall*
 :< *What happens*
@@ -77,6 +80,26 @@ it. It only reads settings, and does not go by the kernel's version.
 |  swap-in
 :  A read of a swapped page counts as a write
 :  no
+
+No setting of a stock host ends the first six, since the VMM sets them off.
+*check* cannot see what a VMM does, so its verdict stays when that changes.
+
+*release*, *protect*
+	come from write protection by userfaultfd, soft-dirty bits or
+	*mprotect*(2), as in QEMU's background-snapshot. Migration uses KVM's dirty
+	log instead.
+
+*huge-split*
+	comes from protecting, discarding or remapping part of a transparent huge
+	page. A VM without huge pages usually loses more than this stall costs.
+
+*vma-split*
+	comes from a balloon that gives pages back with mmap(MAP_FIXED), and not
+	with MADV_DONTNEED.
+
+*retry*, *retry-lock*
+	come from any invalidation while vCPUs fault, as with ballooning and free
+	page reporting.
 
 ## unstall top
 
@@ -265,7 +288,8 @@ lockdown=confidentiality and so has no tracepoints.
 	Fine.
 
 *1*
-	Failed, or found a problem: an exposed stall, or a failed check.
+	Failed, or found a problem: an exposed stall, a change that *bench* has left
+	behind, or a failed check.
 
 *2*
 	Misuse.
