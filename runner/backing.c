@@ -11,6 +11,7 @@
 
 #include "runner/compat.h"
 #include "runner/knob.h"
+#include "runner/watchdog.h"
 
 #define MEMINFO "/proc/meminfo"
 #define THP_DIR "/sys/kernel/mm/transparent_hugepage"
@@ -163,6 +164,7 @@ int backing_alloc(struct backing *backing, enum backing_type type,
 	if (err)
 		return err;
 
+	watchdog_allow_for(size);
 	backing->size = ALIGN_UP(size, unit);
 	backing->nr_pages = backing->size / host_page_size();
 	err = reserve_addresses(backing, unit > align ? unit : align);

@@ -2,6 +2,7 @@
 #include "runner/cgroup.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <math.h>
@@ -9,13 +10,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "runner/knob.h"
 #include "runner/undo.h"
 
 #define ROOT "/sys/fs/cgroup"
+#define KILL_FILE "/cgroup.kill"
 #define REMOVE_TRIES 1000
 #define REMOVE_PAUSE_MS 10
 
@@ -23,10 +24,8 @@ struct path {
 	char text[128];
 };
 
-/* Spelled out in advance, because a signal handler may need them. */
 static char folder[64], home_procs[PATH_MAX];
-static struct path kill_file;
-static bool exists, entered;
+static bool entered;
 
 static struct path cgroup_path(const char *file)
 {
@@ -60,53 +59,66 @@ static int find_home(void)
 	return *home_procs ? 0 : fail(ENOTSUP, "this process has no cgroup v2");
 }
 
-void cgroup_destroy(void)
+/* knob_write() would refuse the cgroup that we came from. */
+static bool write_char(const char *path, char c)
 {
-	if (!exists)
-		return;
-	if (entered && !knob_write(home_procs, "0"))
+	int fd = open(path, O_WRONLY | O_CLOEXEC);
+	bool written = fd >= 0 && write(fd, &c, 1) == 1;
+
+	if (fd >= 0)
+		close(fd);
+	return written;
+}
+
+int cgroup_revert(const struct journal_entry *entry)
+{
+	char kill_file[sizeof(entry->path) + sizeof(KILL_FILE)];
+
+	snprintf(kill_file, sizeof(kill_file), "%s" KILL_FILE, entry->path);
+	if (entered && write_char(home_procs, '0'))
 		entered = false;
 	if (!entered)
-		knob_write(kill_file.text, "1");
+		write_char(kill_file, '1');
 
 	/* The killed stay members until they have exited. */
-	for (int i = 0; rmdir(folder) && errno == EBUSY && i < REMOVE_TRIES;
-	     i++)
+	for (int tries = REMOVE_TRIES; rmdir(entry->path); tries--) {
+		if (errno == ENOENT)
+			return 0;
+		if (errno != EBUSY || !tries)
+			return fail_errno(errno, "cannot remove %s",
+					  entry->path);
 		poll(NULL, 0, REMOVE_PAUSE_MS);
-	exists = false;
+	}
+	return REVERTED;
 }
 
-static void undo_create(void *arg)
+void cgroup_destroy(void)
 {
-	(void)arg;
-	cgroup_destroy();
+	undo_one(folder);
 }
 
-int cgroup_create(void)
+int cgroup_create_named(const char *name)
 {
-	int err;
-
 	if (!knob_contains(ROOT "/cgroup.subtree_control", "memory")) {
 		fail(ENOTSUP, "the memory controller of cgroup v2 is not on");
 		hint("echo +memory > " ROOT "/cgroup.subtree_control");
 		return -ENOTSUP;
 	}
-	if (!*folder) {
-		err = find_home() ?: undo_add(undo_create, NULL);
-		if (err)
-			return err;
-		snprintf(folder, sizeof(folder), ROOT "/unstall-%d", getpid());
-		kill_file = cgroup_path("cgroup.kill");
-	}
-
-	exists = true;
-	if (!mkdir(folder, 0755))
-		return 0;
-	exists = false;
-	err = fail_errno(errno, "cannot create %s", folder);
-	if (err == -EACCES || err == -EPERM)
+	if (geteuid()) {
+		fail(EACCES, "cannot create a cgroup in " ROOT);
 		hint("creating a cgroup needs root");
-	return err;
+		return -EACCES;
+	}
+	snprintf(folder, sizeof(folder), ROOT "/%s", name);
+	return find_home() ?: undo_mkdir(JOURNAL_CGROUP, folder, 0755);
+}
+
+int cgroup_create(void)
+{
+	char name[32];
+
+	snprintf(name, sizeof(name), "unstall-%d", getpid());
+	return cgroup_create_named(name);
 }
 
 int cgroup_enter(void)

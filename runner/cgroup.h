@@ -9,8 +9,13 @@
 #include "runner/util.h"
 
 int cgroup_create(void);
+/* For a program that insists on a name, and finds its own way in. */
+int cgroup_create_named(const char *name);
 /* Leaves the cgroup and kills any child still in it. Safe if there is none. */
 void cgroup_destroy(void);
+/* For undo.c. */
+struct journal_entry;
+int cgroup_revert(const struct journal_entry *entry);
 
 /* As /proc/self/cgroup would show it. */
 const char *cgroup_name(void);

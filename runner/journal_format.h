@@ -4,7 +4,7 @@
  * the unstall command reads them too.
  *
  * A journal has a line for each change, "KIND PATH ORIGINAL VALUE". While its
- * run lives, some part of the file is locked for writing with fcntl().
+ * run lives, the file is locked for writing with fcntl().
  */
 #ifndef RUNNER_JOURNAL_FORMAT_H
 #define RUNNER_JOURNAL_FORMAT_H
@@ -13,9 +13,19 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-/* Only root can write to /run, and a reboot empties it. */
+/* Only root can write to /run. The unit test has a folder of its own. */
+#ifndef JOURNAL_DIR
 #define JOURNAL_DIR "/run/unstall"
+#endif
 #define JOURNAL_SUFFIX ".journal"
+#define JOURNAL_REMEDY "sudo unstall bench --restore"
+
+/*
+ * The first line has this kind, and the text of JOURNAL_BOOT_ID for a path. A
+ * reboot has undone everything, even where it does not empty /run.
+ */
+#define JOURNAL_BOOT "boot"
+#define JOURNAL_BOOT_ID "/proc/sys/kernel/random/boot_id"
 
 #define JOURNAL_SETTING "setting"
 #define JOURNAL_CGROUP "cgroup"

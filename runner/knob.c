@@ -3,28 +3,16 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
+#include "runner/host_wide.h"
 #include "runner/undo.h"
 
 #define VALUE_SIZE 256
-
-struct saved_knob {
-	struct saved_knob *next;
-	bool changed;
-	char value[VALUE_SIZE];
-	char path[];
-};
-
-static pthread_mutex_t saved_lock = PTHREAD_MUTEX_INITIALIZER;
-static struct saved_knob *saved_knobs;
-static bool restore_failed;
 
 int knob_read(const char *path, char *text, size_t size)
 {
@@ -87,7 +75,7 @@ bool knob_contains(const char *path, const char *needle)
 	return !knob_read(path, text, sizeof(text)) && strstr(text, needle);
 }
 
-int knob_write(const char *path, const char *text)
+static int store(const char *path, const char *text)
 {
 	int err, fd = open(path, O_WRONLY | O_TRUNC | O_CLOEXEC);
 
@@ -98,91 +86,71 @@ int knob_write(const char *path, const char *text)
 	return err;
 }
 
-static void restore_knob(void *arg)
+int knob_write(const char *path, const char *text)
 {
-	static char complaint[] = "unstall: cannot restore ";
-	struct saved_knob *knob = arg;
-	struct iovec message[] = {
-		{ complaint, sizeof(complaint) - 1 },
-		{ knob->path, strlen(knob->path) },
-		{ "\n", 1 },
-	};
-
-	if (!knob_write(knob->path, knob->value) || !knob->changed)
-		return;
-	restore_failed = true;
-	(void)!writev(STDERR_FILENO, message, ARRAY_SIZE(message));
+	return host_wide_check_path(path) ?: store(path, text);
 }
 
-static void keep_selected_word(char *text)
+/* As it would be written: of "always [madvise] never", the word in brackets. */
+static int read_setting(const char *path, char value[static VALUE_SIZE])
 {
-	const char *word = strchr(text, '[');
+	int err = knob_read(path, value, VALUE_SIZE);
+	const char *word = strchr(value, '[');
 	size_t len;
 
-	if (!word)
-		return;
-	len = strcspn(++word, "]");
-	memmove(text, word, len);
-	text[len] = '\0';
-}
-
-/* Remember a setting's first value, however often it is changed. */
-static int save_knob(const char *path, struct saved_knob **saved)
-{
-	size_t path_size = strlen(path) + 1;
-	struct saved_knob *knob;
-	int err;
-
-	for (*saved = saved_knobs; *saved; *saved = (*saved)->next) {
-		if (!strcmp((*saved)->path, path))
-			return 0;
-	}
-
-	knob = calloc(1, sizeof(*knob) + path_size);
-	if (!knob)
-		return -ENOMEM;
-	memcpy(knob->path, path, path_size);
-	err = knob_read(path, knob->value, sizeof(knob->value));
-	keep_selected_word(knob->value);
-	if (!err)
-		err = undo_add(restore_knob, knob);
-	if (err) {
-		free(knob);
+	if (err || !word)
 		return err;
-	}
-	knob->next = saved_knobs;
-	saved_knobs = knob;
-	*saved = knob;
+	len = strcspn(++word, "]");
+	memmove(value, word, len);
+	value[len] = '\0';
 	return 0;
 }
 
 int knob_set(const char *path, const char *fmt, ...)
 {
-	struct saved_knob *knob;
-	char text[VALUE_SIZE];
+	char text[VALUE_SIZE], value[VALUE_SIZE];
 	va_list args;
-	int err;
+	int err = host_wide_check_path(path);
 
+	if (err)
+		return err;
 	va_start(args, fmt);
 	vsnprintf(text, sizeof(text), fmt, args);
 	va_end(args);
 
-	pthread_mutex_lock(&saved_lock);
-	err = save_knob(path, &knob);
-	if (!err)
-		err = knob_write(path, text);
-	if (!err)
-		knob->changed = true;
-	pthread_mutex_unlock(&saved_lock);
-
+	err = read_setting(path, value);
 	if (err)
-		fail_errno(-err, "cannot set %s to '%s'", path, text);
-	if (err == -EACCES || err == -EPERM)
-		hint("changing kernel settings needs root");
-	return err;
+		return fail_errno(-err, "cannot read %s", path);
+	err = undo_begin(JOURNAL_SETTING, path, value);
+	if (err)
+		return err;
+	err = store(path, text);
+	/* The kernel may round the value, or spell it differently. */
+	undo_commit(read_setting(path, value) ? JOURNAL_NO_VALUE : value);
+	return err ? fail_errno(-err, "cannot set %s to '%s'", path, text) : 0;
 }
 
-bool knobs_restored(void)
+int knob_revert(const struct journal_entry *entry)
 {
-	return !restore_failed;
+	char value[VALUE_SIZE];
+	int err = read_setting(entry->path, value);
+
+	if (err == -ENOENT) {
+		notice("%s has gone, so it was not put back to %s", entry->path,
+		       entry->original);
+		return 0;
+	}
+	if (!err && !strcmp(value, entry->original))
+		return 0;
+	if (!err && strcmp(entry->value, JOURNAL_NO_VALUE) &&
+	    strcmp(entry->value, value)) {
+		notice("someone else has set %s to %s, so it stays; it was %s before the run",
+		       entry->path, value, entry->original);
+		return 0;
+	}
+	err = err ?: store(entry->path, entry->original);
+	if (err)
+		return fail_errno(-err, "cannot put %s back to %s", entry->path,
+				  entry->original);
+	return REVERTED;
 }

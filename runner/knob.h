@@ -13,15 +13,21 @@ int knob_read_u64(const char *path, uint64_t *value);
 int knob_read_field(const char *path, const char *key, uint64_t *value);
 bool knob_contains(const char *path, const char *needle);
 
-/* Quiet and async-signal-safe. For commands: nothing is restored. */
-int knob_write(const char *path, const char *text);
+/*
+ * Both refuse a file that is not the run's own, unless the run has claimed it:
+ * see host_wide.h.
+ */
 
+/* For commands: nothing is restored. Quiet, but for that refusal. */
+int knob_write(const char *path, const char *text);
 /*
  * Change a setting until the run ends, however it ends. Understands the
  * "always [madvise] never" form.
  */
 int knob_set(const char *path, const char *fmt, ...) PRINTF_LIKE(2, 3);
-/* False if a setting could not be put back. */
-bool knobs_restored(void);
+
+/* For undo.c. A value that someone has set since is theirs, and stays. */
+struct journal_entry;
+int knob_revert(const struct journal_entry *entry);
 
 #endif

@@ -10,7 +10,7 @@ bool ksm_usable(void);
 
 /*
  * Run ksmd flat out until it has seen every mergeable page often enough to
- * merge it, then stop it. Some memory must be mergeable, or it never ends.
+ * merge it, then stop it. Some memory must be mergeable, or it times out.
  */
 int ksm_merge(void);
 

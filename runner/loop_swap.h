@@ -8,4 +8,8 @@
 /* Swap to a loop device over a memfd, before other swap, until the run ends. */
 int loop_swap_on(uint64_t size);
 
+/* For undo.c. */
+struct journal_entry;
+int loop_swap_revert(const struct journal_entry *entry);
+
 #endif

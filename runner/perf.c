@@ -10,6 +10,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "runner/host_wide.h"
 #include "runner/knob.h"
 
 static int open_event(struct perf_event_attr *attr, pid_t tid, int cpu)
@@ -79,9 +80,11 @@ int perf_open_kprobe(const char *function, pid_t tid, int cpu)
 		.kprobe_func = (uintptr_t)lasting_name(function),
 	};
 	uint64_t type;
-	int err = knob_read_u64("/sys/bus/event_source/devices/kprobe/type",
-				&type);
+	int err;
 
+	if (!host_wide_allows(HOST_KPROBES))
+		return -EPERM;
+	err = knob_read_u64("/sys/bus/event_source/devices/kprobe/type", &type);
 	if (err)
 		return err;
 	if (!attr.kprobe_func)

@@ -15,6 +15,7 @@
  */
 int perf_open_tracepoint(const char *event, const char *filter, pid_t tid,
 			 int cpu);
+/* Gives -EPERM unless the run is allowed HOST_KPROBES. */
 int perf_open_kprobe(const char *function, pid_t tid, int cpu);
 
 #endif

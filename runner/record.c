@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 #include "runner/hist.h"
+#include "runner/watchdog.h"
 
 static bool any_failed, any_skipped, any_result;
 
@@ -73,6 +74,7 @@ void record_end(void)
 {
 	putchar('\n');
 	fflush(stdout);
+	watchdog_feed();
 }
 
 void record_source(const char *metric, const char *how)

@@ -77,6 +77,9 @@ $(RUNNER_DIR)/guest.bin: $(RUNNER_DIR)/guest.elf
 $(RUNNER_DIR)/runner/vmm/image.S.o: $(RUNNER_DIR)/guest.bin
 
 $(BUILD)/unit/hist: runner/hist.c guest/hist.h
+$(BUILD)/unit/journal: runner/journal_format.h $(patsubst %,runner/%.c, \
+	cgroup host_wide journal knob loop_swap perf undo util)
+$(BUILD)/unit/journal: UNIT_CPPFLAGS = -pthread -DJOURNAL_DIR='"journals"'
 $(BUILD)/unit/page: guest/page.h
 $(BUILD)/unit/size: runner/options.c runner/util.c
 

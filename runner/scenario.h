@@ -3,6 +3,7 @@
 #ifndef RUNNER_SCENARIO_H
 #define RUNNER_SCENARIO_H
 
+#include "runner/host_wide.h"
 #include "runner/options.h"
 
 struct scenario {
@@ -14,17 +15,24 @@ struct scenario {
 	 * 0 if it ran to the end, even if checks failed.
 	 */
 	int (*run)(void);
+	/* All that it may change for the whole host, whatever its options. */
+	unsigned int changes;
 };
 
-/* The linker gathers the table. */
-#define SCENARIO(id, text, table, function)                     \
+/* The linker gathers the table. @mask is of enum host_change. */
+#define HOST_WIDE_SCENARIO(id, text, table, function, mask)     \
 	static const struct scenario scenario_##id = {          \
 		.name = #id,                                    \
 		.summary = (text),                              \
 		.options = (table),                             \
 		.run = (function),                              \
+		.changes = (mask),                              \
 	};                                                      \
 	static const struct scenario *const scenario_entry_##id \
 		__attribute__((used, section("scenarios"))) = &scenario_##id
+
+/* One that touches only its own processes, and so may run beside other VMs. */
+#define SCENARIO(id, text, table, function) \
+	HOST_WIDE_SCENARIO(id, text, table, function, 0)
 
 #endif

@@ -2,11 +2,16 @@
 #include "runner/switch.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
+#include "runner/journal_format.h"
 #include "runner/knob.h"
+
+#define STAMP_FILE JOURNAL_DIR "/switched"
 
 #define PARAMETER(module, name)                                    \
 	{                                                          \
@@ -73,16 +78,11 @@ int switch_get(const char *name)
 	return err ? err : !!(bits & sw->bit);
 }
 
-int switch_set(const char *name, bool on)
+static int write_switch(const struct kernel_switch *sw, bool on)
 {
-	const struct kernel_switch *sw = find_switch(name);
 	uint64_t bits;
 	int err;
 
-	if (!sw)
-		return misuse("there is no switch called '%s'", name);
-	if (switch_get(name) < 0)
-		return fail(ENOENT, "this kernel has no switch %s", name);
 	if (!sw->bit)
 		return knob_set(sw->path, "%c", on ? 'Y' : 'N');
 
@@ -91,6 +91,25 @@ int switch_set(const char *name, bool on)
 		return fail_errno(-err, "cannot read %s", sw->path);
 	return knob_set(sw->path, "%" PRIu64,
 			on ? bits | sw->bit : bits & ~sw->bit);
+}
+
+/* The file system's own clock may not have moved since the last time. */
+static int stamp(void)
+{
+	struct timespec times[2] = { { .tv_nsec = UTIME_OMIT } };
+
+	clock_gettime(CLOCK_REALTIME, &times[1]);
+	mknod(STAMP_FILE, S_IFREG | 0644, 0);
+	if (utimensat(AT_FDCWD, STAMP_FILE, times, 0))
+		return fail_errno(errno, "cannot write " STAMP_FILE);
+	return 0;
+}
+
+int switch_set(const char *name, bool on)
+{
+	if (switch_get(name) < 0)
+		return fail(ENOENT, "this kernel has no switch %s", name);
+	return write_switch(find_switch(name), on) ?: stamp();
 }
 
 static int set_all(bool on)
@@ -107,12 +126,11 @@ static int set_all(bool on)
 	return found ? err : fail(ENOENT, "this kernel has no switches");
 }
 
-int switch_set_list(const char *list)
+static int walk_list(const char *list, int (*visit)(const char *name, bool on))
 {
 	do {
 		int err, len = (int)strcspn(list, ",");
 		char name[64];
-		bool on;
 
 		if (len < 3 || list[len - 2] != '=' ||
 		    !strchr("01", list[len - 1]))
@@ -120,11 +138,50 @@ int switch_set_list(const char *list)
 				"--switch: '%.*s' is not NAME=0 or NAME=1", len,
 				list);
 		snprintf(name, sizeof(name), "%.*s", len - 2, list);
-		on = list[len - 1] == '1';
-		err = strcmp(name, "all") ? switch_set(name, on) : set_all(on);
+		err = visit(name, list[len - 1] == '1');
 		if (err)
 			return err;
 		list += len;
 	} while (*list++);
 	return 0;
+}
+
+static int check_item(const char *name, bool on)
+{
+	(void)on;
+	if (!strcmp(name, "all") || find_switch(name))
+		return 0;
+	return misuse("there is no switch called '%s'", name);
+}
+
+int switch_check_list(const char *list)
+{
+	return walk_list(list, check_item);
+}
+
+static int set_item(const char *name, bool on)
+{
+	return strcmp(name, "all") ? switch_set(name, on) : set_all(on);
+}
+
+int switch_set_list(const char *list)
+{
+	return walk_list(list, set_item);
+}
+
+bool switch_has_path(const char *path)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(switches); i++) {
+		if (!strcmp(switches[i].path, path))
+			return true;
+	}
+	return false;
+}
+
+struct timespec switch_last_set(void)
+{
+	struct stat status = {};
+
+	stat(STAMP_FILE, &status);
+	return status.st_mtim;
 }

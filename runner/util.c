@@ -13,7 +13,8 @@ static bool misused;
 static void report(const char *prefix, int errnum, const char *fmt,
 		   va_list args)
 {
-	char text[512];
+	char text[768], line[1024];
+	int len;
 
 	vsnprintf(text, sizeof(text), fmt, args);
 	/* Messages quote the command line, which must not drive a terminal. */
@@ -21,8 +22,10 @@ static void report(const char *prefix, int errnum, const char *fmt,
 		if (*c < ' ' || *c > '~')
 			*c = '?';
 	}
-	fprintf(stderr, "%s: %s%s%s\n", prefix, text, errnum ? ": " : "",
-		errnum ? strerror(errnum) : "");
+	/* Without stdio's lock, for the sake of signal handlers. */
+	len = snprintf(line, sizeof(line), "%s: %s%s%s\n", prefix, text,
+		       errnum ? ": " : "", errnum ? strerror(errnum) : "");
+	(void)!write(STDERR_FILENO, line, len);
 }
 
 int fail_errno(int errnum, const char *fmt, ...)
@@ -59,6 +62,15 @@ int misuse(const char *fmt, ...)
 bool was_misused(void)
 {
 	return misused;
+}
+
+void notice(const char *fmt, ...)
+{
+	va_list args;
+
+	va_start(args, fmt);
+	report("unstall", 0, fmt, args);
+	va_end(args);
 }
 
 void hint(const char *fmt, ...)

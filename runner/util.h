@@ -18,6 +18,13 @@
 #define STRINGIFY(macro) STRINGIFY_TOKEN(macro)
 #define PRINTF_LIKE(fmt, args) __attribute__((format(printf, fmt, args)))
 
+enum exit_code {
+	EXIT_FINE,
+	EXIT_FAILED,
+	EXIT_MISUSE,
+	EXIT_UNKNOWN
+};
+
 /*
  * Functions return 0 or -errno, and report once, where the most is known. So
  * unless its comment says "quiet", a function that fails has said why.
@@ -30,6 +37,8 @@ int fail(int errnum, const char *fmt, ...) PRINTF_LIKE(2, 3);
 /* Likewise for a bad command line: returns -EINVAL, and the exit code is 2. */
 int misuse(const char *fmt, ...) PRINTF_LIKE(1, 2);
 bool was_misused(void);
+/* Print "unstall: MESSAGE" about something that is no failure. */
+void notice(const char *fmt, ...) PRINTF_LIKE(1, 2);
 void hint(const char *fmt, ...) PRINTF_LIKE(1, 2);
 
 /* The monotonic clock. It counts instructions under `lab/boot --icount`. */

@@ -27,6 +27,21 @@ assert_misuse() {
 	done
 }
 
+@test "host-wide scenarios are marked in the list and in their help" {
+	run -0 "$runner" --list
+	list=$output
+	for name in causes matrix numa torture; do
+		grep -q "^$name"$'\t.* \\[host-wide: KSM' <<<"$list"
+		run -0 "$runner" $name --help
+		[[ $output == *"It is host-wide: it changes KSM"*--force* ]]
+	done
+	for name in snapshot mprotect probe steady; do
+		grep "^$name"$'\t' <<<"$list" | grep -qv host-wide
+		run -0 "$runner" $name --help
+		[[ $output != *"It is host-wide"* ]]
+	done
+}
+
 @test "misuse exits with 2 and quotes the bad value" {
 	assert_misuse "usage:"
 	assert_misuse "no scenario called 'nope'" nope
@@ -41,6 +56,9 @@ assert_misuse() {
 	assert_misuse "'disk' is not one of anon, thp" snapshot --backing=anon,disk
 	assert_misuse "'' is not one of" snapshot --backing=anon,
 	assert_misuse "'early_retry=2' is not NAME=0 or NAME=1" snapshot --switch=early_retry=2
+	assert_misuse "no switch called 'nope'" snapshot --switch=early_retry=0,nope=1
+	assert_misuse "'0' is below the minimum" snapshot --timeout=0
+	assert_misuse "unexpected argument 'numa'" --restore numa
 }
 
 @test "a quoted argument cannot drive the terminal" {

@@ -244,5 +244,6 @@ static int run_causes(void)
 	return err;
 }
 
-SCENARIO(causes, "check that each invalidation is counted under its cause",
-	 option_table, run_causes);
+HOST_WIDE_SCENARIO(causes,
+		   "check that each invalidation is counted under its cause",
+		   option_table, run_causes, HOST_KSM | HOST_NUMA);

@@ -457,5 +457,6 @@ static int run_numa(void)
 	return err ?: rig_run_cases(&options, layouts, run_case);
 }
 
-SCENARIO(numa, "balance two nodes over merged, pinned and movable pages",
-	 option_table, run_numa);
+HOST_WIDE_SCENARIO(numa,
+		   "balance two nodes over merged, pinned and movable pages",
+		   option_table, run_numa, HOST_KSM | HOST_NUMA);

@@ -12,10 +12,12 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "runner/label.h"
 #include "runner/record.h"
 #include "runner/rig.h"
 #include "runner/scenario.h"
 #include "runner/uffd.h"
+#include "runner/watchdog.h"
 
 /* How many pages a disturbance takes on between two sweeps. */
 #define SLICE_PAGES 32
@@ -173,6 +175,7 @@ static int serve(struct guest *guest)
 		err = rig_wait(guest->rig) ?: action->step(guest);
 		if (!err && !guest->round++)
 			record_progress(++nr_answers, 0);
+		watchdog_expect(pause_ms);
 		if (!err && poll(&input, 1, (int)pause_ms) > 0) {
 			err = read_action(&action);
 			guest->round = 0;
@@ -196,6 +199,8 @@ static int run_steady(void)
 	syscall(SYS_set_mempolicy, MPOL_LOCAL, NULL, 0);
 	/* Whoever watches does the tracing. */
 	counters_set_tracing(TRACING_NEVER);
+	/* They may flip switches too, to see what that does. */
+	label_waive();
 	options.nr_vcpus = 1;
 	err = rig_create(&guest.rig, &options, backing);
 	if (err)

@@ -311,6 +311,7 @@ static int run_swapin(void)
 	return err ?: rig_run_cases(&options, states, run_case);
 }
 
-SCENARIO(swapin, "read swapped pages through asynchronous page faults",
-	 option_table, run_swapin);
+HOST_WIDE_SCENARIO(swapin,
+		   "read swapped pages through asynchronous page faults",
+		   option_table, run_swapin, HOST_SWAP);
 #endif

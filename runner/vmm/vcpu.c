@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "runner/vmm/arch.h"
+#include "runner/watchdog.h"
 
 #define SIGKICK SIGRTMIN
 #define THREAD_STACK_SIZE (256 * KIB)
@@ -193,6 +194,7 @@ int vcpu_wait(struct vcpu *vcpu)
 		pthread_cond_wait(&vcpu->changed, &vcpu->lock);
 	err = vcpu->err;
 	pthread_mutex_unlock(&vcpu->lock);
+	watchdog_feed();
 	return err;
 }
 

@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #include "runner/cgroup.h"
+#include "runner/watchdog.h"
 
 #define MAX_WORDS 64
 
@@ -97,6 +98,7 @@ static bool is_readable(int fd, int timeout_ms)
 {
 	struct pollfd wanted = { .fd = fd, .events = POLLIN };
 
+	watchdog_expect(timeout_ms);
 	return TEMP_FAILURE_RETRY(poll(&wanted, 1, timeout_ms)) > 0;
 }
 

@@ -116,4 +116,5 @@ static int run(void)
 	return err;
 }
 
-SCENARIO(memcached, "memcached in a guest that the host swaps", options, run);
+HOST_WIDE_SCENARIO(memcached, "memcached in a guest that the host swaps",
+		   options, run, HOST_NUMA);

@@ -3,8 +3,6 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "runner/knob.h"
@@ -15,31 +13,27 @@
 
 #define KSM_DIR "/sys/kernel/mm/ksm/"
 #define NUMA_DIR "/sys/kernel/debug/sched/numa_balancing/"
+#define SOCKET_DIR JOURNAL_DIR "/migration"
+#define SOCKET SOCKET_DIR "/socket"
 #define BALLOON_MS 250
 #define DOWNTIME_MS 1000
 
 static const struct opt options[] = { GUEST_OPTIONS, DAMAGE_OPTION, {} };
-
-static char folder[] = "/tmp/unstall-XXXXXX", socket_path[64];
 
 struct activity {
 	double ksm_scanned, ksm_copies, numa_updates, numa_faults;
 	double balloon_bytes, balloon_moved;
 };
 
-static void remove_socket(void *arg)
+/* QEMU creates the socket, and whoever can connect to it becomes the guest. */
+static int prepare_socket(void)
 {
-	(void)arg;
-	unlink(socket_path);
-	rmdir(folder);
-}
+	int err = undo_mkdir(JOURNAL_FILE, SOCKET_DIR, 0700) ?:
+			  undo_begin(JOURNAL_FILE, SOCKET, JOURNAL_NO_VALUE);
 
-static int name_socket(void)
-{
-	if (!mkdtemp(folder))
-		return fail_errno(errno, "cannot create %s", folder);
-	snprintf(socket_path, sizeof(socket_path), "%s/socket", folder);
-	return undo_add(remove_socket, NULL);
+	if (!err)
+		undo_commit(JOURNAL_NO_VALUE);
+	return err;
 }
 
 static double ksm_count(const char *path)
@@ -143,15 +137,15 @@ static int migrate(struct qemu *source, struct qemu *target)
 	int err =
 		qemu_enable(source, "auto-converge") ?:
 			qemu_command(source, "migrate-set-parameters", "'max-bandwidth': %llu, 'downtime-limit': %d", 64 * GIB, DOWNTIME_MS) ?:
-			qemu_command(target, "migrate-incoming", "'uri': 'unix:%s'", socket_path) ?:
+			qemu_command(target, "migrate-incoming", "'uri': 'unix:%s'", SOCKET) ?:
 			vm_counts_begin(&counts, source->child.pid);
 
 	if (err)
 		return err;
 	read_activity(&activity);
 	start = now_ns();
-	err = qemu_command(source, "migrate", "'uri': 'unix:%s'", socket_path) ?:
-		      await_migration(source, &activity) ?:
+	err = qemu_command(source, "migrate", "'uri': 'unix:%s'", SOCKET) ?:
+		      await_migration(source, &activity)		  ?:
 		      qemu_await_migration(target);
 	elapsed_ns = now_ns() - start;
 	read_activity(&activity);
@@ -191,7 +185,7 @@ static int run(void)
 
 	if (!workload_is_x86("migration"))
 		return 0;
-	err = workload_check_host() ?: name_socket();
+	err = workload_check_host() ?: prepare_socket();
 	if (err)
 		return err;
 	workload_begin_case("migration");
@@ -212,4 +206,5 @@ static int run(void)
 	return err;
 }
 
-SCENARIO(migration, "QEMU's live migration on a busy host", options, run);
+HOST_WIDE_SCENARIO(migration, "QEMU's live migration on a busy host", options,
+		   run, HOST_KSM | HOST_NUMA);

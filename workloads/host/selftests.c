@@ -165,7 +165,9 @@ static int run_access_tracking(void)
 
 	if (!workload_is_x86("access_tracking"))
 		return 0;
+	/* Left to create its cgroup, a test that is killed would leave it behind. */
 	err = workload_check_host() ?: workload_stop_numa_balancing();
+	err = err ?: cgroup_create_named("access_tracking_perf_test");
 	if (err)
 		return err;
 	workload_begin_case("access_tracking");
@@ -194,7 +196,8 @@ static int run_access_tracking(void)
 	return 0;
 }
 
-SCENARIO(mmu_stress, "Linux's mmu_stress_test under reclaim", options,
-	 run_mmu_stress);
-SCENARIO(access_tracking, "Linux's access_tracking_perf_test with MGLRU",
-	 options, run_access_tracking);
+HOST_WIDE_SCENARIO(mmu_stress, "Linux's mmu_stress_test under reclaim", options,
+		   run_mmu_stress, HOST_NUMA);
+HOST_WIDE_SCENARIO(access_tracking,
+		   "Linux's access_tracking_perf_test with MGLRU", options,
+		   run_access_tracking, HOST_NUMA);

@@ -10,6 +10,7 @@
 
 #include "runner/knob.h"
 #include "runner/vmm/arch.h"
+#include "runner/watchdog.h"
 
 struct qemu_config guest;
 uint64_t damage;
@@ -22,6 +23,7 @@ int workload_check_host(void)
 		return misuse("--size must allow 128M for each vCPU");
 	if (access("/dev/kvm", R_OK | W_OK))
 		return fail_errno(errno, "cannot use /dev/kvm");
+	watchdog_allow_for(guest.size);
 	return 0;
 }
 

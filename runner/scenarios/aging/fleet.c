@@ -21,6 +21,7 @@
 #include "runner/record.h"
 #include "runner/scenario.h"
 #include "runner/vmm/vm.h"
+#include "runner/watchdog.h"
 
 #define MAX_VMS 64
 
@@ -247,6 +248,7 @@ static int run_fleet(void)
 
 	if (err)
 		return err;
+	watchdog_allow_for(nr_vms * size);
 	fleet = mmap(NULL, sizeof(*fleet), PROT_READ | PROT_WRITE,
 		     MAP_SHARED | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
 	if (fleet == MAP_FAILED)

@@ -226,6 +226,6 @@ static int run_promote(void)
 	return err;
 }
 
-SCENARIO(aging_promote,
-	 "test that MGLRU keeps exactly the pages a guest touched",
-	 option_table, run_promote);
+HOST_WIDE_SCENARIO(aging_promote,
+		   "test that MGLRU keeps exactly the pages a guest touched",
+		   option_table, run_promote, HOST_THP | HOST_MGLRU);

@@ -204,5 +204,7 @@ static int run_matrix(void)
 	return err;
 }
 
-SCENARIO(matrix, "verify each change of permission on each kind of memory",
-	 option_table, run_matrix);
+HOST_WIDE_SCENARIO(matrix,
+		   "verify each change of permission on each kind of memory",
+		   option_table, run_matrix,
+		   HOST_KSM | HOST_THP | HOST_HUGETLB);

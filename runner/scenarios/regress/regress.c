@@ -105,5 +105,5 @@ static int run_regress(void)
 	return 0;
 }
 
-SCENARIO(regress, "reproduce bugs of stock KVM, which may warn", option_table,
-	 run_regress);
+HOST_WIDE_SCENARIO(regress, "reproduce bugs of stock KVM, which may warn",
+		   option_table, run_regress, HOST_THP);

@@ -15,6 +15,7 @@
 #include "runner/record.h"
 #include "runner/scenario.h"
 #include "runner/scenarios/torture/torture.h"
+#include "runner/watchdog.h"
 
 #define PROGRESS_STEPS 20
 #define POLL_US 50000
@@ -208,13 +209,18 @@ static void enable_actions(struct arena *arena)
 
 static void wait_for_end(struct arena *arena)
 {
-	uint64_t start = now_ns(), shown = 0, steps = 0;
+	uint64_t start = now_ns(), shown = 0, steps = 0, seen_tried = 0;
 
 	while (steps < PROGRESS_STEPS || nr_warm_workers < nr_workers ||
 	       nr_tried < min_actions) {
 		usleep(POLL_US);
 		if (arena->stopping || ledger_get(arena->ledger->error.seen))
 			return;
+		/* Not for ever: one worker may hang while others go on. */
+		if (nr_tried > seen_tried &&
+		    (steps < PROGRESS_STEPS || nr_tried < min_actions))
+			watchdog_feed();
+		seen_tried = nr_tried;
 		steps = (now_ns() - start) * PROGRESS_STEPS /
 			(seconds * NSEC_PER_SEC);
 		if (steps > shown && steps <= PROGRESS_STEPS)
@@ -389,5 +395,8 @@ static int run_torture(void)
 	return err;
 }
 
-SCENARIO(torture, "race everything a host does against verifying vCPUs",
-	 option_table, run_torture);
+HOST_WIDE_SCENARIO(torture,
+		   "race everything a host does against verifying vCPUs",
+		   option_table, run_torture,
+		   HOST_KSM | HOST_NUMA | HOST_THP | HOST_HUGETLB |
+			   HOST_COMPACTION | HOST_SWITCHES);
