@@ -17,22 +17,49 @@
 static const char usage[] =
 	"Usage: unstall bench SCENARIO [--OPTION=VALUE...] [--json FILE]\n"
 	"  or:  unstall bench --records FILE [--json FILE]\n"
+	"  or:  unstall bench --restore\n"
 	"Run a small KVM guest, disturb it as a host would, and measure the stall.\n"
 	"\n"
 	"      --json FILE      also write a result file; - prints it instead of the table\n"
 	"      --records FILE   read saved runner output instead of running; - is stdin\n"
-	"      --list           list the scenarios\n"
+	"      --list           list the scenarios, and mark those that are host-wide\n"
+	"      --force          make host-wide changes even beside other VMs\n"
+	"      --dry-run        only tell whether the run would be refused\n"
+	"      --restore        put back what a killed run has left changed\n"
 	"      --help           show this, or after SCENARIO, that scenario's options\n"
+	"\n"
+	"A run is host-wide if its scenario is marked so, or with --switch or\n"
+	"--trace=always. It is refused beside another VM or a mergeable process.\n"
 	"\n"
 	"Example: unstall bench snapshot --backing=memfd --size=512M --json before.json\n";
 
 struct options {
 	const char *json, *records;
-	bool help, list, version;
+	bool help, list, version, restore, dry_run;
 	/* For the runner: its path, the scenario, then the options that are not ours. */
 	char **args;
 	int nr_args;
 };
+
+/* Options without a value, which must not take the scenario for one. */
+static bool take_flag(struct options *options, const char *arg)
+{
+	if (!strcmp(arg, "--help") || !strcmp(arg, "-h")) {
+		options->help = true;
+	} else if (!strcmp(arg, "--list")) {
+		options->list = true;
+	} else if (!strcmp(arg, "--version")) {
+		options->version = true;
+	} else if (!strcmp(arg, "--restore")) {
+		options->restore = true;
+	} else if (!strcmp(arg, "--force") || !strcmp(arg, "--dry-run")) {
+		options->dry_run |= !strcmp(arg, "--dry-run");
+		options->args[options->nr_args++] = xstrdup(arg);
+	} else {
+		return false;
+	}
+	return true;
+}
 
 /* argp cannot hand on options that it does not know, so this is by hand. */
 static enum status parse_options(struct options *options, char **argv)
@@ -41,15 +68,8 @@ static enum status parse_options(struct options *options, char **argv)
 		const char *arg = *argv, *value;
 		AUTO_FREE char *joined = NULL;
 
-		if (!strcmp(arg, "--help") || !strcmp(arg, "-h")) {
-			options->help = true;
+		if (take_flag(options, arg))
 			continue;
-		}
-		if (!strcmp(arg, "--list") || !strcmp(arg, "--version")) {
-			*(arg[2] == 'l' ? &options->list : &options->version) =
-				true;
-			continue;
-		}
 		if (arg[0] != '-') {
 			if (options->args[1])
 				return report(STATUS_MISUSE,
@@ -232,6 +252,13 @@ static enum status dispatch(struct options *options)
 	if (options->list)
 		return runner_exec((char *[]){ NULL, "--list", NULL });
 
+	if (options->restore) {
+		if (scenario || options->args[2] || options->json ||
+		    options->records)
+			return report(STATUS_MISUSE,
+				      "--restore takes no other argument");
+		return runner_exec((char *[]){ NULL, "--restore", NULL });
+	}
 	if (options->records && (scenario || options->args[2]))
 		return report(
 			STATUS_MISUSE,
@@ -242,7 +269,7 @@ static enum status dispatch(struct options *options)
 		hint("'unstall bench --list' lists them; try 'unstall bench snapshot'");
 		return STATUS_MISUSE;
 	}
-	return bench(options);
+	return options->dry_run ? runner_exec(options->args) : bench(options);
 }
 
 enum status bench_main(int argc, char **argv)

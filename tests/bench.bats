@@ -8,7 +8,7 @@ load cli
 setup() {
 	cd "$BATS_TEST_TMPDIR" || return
 	mkdir out
-	export UNSTALL_RUNNER=$PWD/runner RECORDS=$FIXTURES/stock.records
+	export UNSTALL_ROOT=$PWD/root UNSTALL_RUNNER=$PWD/runner RECORDS=$FIXTURES/stock.records
 	mock 'printf "%s\n" "$@" >args; cat "$RECORDS"'
 }
 
@@ -61,6 +61,17 @@ mock_endless() {
 	[ "$(<args)" = $'snapshot\n--help' ]
 	run -0 unstall bench --list
 	[ "$(<args)" = --list ]
+}
+
+@test "--force, --dry-run and --restore take no value" {
+	run -0 unstall bench --force numa
+	[ "$(<args)" = $'numa\n--force' ]
+	mock 'echo "$*"'
+	run -0 unstall bench --dry-run numa --size 8M
+	[ "$output" = 'numa --dry-run --size=8M' ]
+	run -0 unstall bench --restore
+	[ "$output" = --restore ]
+	run -2 unstall bench --restore numa
 }
 
 @test "the runner is found beside the command and in libexec" {
@@ -229,4 +240,42 @@ mock_endless() {
 		[ -e tidied ]
 	done
 	[ -z "$(ls out)" ]
+}
+
+# mock_killed RESTORE THEN: a runner that leaves a journal, then runs THEN. For
+# --restore it runs RESTORE.
+mock_killed() {
+	mkdir -p root/run/unstall
+	mock '[[ $1 != --restore ]] || { '"$1"'; }
+	      touch root/run/unstall/host.journal; echo $$ >pid; '"$2"
+}
+
+@test "what a killed runner has changed is put back, or said to be left" {
+	mock_killed 'touch restored; exit' 'kill -KILL $$'
+	run -1 unstall bench numa
+	[ -e restored ]
+	lacks "not yet back"
+	mock_killed 'exit 1' 'kill -KILL $$'
+	run -1 unstall bench numa
+	has "this host is not yet back as it was"
+	has "unstall bench --restore"
+}
+
+@test "a child that outlives the runner does not hold up the restoring" {
+	mock_killed 'touch restored; exit' 'sleep 600 & echo $! >orphan; kill -KILL $$'
+	run timeout 60 unstall bench numa 3>&-
+	kill "$(<orphan)"
+	[ "$status" = 1 ]
+	[ -e restored ]
+}
+
+@test "a runner that will not stop is killed, and cleaned up after" {
+	mock_killed 'touch restored; exit' 'kill -STOP $$'
+	unstall bench numa 3>&- &
+	await test -s pid
+	await grep -q '^State:.T' "/proc/$(<pid)/status"
+	kill -TERM $!
+	await gone $!
+	gone "$(<pid)"
+	[ -e restored ]
 }

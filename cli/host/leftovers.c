@@ -6,7 +6,6 @@
 #include "cli/host/files.h"
 #include "cli/host/leftovers.h"
 #include "cli/util/text.h"
-#include "runner/journal_format.h"
 
 /* Of "always [madvise] never", the word in brackets. NULL if unreadable. */
 static char *read_setting(const char *path)
@@ -71,9 +70,20 @@ static json_t *examine(const struct journal_entry *entry)
 		return examine_setting(entry);
 	if (!strcmp(entry->kind, JOURNAL_SWAP))
 		return examine_swap(entry);
-	if (!strcmp(entry->kind, JOURNAL_UNDONE) || !host_has(entry->path))
+	if (!strcmp(entry->kind, JOURNAL_BOOT) ||
+	    !strcmp(entry->kind, JOURNAL_UNDONE) || !host_has(entry->path))
 		return NULL;
 	return new_leftover(entry, "still exists");
+}
+
+static bool is_of_earlier_boot(const struct journal_entry *entry)
+{
+	AUTO_FREE char *boot = NULL;
+
+	if (strcmp(entry->kind, JOURNAL_BOOT))
+		return false;
+	boot = host_read(JOURNAL_BOOT_ID);
+	return boot && strcmp(boot, entry->path);
 }
 
 static void read_journal(json_t *leftovers, FILE *journal)
@@ -87,6 +97,8 @@ static void read_journal(json_t *leftovers, FILE *journal)
 
 		if (!journal_parse(line, &entry))
 			continue;
+		if (is_of_earlier_boot(&entry))
+			return;
 		leftover = examine(&entry);
 		if (leftover)
 			json_array_append_new(leftovers, leftover);
@@ -95,15 +107,12 @@ static void read_journal(json_t *leftovers, FILE *journal)
 		exit_if_out_of_memory();
 }
 
-json_t *leftovers_list(void)
+/* Opens the next journal whose run is dead. @dir may be NULL. */
+static FILE *next_dead_journal(DIR *dir)
 {
-	DIR *dir = host_opendir(JOURNAL_DIR);
-	json_t *leftovers = json_array();
 	struct dirent *file;
 
-	if (!dir)
-		return leftovers;
-	while ((file = readdir(dir))) {
+	while (dir && (file = readdir(dir))) {
 		FILE *journal;
 
 		if (!text_ends_with(file->d_name, JOURNAL_SUFFIX))
@@ -112,9 +121,36 @@ json_t *leftovers_list(void)
 		if (!journal)
 			continue;
 		if (!journal_in_use(fileno(journal)))
-			read_journal(leftovers, journal);
+			return journal;
 		fclose(journal);
 	}
-	closedir(dir);
+	return NULL;
+}
+
+json_t *leftovers_list(void)
+{
+	DIR *dir = host_opendir(JOURNAL_DIR);
+	json_t *leftovers = json_array();
+	FILE *journal;
+
+	while ((journal = next_dead_journal(dir))) {
+		read_journal(leftovers, journal);
+		fclose(journal);
+	}
+	if (dir)
+		closedir(dir);
 	return leftovers;
+}
+
+bool leftovers_have_journal(void)
+{
+	DIR *dir = host_opendir(JOURNAL_DIR);
+	FILE *journal = next_dead_journal(dir);
+	bool found = journal;
+
+	if (journal)
+		fclose(journal);
+	if (dir)
+		closedir(dir);
+	return found;
 }

@@ -3,8 +3,9 @@
 #define UNSTALL_LEFTOVERS_H
 
 #include "cli/util/json.h"
+#include "runner/journal_format.h"
 
-#define LEFTOVERS_REMEDY "sudo unstall bench --restore"
+#define LEFTOVERS_REMEDY JOURNAL_REMEDY
 
 /*
  * What killed runs of unstall bench have left changed on this host, as a new
@@ -13,5 +14,8 @@
  * It needs no privilege.
  */
 json_t *leftovers_list(void);
+
+/* Whether a dead run has left a journal, even one that lists nothing. */
+bool leftovers_have_journal(void);
 
 #endif

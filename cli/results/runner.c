@@ -12,6 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cli/host/leftovers.h"
 #include "cli/results/records.h"
 #include "cli/results/runner.h"
 #include "cli/util/signals.h"
@@ -22,6 +23,12 @@
 #define MAX_LINE 16384
 /* Bounds the wait when a signal arrives just before poll(). */
 #define POLL_MS 250
+#define REAP_MS 2
+
+#define STOP_SECONDS 5
+/* Freeing a large guest takes time. */
+#define KILL_SECONDS 120
+#define RESTORE_SECONDS 120
 
 /* One of the runner's two outputs, and its unfinished last line. */
 struct stream {
@@ -170,35 +177,101 @@ static void drain(struct session *session, struct stream *stream)
 	}
 }
 
-/* Returns the wait status. A runner that is told to stop gets to clean up. */
-static int follow(struct session *session)
+static uint64_t seconds_from_now(unsigned int seconds)
 {
-	bool stopping = false;
-	int status = 0;
+	return now_ns() + seconds * NSEC_PER_SEC;
+}
 
-	while (session->out.fd >= 0 || session->err.fd >= 0) {
-		struct pollfd fds[] = {
-			{ .fd = session->out.fd, .events = POLLIN },
-			{ .fd = session->err.fd, .events = POLLIN },
-		};
+/* Returns whether @pid has ended by @deadline. */
+static bool reap(pid_t pid, uint64_t deadline, int *status)
+{
+	while (!waitpid(pid, status, WNOHANG)) {
+		if (now_ns() > deadline)
+			return false;
+		poll(NULL, 0, REAP_MS);
+	}
+	return true;
+}
 
-		if (!stopping && (signals_pending() || session->garbled)) {
+/* Even SIGKILL does not end a process that is stuck in the kernel. */
+static bool kill_and_reap(pid_t pid, int *status)
+{
+	kill(pid, SIGKILL);
+	return reap(pid, seconds_from_now(KILL_SECONDS), status);
+}
+
+/* Returns whether the runner had anything to say. */
+static bool relay(struct session *session)
+{
+	struct pollfd fds[] = {
+		{ .fd = session->out.fd, .events = POLLIN },
+		{ .fd = session->err.fd, .events = POLLIN },
+	};
+
+	if (poll(fds, ARRAY_SIZE(fds), POLL_MS) <= 0)
+		return false;
+	erase_bar(session);
+	if (fds[0].revents)
+		drain(session, &session->out);
+	if (fds[1].revents)
+		drain(session, &session->err);
+	draw_bar(session);
+	return true;
+}
+
+static bool has_exited(pid_t pid)
+{
+	siginfo_t info = {};
+
+	waitid(P_PID, pid, &info, WEXITED | WNOHANG | WNOWAIT);
+	return info.si_pid;
+}
+
+/*
+ * Returns whether the runner has ended. One that is told to stop gets some time
+ * to clean up. The children of a dead one may keep its outputs open.
+ */
+static bool follow(struct session *session, int *status)
+{
+	uint64_t deadline = UINT64_MAX;
+
+	while ((session->out.fd >= 0 || session->err.fd >= 0) &&
+	       now_ns() < deadline) {
+		bool exited = has_exited(session->pid);
+
+		if (deadline == UINT64_MAX &&
+		    (signals_pending() || session->garbled)) {
 			kill(session->pid, SIGTERM);
-			stopping = true;
+			deadline = seconds_from_now(STOP_SECONDS);
 		}
-		if (poll(fds, ARRAY_SIZE(fds), POLL_MS) <= 0)
-			continue;
-
-		erase_bar(session);
-		if (fds[0].revents)
-			drain(session, &session->out);
-		if (fds[1].revents)
-			drain(session, &session->err);
-		draw_bar(session);
+		if (!relay(session) && exited)
+			break;
 	}
 	erase_bar(session);
-	TEMP_FAILURE_RETRY(waitpid(session->pid, &status, 0));
-	return status;
+	if (deadline == UINT64_MAX)
+		deadline = seconds_from_now(KILL_SECONDS);
+	return reap(session->pid, deadline, status) ||
+	       kill_and_reap(session->pid, status);
+}
+
+/* In a session of its own, so that another Ctrl-C cannot cut it short. */
+static void restore_host(void)
+{
+	pid_t pid = fork();
+	int status = -1;
+
+	if (!pid) {
+		setsid();
+		signal(SIGPIPE, SIG_IGN);
+		_exit(runner_exec((char *[]){ NULL, "--restore", NULL }));
+	}
+	if (pid > 0)
+		reap(pid, seconds_from_now(RESTORE_SECONDS), &status);
+	if (!status)
+		return;
+	report(0, "this host is not yet back as it was");
+	hint("'unstall check' lists what is left, and '%s' tries again",
+	     LEFTOVERS_REMEDY);
 }
 
 static enum status conclude(struct session *session, int status,
@@ -231,6 +304,7 @@ enum status runner_run(char **args, json_t **result)
 			    !text_equal(getenv("TERM"), "dumb"),
 	};
 	enum status status;
+	int ending;
 
 	*result = NULL;
 	signals_defer();
@@ -238,7 +312,18 @@ enum status runner_run(char **args, json_t **result)
 		return STATUS_FAILED;
 
 	records_init(&session.records, "the runner's output");
-	status = conclude(&session, follow(&session), result);
+	if (follow(&session, &ending)) {
+		status = conclude(&session, ending, result);
+		if (WIFSIGNALED(ending) && leftovers_have_journal())
+			restore_host();
+	} else {
+		status = report(STATUS_FAILED,
+				"the runner (pid %d) is stuck in the kernel",
+				session.pid);
+		hint("once it has gone, '%s' puts back what it changed",
+		     LEFTOVERS_REMEDY);
+	}
 	records_destroy(&session.records);
+	signals_deliver();
 	return status;
 }
