@@ -102,7 +102,7 @@ result() {
 @test "bad options are refused before anything boots" {
 	for args in --runs=0 --runs=x --size=100M --size=lots --vcpus=3 --arch=riscv64 \
 		--bogus spark '--arch=arm64 snapshot' --here= '--here=a.json --arch=arm64' \
-		--stock=nowhere; do
+		--stock=nowhere --force; do
 		# shellcheck disable=SC2086 # some are two words
 		run -2 workloads/run $args
 		has 'workloads/run: '
@@ -230,9 +230,44 @@ crash() {
 
 @test "--here keeps an earlier result if nothing could be measured" {
 	echo earlier >mine.json
-	stub driver <<<'head -n 1 stock.records; echo "end status=failed"; exit 1'
+	stub driver <<-'EOF'
+		[[ $* != *--dry-run ]] || exit 0
+		head -n 1 stock.records; echo "end status=failed"; exit 1
+	EOF
 	run -1 workloads/run --here=mine.json memcached
+	has "nothing was measured"
 	[[ $(<mine.json) == earlier ]]
+}
+
+@test "--here runs nothing if any workload would be refused, unless forced" {
+	echo earlier >mine.json
+	stub driver <<-'EOF'
+		[[ $1 == snapshot || $* == *--force* ]] || { echo "the VM 'web'" >&2; exit 1; }
+		[[ $* == *--dry-run ]] || echo "$*" >>ran
+		cat stock.records
+	EOF
+	run -1 workloads/run --here=mine.json --runs=1 snapshot migration
+	has "the VM 'web'"
+	has "migration was refused"
+	[[ ! -e ran && $(<mine.json) == earlier ]]
+	run -0 workloads/run --here=mine.json --runs=1 --force snapshot migration
+	grep -q '^migration .* --force$' ran
+}
+
+@test "make workloads-here is forced by FORCE=1 alone" {
+	run -0 make -n -C "$TOP" workloads-here JSON=a.json FORCE=1
+	has --force
+	run -0 make -n -C "$TOP" workloads-here JSON=a.json FORCE=0
+	lacks --force
+}
+
+@test "--here puts back what a killed driver has changed" {
+	stub driver <<-'EOF'
+		[[ $1 != --restore ]] || exec touch restored
+		[[ $* == *--dry-run ]] || kill -KILL $$
+	EOF
+	run -1 workloads/run --here=mine.json --runs=1 migration
+	[[ -e restored ]]
 }
 
 @test "6.12 gets its own guest kernel, and 7.3's selftests" {

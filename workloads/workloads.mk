@@ -11,7 +11,8 @@ workloads:
 	@BUILD=$(BUILD) workloads/run --arch=$(ARCH) $(WORKLOAD_FLAGS) $(WORKLOADS)
 
 workloads-here:
-	@BUILD=$(BUILD) workloads/run --here='$(JSON)' $(WORKLOAD_FLAGS) $(WORKLOADS)
+	@BUILD=$(BUILD) workloads/run --here='$(JSON)' $(WORKLOAD_FLAGS) \
+		$(if $(filter 1,$(FORCE)),--force) $(WORKLOADS)
 
 WORKLOAD_DIR := $(RUNNER_DIR)/workloads
 DRIVER_OBJS := $(patsubst %,$(RUNNER_DIR)/%.o,$(wildcard workloads/host/*.c))
