@@ -196,7 +196,24 @@ Run a small guest, disturb it, and print the median and spread of each figure.
 *unstall bench* _scenario_ *--help* lists a scenario's options.
 
 *--list*
-	List the scenarios.
+	List the scenarios, and mark those that change settings of the whole host.
+
+*--force*
+	Start a host-wide run even beside another VM or a process with mergeable
+	memory. A run is host-wide if its scenario is marked so, or with *--switch* or
+	*--trace=always*. Only one goes at a time, even with this option. Pages that
+	KSM merges in other VMs stay merged.
+
+*--dry-run*
+	Only tell whether the run would be refused.
+
+*--timeout* _seconds_
+	Fail if one wait takes longer. The default is 300, and 20 more for each GiB
+	of guest RAM.
+
+*--restore*
+	Put back what a killed run has left changed, from its journal in
+	_/run/unstall_. Every run as root does this first.
 
 *--json* _file_
 	Also write a result file. With *-*, print it instead of the table.
