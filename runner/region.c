@@ -11,6 +11,7 @@
 #include "runner/backing.h"
 #include "runner/compat.h"
 #include "runner/knob.h"
+#include "runner/thp.h"
 
 #define THP_DIR "/sys/kernel/mm/transparent_hugepage"
 #define HUGETLB_POOL "/proc/sys/vm/nr_hugepages"
@@ -20,7 +21,7 @@ static bool select_policy(const char *path, const char *policy)
 {
 	if (knob_contains(path, "[always]") || knob_contains(path, "advise]"))
 		return true;
-	return !access(path, W_OK) && !knob_set(path, "%s", policy);
+	return !access(path, W_OK) && !thp_set_policy(path, policy);
 }
 
 static const char *enable_mthp(void)

@@ -10,6 +10,7 @@
 #define KIB (1ULL << 10)
 #define MIB (1ULL << 20)
 #define GIB (1ULL << 30)
+#define NSEC_PER_MSEC 1000000ULL
 #define NSEC_PER_SEC 1000000000ULL
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))

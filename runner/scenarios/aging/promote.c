@@ -18,6 +18,7 @@
 #include "runner/record.h"
 #include "runner/scenario.h"
 #include "runner/scenarios/aging/subject.h"
+#include "runner/thp.h"
 
 #define CLEAR_REFS "/proc/self/clear_refs"
 #define MTHP "/sys/kernel/mm/transparent_hugepage/hugepages-%" PRIu64 "kB/%s"
@@ -122,10 +123,10 @@ static int fill_with_folios(struct subject *subject)
 
 	snprintf(path, sizeof(path), MTHP,
 		 (uint64_t)(host_huge_page_size() / KIB), "enabled");
-	err = knob_set(path, "never");
+	err = thp_set_policy(path, "never");
 	snprintf(path, sizeof(path), MTHP, (uint64_t)(folio_size / KIB),
 		 "enabled");
-	err = err ?: knob_set(path, "madvise");
+	err = err ?: thp_set_policy(path, "madvise");
 	if (!err && madvise(ram->hva, ram->size, MADV_HUGEPAGE))
 		err = fail_errno(errno, "cannot ask for large folios");
 
