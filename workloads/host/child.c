@@ -115,12 +115,13 @@ void child_kill(struct child *child)
 	reap(child);
 }
 
-int lines_read(struct lines *lines, char **line, int timeout_ms)
+int lines_read(struct lines *lines, char **line, uint64_t deadline)
 {
 	for (;;) {
 		char *start = lines->buffer + lines->start;
 		size_t len = lines->end - lines->start;
 		char *end = memchr(start, '\n', len);
+		uint64_t now = now_ns();
 		ssize_t got;
 
 		if (end) {
@@ -135,7 +136,9 @@ int lines_read(struct lines *lines, char **line, int timeout_ms)
 		lines->start = 0;
 		memmove(lines->buffer, start, lines->end);
 
-		if (!is_readable(lines->fd, timeout_ms))
+		if (now >= deadline ||
+		    !is_readable(lines->fd,
+				 (int)((deadline - now) / NSEC_PER_MSEC)))
 			return -EAGAIN;
 		got = read(lines->fd, lines->buffer + lines->end,
 			   sizeof(lines->buffer) - lines->end);

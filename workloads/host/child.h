@@ -37,7 +37,7 @@ struct lines {
 	char buffer[32768];
 };
 
-/* Quiet. Returns -EAGAIN when time is up, and -EPIPE at the end. */
-int lines_read(struct lines *lines, char **line, int timeout_ms);
+/* Quiet. Returns -EAGAIN once now_ns() is past @deadline, and -EPIPE at the end. */
+int lines_read(struct lines *lines, char **line, uint64_t deadline);
 
 #endif

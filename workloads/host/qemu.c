@@ -83,9 +83,16 @@ static int launch(struct qemu *qemu, const struct qemu_config *config,
 	return child_start(&qemu->child, line, &setup);
 }
 
-static int read_line(struct lines *lines, char **line, const char *who)
+/* One for all the lines of an answer: a guest that hangs may still talk. */
+static uint64_t deadline_in(int timeout_ms)
 {
-	int err = lines_read(lines, line, PATIENCE_MS);
+	return now_ns() + timeout_ms * NSEC_PER_MSEC;
+}
+
+static int read_line(struct lines *lines, char **line, uint64_t deadline,
+		     const char *who)
+{
+	int err = lines_read(lines, line, deadline);
 
 	if (err == -EAGAIN)
 		return fail(ETIMEDOUT, "%s does not answer", who);
@@ -103,6 +110,7 @@ static void note_event(struct qemu *qemu, const char *line)
 int qemu_command(struct qemu *qemu, const char *name, const char *arguments,
 		 ...)
 {
+	uint64_t deadline = deadline_in(PATIENCE_MS);
 	char members[512], *line;
 	va_list args;
 	int err;
@@ -113,7 +121,7 @@ int qemu_command(struct qemu *qemu, const char *name, const char *arguments,
 	dprintf(qemu->to_monitor, "{'execute': '%s', 'arguments': {%s}}\n",
 		name, members);
 
-	while (!(err = read_line(&qemu->monitor, &line, "QEMU"))) {
+	while (!(err = read_line(&qemu->monitor, &line, deadline, "QEMU"))) {
 		qemu->reply = line;
 		if (!strncmp(line, "{\"return\"", 9))
 			break;
@@ -150,10 +158,11 @@ double qemu_reply_number(const struct qemu *qemu, const char *name)
 
 int qemu_poll_migration(struct qemu *qemu, int timeout_ms)
 {
+	uint64_t deadline = deadline_in(timeout_ms);
 	char *line;
 
 	while (!qemu->migrated && !qemu->migration_failed) {
-		int err = lines_read(&qemu->monitor, &line, timeout_ms);
+		int err = lines_read(&qemu->monitor, &line, deadline);
 
 		if (err)
 			return err == -EAGAIN ? err :
@@ -193,12 +202,14 @@ int qemu_find_ram(struct qemu *qemu, char **ram)
 
 static int await_guest(struct qemu *qemu, const char *what)
 {
+	uint64_t deadline = deadline_in(PATIENCE_MS);
 	size_t len = 0;
 	char *line;
 	int err;
 
 	*qemu->said = '\0';
-	while (!(err = read_line(&qemu->console, &line, "the guest"))) {
+	while (!(err = read_line(&qemu->console, &line, deadline,
+				 "the guest"))) {
 		if (!strcmp(line, "@ok"))
 			return 0;
 		if (!strcmp(line, "@fail"))

@@ -57,7 +57,7 @@ static int await_selftest(struct selftest *test, struct child *child)
 	uint64_t start = now_ns();
 
 	while ((test->status = child_wait(child, REST_MS)) == -EAGAIN) {
-		if (now_ns() - start > PATIENCE_MS * 1000000ULL) {
+		if (now_ns() - start > PATIENCE_MS * NSEC_PER_MSEC) {
 			child_kill(child);
 			return fail(ETIMEDOUT, "%s does not end", test->line);
 		}
