@@ -12,14 +12,16 @@
 #define KSM_RUN_MERGE 1
 #define TUNER_UNIT "system.slice/ksmtuned.service"
 
-static bool is_running(const char *program)
+static bool is_running(struct finding *finding, const char *program)
 {
 	DIR *processes = host_opendir("/proc");
 	struct dirent *process;
 	bool found = false;
 
-	if (!processes)
+	if (!processes) {
+		doubt_unreadable(finding, "/proc");
 		return false;
+	}
 	while (!found && (process = readdir(processes))) {
 		AUTO_FREE char *name = NULL;
 
@@ -32,12 +34,12 @@ static bool is_running(const char *program)
 }
 
 /* A unit has a cgroup while it runs, which shows even where /proc hides it. */
-static enum ksm_tuner find_tuner(void)
+static enum ksm_tuner find_tuner(struct finding *finding)
 {
 	if (host_has("/sys/fs/cgroup/" TUNER_UNIT) ||
 	    host_has("/sys/fs/cgroup/systemd/" TUNER_UNIT))
 		return TUNER_SERVICE;
-	return is_running("ksmtuned") ? TUNER_OTHER : TUNER_NONE;
+	return is_running(finding, "ksmtuned") ? TUNER_OTHER : TUNER_NONE;
 }
 
 void ksm_read(struct finding *finding, struct ksm *ksm)
@@ -49,7 +51,7 @@ void ksm_read(struct finding *finding, struct ksm *ksm)
 	ksm->nr_merged =
 		nr_saved + setting_number(finding, KSM_DIR "/pages_shared");
 	ksm->saved_kib = nr_saved * (getpagesize() >> 10);
-	ksm->tuner = find_tuner();
+	ksm->tuner = find_tuner(finding);
 }
 
 void ksm_applies(struct finding *finding)

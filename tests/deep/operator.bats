@@ -17,7 +17,7 @@ setup_file() {
 		host causes qemu_causes
 		lab_command wss 'cat /tmp/qemu-wss'
 		operator_boot qemu-$kernel $kernel --numa --swap 128M --timeout 1800 \
-			--add "$GUEST:/guest"
+			--add "$GUEST/linux:/guest" --add "$GUEST/qemu:/qemu"
 
 		host crowd 'crowd 64'
 		host name odd_name
@@ -37,15 +37,17 @@ setup_file() {
 	operator_boot wss stock --icount --timeout 900
 }
 
-# The lab's own kernel, with a shell that reads 24 MiB of identical pages.
+# The workloads' QEMU, and the lab's kernel with a shell that reads 24 MiB of identical pages.
 make_guest() {
-	local root=$BATS_FILE_TMPDIR/initrd kernel busybox
+	local root=$BATS_FILE_TMPDIR/initrd kernel kit busybox
 
 	[[ ! -d $GUEST ]] || return 0
 	kernel=$("$TOP/lab/kernel" x86_64 stock)
 	busybox=$(unpacked busybox-static)
-	mkdir -p "$GUEST" "$root"
-	cp "$kernel/Image" "$GUEST"
+	kit=$("$TOP/workloads/kit" x86_64)
+	mkdir -p "$GUEST/linux" "$root"
+	cp -r "$kit/host" "$GUEST/qemu"
+	cp "$kernel/Image" "$GUEST/linux"
 	cp "$(find "$busybox" -path '*/bin/busybox' -print -quit)" "$root"
 	head -c 24M < <(yes unstall) >"$root/data"
 	cat >"$root/init" <<-'EOF'
@@ -54,7 +56,7 @@ make_guest() {
 		while :; do /busybox cat /data | /busybox wc -c >/count; /busybox sleep 1; done
 	EOF
 	chmod +x "$root/init"
-	(cd "$root" && find . | cpio --quiet -o -H newc) >"$GUEST/initrd"
+	(cd "$root" && find . | cpio --quiet -o -H newc) >"$GUEST/linux/initrd"
 }
 
 qemu_guests() {

@@ -200,6 +200,27 @@ probe() {
 	echo 0 >/proc/sys/kernel/numa_balancing
 }
 
+# What a probe does to the host and to a guest that runs beside it.
+probe_beside_guest() {
+	local settings=(/sys/kernel/mm/{ksm/run,lru_gen/enabled,transparent_hugepage/enabled}
+		/proc/sys/{kernel/numa_balancing,vm/nr_hugepages} /proc/swaps)
+	local before faults
+
+	start_guest a
+	faults=$(echo /sys/kernel/debug/kvm/*/pf_taken)
+	before=$(cat "${settings[@]}" "$faults")
+	unstall check --probe --json || :
+	tell_guest a rest
+	[[ $(cat "${settings[@]}" "$faults") == "$before" ]]
+}
+
+# with_setting FILE VALUE RESET COMMAND...
+with_setting() {
+	echo "$2" >"$1"
+	"${@:4}"
+	echo "$3" >"$1"
+}
+
 probe_as_user() {
 	chmod 666 /dev/kvm
 	as_nobody unstall check --probe --json || :
@@ -221,7 +242,7 @@ probe_with_each_off() {
 
 # The tests in tests/deep/
 
-# start_qemu NAME COMMAND...: a Linux guest that keeps reading 24 MiB.
+# start_qemu NAME NAME_OPTION [WRAPPER]...: a Linux guest that keeps reading 24 MiB.
 start_qemu() {
 	local fd
 
@@ -230,9 +251,11 @@ start_qemu() {
 	touch "/tmp/$1.out"
 	(
 		echo 0 >"/sys/fs/cgroup/$1/cgroup.procs"
-		exec "${@:2}" -accel kvm -cpu host -M q35,memory-backend=ram \
+		exec "${@:3}" /qemu/qemu-system-x86_64 --library-path /qemu/lib /qemu/qemu \
+			-L /qemu/firmware -bios qboot.rom -name "$2" \
+			-accel kvm -cpu host -M q35,memory-backend=ram \
 			-object memory-backend-ram,id=ram,size=128M,merge=off \
-			-nodefaults -display none -device virtio-balloon-pci \
+			-nodefaults -display none -device virtio-balloon-pci,disable-modern=on \
 			-monitor "pipe:/tmp/$1" -serial "file:/tmp/$1.serial" \
 			-kernel /guest/Image -initrd /guest/initrd \
 			-append 'console=ttyS0 quiet'
@@ -250,9 +273,11 @@ monitor() {
 
 qemu_causes() {
 	tune_host
-	start_qemu web qemu-system-x86_64 -name guest=web,debug-threads=on
+	# The kit's QEMU runs through its own loader, whose name is what top sees.
+	ln -s ld.so /qemu/qemu-system-x86_64
+	start_qemu web guest=web,debug-threads=on
 	# A policy of its own keeps NUMA balancing away from this one.
-	start_qemu db numactl --localalloc qemu-system-x86_64 -name db
+	start_qemu db db numactl --localalloc
 	unstall wss web --window 5 --json >/tmp/qemu-wss
 	start_top 4
 	observe web numa true

@@ -8,14 +8,19 @@
 load lab
 load operator
 
+MPROTECT_HUGETLB='unstall-runner mprotect --backing hugetlb --size 4M --repeats 1'
+
 setup_file() {
 	local kernel
 
 	for kernel in stock patched; do
 		host probe probe
+		host beside probe_beside_guest
 		if [[ $kernel == patched ]]; then
 			lab_command bench 'unstall bench mprotect --size 2M --repeats 1 --json /tmp/a.json'
 			lab_command compare 'unstall compare --brief /tmp/a.json /tmp/a.json'
+			host hugetlb 'with_setting /proc/sys/vm/nr_hugepages 2 0 probe'
+			host hugetlb_faults "with_setting /proc/sys/vm/nr_hugepages 2 0 $MPROTECT_HUGETLB"
 		fi
 		host causes 'causes 1'
 		host wss 'working_set 32M 8M'
@@ -46,6 +51,25 @@ measured_8_of_32() {
 	lab_result patched probe
 	holds "$PROBED | length == 8"
 	holds "[.stalls[].name] - $(in_state fixed) == [\"ksm\"]"
+}
+
+# bats test_tags=stock
+@test "beside a guest, the probe sets no kprobe and changes nothing" {
+	lab_result stock beside
+	holds "$PROBED"' == ["release", "protect", "huge-split", "vma-split", "retry"]'
+	holds '.stalls[] | select(.name == "aging-lock").evidence | test("not probed.*kprobe")'
+}
+
+@test "beside a guest, the probe of the patched kernel lacks nothing" {
+	lab_result patched beside
+	holds "$PROBED | length == 7"
+}
+
+@test "with a hugetlb pool, check is exposed where such a guest loses its mappings" {
+	lab_result patched hugetlb
+	holds "$(in_state exposed)"' == ["release", "protect"]'
+	lab_result patched hugetlb_faults
+	assert_samples faults '>=' 2
 }
 
 @test "bench drives the real runner, and compare reads what it wrote" {

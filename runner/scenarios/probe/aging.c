@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "runner/host_wide.h"
 #include "runner/pagemap.h"
 #include "runner/scenarios/probe/probe.h"
 
@@ -51,7 +52,9 @@ static int count_locks(struct rig *rig, int fd, struct outcome *outcome)
 
 	if (!how) {
 		outcome->obstacle =
-			"it needs a kprobe, which is not set beside other VMs or under lockdown";
+			host_wide_allows(HOST_KPROBES) ?
+				"it needs a kprobe, which this kernel refuses" :
+				"it needs a kprobe, which would slow other VMs down";
 		return 0;
 	}
 	err = mark_idle(rig, fd, &aging) ?: discard_pages(rig, &control);
