@@ -33,7 +33,11 @@ _unstall() {
 			grep -Eo -- '--[a-z-]+' | sort -u)"
 	elif [[ $previous == --sort ]]; then
 		_unstall_words 'faults retries invalidations zapped aged waits cause name pid'
-	elif [[ $previous == bench ]]; then
+	elif [[ ${help[*]} == 'lab host' && $previous == --kernel ]]; then
+		_unstall_words '6.1 6.12 7.3 patched'
+	elif [[ ${help[*]} == 'lab host' && $previous == --arch ]]; then
+		_unstall_words 'x86_64 arm64'
+	elif [[ ${help[*]} == bench && $previous == @(bench|--force|--dry-run) ]]; then
 		_unstall_words "$("$program" bench --list 2>/dev/null | cut -f1)"
 	fi
 }

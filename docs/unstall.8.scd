@@ -19,8 +19,13 @@ and why. It works on a stock kernel, and is exact on one with the unstall patch
 series.
 
 It never stops a VM, talks to its monitor, resets a counter or mounts anything.
-What it cannot measure it shows as *-*, *unknown* or _null_, never as 0. Bytes
-in a name that are not printable UTF-8 are written as \\xNN in every output.
+What it cannot measure it shows as *-*, *unknown* or _null_, never as 0.
+
+All text is UTF-8, whatever the locale. Bytes in a name that are not printable
+UTF-8 are written as \\xNN in every output.
+
+An output _file_ is replaced in one step, after following any symbolic link. A
+pipe, a device or an open descriptor, such as /dev/stdout, is added to instead.
 
 Every command takes *--help* and *--version*. A _time_ is a number of seconds,
 or one such as 500ms or 5m.
@@ -150,6 +155,10 @@ CAUSE is the source of most invalidations: *reclaim*, *ksm*, *numa* (balancing),
 *split* (of huge pages), *protect* or *discard* (by the monitor itself, as for a
 snapshot or a balloon), *other*, *none* or *unknown*.
 
+*top* does not wait for a VMM that is stuck with its mmap lock held. Its VM keeps
+its name if it is libvirt's, or if the same *top* or any *metrics* saw it earlier.
+Otherwise the name is (kvm/_id_), with a note.
+
 In JSON, a sample has _time_, _seconds_, _complete_ (no VM can have been
 missed), _lost_events_, _notes_ and _vms_. A VM has _name_, _id_, _pid_, _vmm_,
 _state_ (running, new or exited), _cause_, _per_second_, _causes_per_second_,
@@ -160,7 +169,9 @@ and _cause_totals_ (where the kernel counts), and _notes_.
 
 Measure how much of its RAM a VM touches, through idle page tracking. A huge
 page counts whole. Merged and zero pages are reported as untracked, and hugetlb
-cannot be measured.
+cannot be measured. The kernel needs CONFIG_IDLE_PAGE_TRACKING, which Debian's
+lack and those of *lab kernel-deb* have. *wss* gives up on a VMM that is stuck
+with its mmap lock held for 5 seconds.
 
 *-w*, *--window* _time_
 	How long to watch. The default is 10 seconds. If marking the pages
@@ -224,7 +235,8 @@ Run a small guest, disturb it, and print the median and spread of each figure.
 ## unstall compare _a.json_ _b.json_
 
 Print two result files side by side, with ratios if they are comparable. A file
-over 8 MiB, or nested deeper than 16 levels, is refused.
+over 8 MiB, or nested deeper than 16 levels, is refused. A failed check or wrong
+bytes in any repeat of either file make it fail, whichever rows are shown.
 
 *-b*, *--brief*
 	Only faults per page and p99 latency.
@@ -240,9 +252,11 @@ over 8 MiB, or nested deeper than 16 levels, is refused.
 
 ## unstall lab _job_ [_argument_...]
 
-Build, apply and try out the kernel series. No job changes the running kernel or
-installs one. On Debian, a job installs the packages that it lacks through
-*sudo*(8); without that, it names them and the command for root to run.
+Build, apply and try out the kernel series. The jobs are in the package
+*unstall-lab*; all other commands need only *unstall*. No job changes the running
+kernel or installs one. On Debian, a job installs the packages that it lacks
+through *sudo*(8), but never upgrades, replaces or removes one. Elsewhere, or
+without *sudo*, it names them and the command for root to run.
 *unstall lab* _job_ *--help* lists a job's options.
 
 *compare* [_arch_]
@@ -269,6 +283,37 @@ installs one. On Debian, a job installs the packages that it lacks through
 	The steps of *compare*: install packages, fetch Linux, build a kernel,
 	and run commands in an emulated host.
 
+*host* [_option_...] [*--* _command_...]
+	Boot an emulated Debian with systemd, node_exporter, the package *unstall*
+	and two libvirt guests, web and db. Run each _command_ in bash as root, or
+	give a shell. Every boot starts from the same disk, which the first one
+	makes.
+
+	*--kernel* _kernel_
+		Debian's 6.1, 6.12 (the default) or 7.3, patched, or a folder from
+		*lab kernel*.
+
+	*--arch* _arch_
+		x86_64 (the default), or arm64, which has no libvirt.
+
+	*--no-guests*
+		Start no guests.
+
+	*--cpus* _n_, *--memory* _size_, *--swap* _size_, *--numa*
+		The machine. It has 2 CPUs, 2G, no swap and one node by default.
+
+	*--append* _arguments_
+		More kernel arguments.
+
+	*--add* _file_[:_path_]
+		Copy a file or folder in, by default to /bin.
+
+	*--timeout* _seconds_
+		How long the commands may take. The default is 1800.
+
+	*--out* _folder_
+		Keep the results there and print nothing.
+
 # PRIVILEGES
 
 [[ *Command*
@@ -293,7 +338,7 @@ installs one. On Debian, a job installs the packages that it lacks through
 :  /dev/kvm; root for userfaultfd, tracing and host settings
 :  fails, or leaves figures out
 |  lab
-:  sudo, if packages are missing
+:  sudo, if packages are missing or to make the disk of host
 :  names them, and fails
 
 *top* works under lockdown, unless a stock kernel was booted with
@@ -338,6 +383,9 @@ _~/.local/state/unstall_
 _~/.cache/unstall_
 	Its sources and kernels, which are safe to delete. It follows
 	*XDG_CACHE_HOME*.
+
+_/run/unstall-metrics_
+	The names of the VMs that *metrics* last saw, which are safe to delete.
 
 _share/doc/unstall/docs_
 	The documentation, under the prefix of the installation.

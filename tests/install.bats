@@ -104,6 +104,9 @@ lab_make() {
 			[[ $option == --usage ]] || grep -qe "$option" <<<"$page"
 		done
 	done
+	for option in $(complete_line lab host --); do
+		grep -qe "$option" <<<"$page"
+	done
 	for stall in $(UNSTALL_ROOT=/absent unstall check --json | jq -r '.stalls[].name'); do
 		grep -qx "$stall" <<<"$page"
 	done
@@ -117,5 +120,8 @@ lab_make() {
 	[ "$(complete_line bench snapshot --js)" = --json ]
 	[ "$(complete_line lab kernel-)" = kernel-deb ]
 	[ "$(complete_line lab apply --g)" = --groups ]
+	[ "$(complete_line bench --force snap)" = snapshot ]
+	[ "$(complete_line lab host --no)" = --no-guests ]
+	[ "$(complete_line lab host --kernel 6)" = '6.1 6.12' ]
 	[ "$(complete_line top --sort = z)" = zapped ]
 }

@@ -366,7 +366,7 @@ struct monitor *monitor_create(uint64_t interval_ns)
 	/* Tracing is slow to start: begin the interval anew once it has. */
 	json_decref(monitor_sample(monitor));
 	for (size_t i = 0; i < monitor->nr_vms; i++) {
-		if (monitor->vms[i].traced.known[STAT_INVALIDATIONS]) {
+		if (!monitor->vms[i].counted.known[STAT_INVALIDATIONS]) {
 			json_decref(monitor_sample(monitor));
 			break;
 		}
