@@ -33,9 +33,8 @@ install-command: $(BUILD)/unstall $(BUILD)/unstall.8 runner
 install-lab:
 	dist/source $(LAB_DIR)
 	ln -sfnr $(call staged,$(bindir)/unstall) $(LAB_DIR)/command
-	digest=$$(find Makefile cli guest lab runner tests/upstream workloads \
-		-type f -print0 | LC_ALL=C sort -z | xargs -0 cat | sha256sum | \
-		cut -c1-12) && \
+	digest=$$(cd $(LAB_DIR) && find . -type f ! -name installed.mk -print0 | \
+		LC_ALL=C sort -z | xargs -0 cat | sha256sum | cut -c1-12) && \
 	sed "s/@digest@/$$digest/" dist/installed.mk >$(LAB_DIR)/installed.mk
 	chmod 644 $(LAB_DIR)/installed.mk
 

@@ -40,6 +40,11 @@ limited() {
 	timeout --signal KILL 20 prlimit --as=$((1 << 30)) "$@"
 }
 
+# foreground COMMAND...: run it as a terminal would, in a process group of its own.
+foreground() {
+	(ulimit -c 0 && exec setsid -w env --default-signal "$@")
+}
+
 gone() {
 	[[ ! -e /proc/$1 ]] || grep -qs '^State:.Z' "/proc/$1/status"
 }

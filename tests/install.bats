@@ -91,6 +91,53 @@ lab_make() {
 	lacks jansson
 }
 
+@test "the command alone installs no patch, and says where the lab is" {
+	MAKEFLAGS='' make -s -C "$TOP" install-command BUILD="${BUILD:-build}" \
+		DESTDIR="$BATS_TEST_TMPDIR"
+	[[ -z $(find "$BATS_TEST_TMPDIR" -name '*.patch') ]]
+	run -0 "$BATS_TEST_TMPDIR/usr/local/bin/unstall" bench --list
+	if [[ ! -e /usr/local/share/unstall/lab ]]; then
+		run -1 "$BATS_TEST_TMPDIR/usr/local/bin/unstall" lab compare
+		has 'install the package unstall-lab'
+	fi
+}
+
+@test "the checkout, DESTDIR and each folder may have any name" {
+	cd "$BATS_TEST_TMPDIR"
+	"$TOP/dist/source" "$ODD_NAME"
+	mkdir "$ODD_NAME/build"
+	cp -a "$BUILT"/{cli,"$(uname -m | sed s/aarch64/arm64/)"} "$ODD_NAME/build"
+	prefix=$PWD/prefix/$ODD_NAME\$x
+	# With the programs apart, only the paths that were compiled in lead to the rest.
+	MAKEFLAGS='' make -s -C "$ODD_NAME" install BUILD=build DESTDIR="$PWD/stage/$ODD_NAME" \
+		prefix="${prefix//\$/\$\$}" bindir="$PWD/apart/R&D 100%/bin"
+	mv "stage/$ODD_NAME$PWD"/* .
+	[[ -z $(find stage ! -type d) ]]
+
+	unstall=$PWD/apart/'R&D 100%'/bin/unstall
+	run -0 "$unstall" bench --list
+	run -0 "$unstall" lab group patches counters
+	[[ ${lines[0]} == "$prefix"/share/unstall/kernel/7.3/* ]]
+	[[ $prefix/share/unstall/command -ef $unstall ]]
+	grep -F "sh \"$PWD/apart/R&D 100%%/bin/unstall\" metrics " "$prefix"/lib/systemd/system/*.service
+}
+
+@test "an installation that fails or is interrupted leaves a whole series" {
+	before=$(cd share/unstall && find . | sort)
+	mkdir "$BATS_TEST_TMPDIR/bin"
+	for end in 'exit 2' 'kill -QUIT 0'; do
+		cat >"$BATS_TEST_TMPDIR/bin/tar" <<-EOF
+			#!/bin/bash
+			[[ \$1 == -xf ]] || exec /bin/tar "\$@"
+			head -c 99999 | /bin/tar "\$@"
+			$end
+		EOF
+		chmod +x "$BATS_TEST_TMPDIR/bin/tar"
+		PATH=$BATS_TEST_TMPDIR/bin:$PATH run ! foreground "$TOP/dist/source" share/unstall
+		[[ $(cd share/unstall && find . | sort) == "$before" ]]
+	done
+}
+
 @test "the timer is installed but not enabled" {
 	[ "$(ls lib/systemd/system)" = $'unstall-metrics.service\nunstall-metrics.timer' ]
 	grep '^ExecStart=/usr/local/bin/unstall metrics ' lib/systemd/system/*.service

@@ -97,11 +97,6 @@ signal_storm() {
 	echo 'for signal in {1..8} {10..16} {24..31} {34..64}; do kill -n $signal 0; done'
 }
 
-# foreground COMMAND...: run it as a terminal would, in a process group of its own.
-foreground() {
-	(ulimit -c 0 && exec setsid -w env --default-signal "$@")
-}
-
 # interrupt CONDITION COMMAND...: kill all of the command once CONDITION holds.
 interrupt() {
 	local pid

@@ -38,21 +38,19 @@ compared() {
 	as_root cat "$ROOT/$1"/{stock,patched}.json | jq -es 'length == 2'
 }
 
-@test "make deb leaves a lintian-clean package, with no setuid bit and no settings" {
-	as alice 'cd unstall; make deb; cp build/unstall_*.deb /tmp'
-	lintian --allow-root --fail-on error,warning "$ROOT"/tmp/unstall_*.deb
-	run -0 dpkg-deb -c "$ROOT"/tmp/unstall_*.deb
-	run -1 grep -E '^[^ ]*[sS]| \./etc/' <<<"$output"
+@test "make deb needs nothing but make and sudo, in a folder of any name" {
+	as alice 'mv unstall "R&D s"; cd "R&D s"; make deb; cp build/unstall{,-lab}_*.deb /tmp
+		cd; mv "R&D s" unstall'
 }
 
 @test "without sudo, the lab names what is missing and the command for root" {
-	as alice 'sudo apt-get -qqy install --no-install-recommends /tmp/unstall_*.deb'
+	as alice 'sudo apt-get -qqy install --no-install-recommends /tmp/unstall{,-lab}_*.deb'
 	run -1 as bob 'unstall lab compare'
-	[[ $output == *qemu-system-x86*'as root, run unstall lab setup build lab x86_64'* ]]
+	[[ $output == *bison*'as root, run unstall lab setup --no-qemu build lab x86_64'* ]]
 	# shellcheck disable=SC2016
 	run -1 as root 'mv /usr/bin/sudo /; su -l bob -c "unstall lab compare" || s=$?
 		mv /sudo /usr/bin; exit $s'
-	[[ $output == *'there is no sudo'*qemu-system-x86*'as root, run unstall lab setup'* ]]
+	[[ $output == *'there is no sudo'*bison*'as root, run unstall lab setup'* ]]
 	[[ -z $(as root 'find /etc -name "*unstall*"') ]]
 }
 
@@ -61,7 +59,7 @@ compared() {
 	compared home/alice/unstall/build/compare/x86_64
 }
 
-@test "the package compares for a user without sudo, with the checkout deleted" {
+@test "the packages compare for a user without sudo, with the checkout deleted" {
 	as root 'rm -r /home/alice/unstall; mv /home/alice/.cache /home/bob
 		chown -R bob: /home/bob'
 	run as bob 'cd /; unstall lab compare'
@@ -69,7 +67,8 @@ compared() {
 }
 
 @test "so does make install" {
-	as alice 'sudo apt-get -qqy purge unstall; git clone -q /srv/unstall.git unstall
+	as alice 'sudo apt-get -qqy purge unstall unstall-lab
+		git clone -q /srv/unstall.git unstall
 		cd unstall; make -j2 && sudo make install; cd; rm -rf unstall'
 	[[ ! -e $ROOT/usr/share/unstall ]]
 	run as bob 'rm -r .local/state/unstall/compare; cd /; unstall lab compare'

@@ -1,0 +1,73 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-only
+# The two Debian packages, on a Debian 12 of their own. Each test goes on from the last.
+# bats file_tags=no:arm64,no:riscv64,no:ppc64le
+
+bats_require_minimum_version 1.5.0
+
+load ../lab/lab
+load root
+
+export ROOT=$BUILD/tests/packages/root
+# The last release that was one package.
+SINGLE_PACKAGE=60c36fd
+APT='apt-get -qqy --no-install-recommends'
+
+setup_file() {
+	"$TOP/dist/deb"
+	make_root "$ROOT" lintian
+	as_root cp "$BUILD"/unstall{,-lab}_*.deb "$ROOT/srv"
+	as root 'apt-get -qq update'
+}
+
+teardown_file() {
+	remove_root "$ROOT"
+}
+
+# Print our files, and those that dpkg does not find as it installed them.
+list_files() {
+	as root 'find / -xdev -path "*unstall*" ! -path "/srv/*" ! -path "/mnt/*" ! -type d | sort
+		dpkg --verify | grep unstall || true'
+}
+
+@test "both are lintian-clean, with no setuid bit and no settings" {
+	as root 'lintian --allow-root --fail-on error,warning /srv/unstall{,-lab}_*.deb'
+	run -0 as root 'ls /srv/*.deb | xargs -n 1 dpkg-deb -c'
+	run -1 grep -E '^[^ ]*[sS]| \./etc/' <<<"$output"
+}
+
+@test "the command alone brings no patch, and names the package that has the lab" {
+	as root "$APT install /srv/unstall_*.deb"
+	[[ $(as root 'unstall --version') == "unstall $(dpkg-deb -f "$ROOT"/srv/unstall_*.deb Version)" ]]
+	as nobody 'unstall bench --list' | grep -q ^snapshot
+	run -0 list_files
+	[[ $output != *.patch* ]]
+	run -1 as nobody 'unstall lab compare'
+	[[ $output == *'install the package unstall-lab'* ]]
+}
+
+@test "the lab's package has every patch, and a purge leaves nothing" {
+	as root "$APT install /srv/unstall-lab_*.deb"
+	cmp <(BASE=7.3 "$TOP/kernel/group" patches | xargs -d '\n' cat) \
+		<(as nobody 'unstall lab group patches | xargs cat')
+	list_files >"$BATS_FILE_TMPDIR/fresh"
+	as root "$APT purge unstall unstall-lab"
+	[[ -z $(list_files) ]]
+}
+
+@test "an upgrade from the single package gives what a fresh installation does" {
+	git -C "$TOP" cat-file -e $SINGLE_PACKAGE || skip "this clone lacks commit $SINGLE_PACKAGE"
+	cd "$BATS_TEST_TMPDIR"
+	git -C "$TOP" archive --prefix=old/ $SINGLE_PACKAGE | tar -xf -
+	(cd old && env -u BUILD -u MAKEFLAGS dpkg-buildpackage -b --no-sign >../log 2>&1) ||
+		fail "$(tail log)"
+	as_root cp unstall_0.1.0_*.deb "$ROOT/mnt"
+
+	for upgrade in "$APT install /srv/*.deb" 'dpkg -i /srv/unstall_*.deb /srv/unstall-lab_*.deb' \
+		"$APT install /srv/unstall_*.deb; $APT install /srv/unstall-lab_*.deb"; do
+		as root "$APT install /mnt/*.deb; $upgrade"
+		list_files | diff "$BATS_FILE_TMPDIR/fresh" -
+		as nobody 'unstall lab group list'
+		as root "$APT purge unstall unstall-lab"
+	done
+}
