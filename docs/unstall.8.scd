@@ -19,8 +19,13 @@ and why. It works on a stock kernel, and is exact on one with the unstall patch
 series.
 
 It never stops a VM, talks to its monitor, resets a counter or mounts anything.
-What it cannot measure it shows as *-*, *unknown* or _null_, never as 0. Bytes
-in a name that are not printable UTF-8 are written as \\xNN in every output.
+What it cannot measure it shows as *-*, *unknown* or _null_, never as 0.
+
+All text is UTF-8, whatever the locale. Bytes in a name that are not printable
+UTF-8 are written as \\xNN in every output.
+
+An output _file_ is replaced in one step, after following any symbolic link. A
+pipe, a device or an open descriptor, such as /dev/stdout, is added to instead.
 
 Every command takes *--help* and *--version*. A _time_ is a number of seconds,
 or one such as 500ms or 5m.
@@ -30,16 +35,19 @@ or one such as 500ms or 5m.
 ## unstall check
 
 For each kind of stall, print *exposed*, *fixed*, *not applicable* or *unknown*
-with the evidence, and for an exposed one a workaround, its cost and how to undo
-it. It only reads settings, and does not go by the kernel's version.
+with the evidence. For an exposed one, print any workaround that ends it, with
+its cost and how to undo it. Then list what killed runs of *bench* have left
+changed. It only reads settings, and does not go by the kernel's version.
 
 *-p*, *--probe*
 	Also start small VMs and test the kernel's behaviour, which finds a
-	vendor's own fix. What the probe sees outranks any setting. With NUMA
-	balancing on it waits up to 15 seconds for a scan.
+	vendor's own fix. What the probe sees outranks any setting, for guests
+	on anonymous memory. With NUMA balancing on it waits up to 15 seconds for
+	a scan.
 
 *-j*, *--json*
-	Print JSON.
+	Print JSON. Where there is no workaround, _workaround_, _cost_ and _undo_
+	are "none". What *bench* has left changed is in _leftovers_.
 
 [[ *Stall*
 :< *What happens*
@@ -77,6 +85,26 @@ it. It only reads settings, and does not go by the kernel's version.
 |  swap-in
 :  A read of a swapped page counts as a write
 :  no
+
+No setting of a stock host ends the first six, since the VMM sets them off.
+*check* cannot see what a VMM does, so its verdict stays when that changes.
+
+*release*, *protect*
+	come from write protection by userfaultfd, soft-dirty bits or
+	*mprotect*(2), as in QEMU's background-snapshot. Migration uses KVM's dirty
+	log instead.
+
+*huge-split*
+	comes from protecting, discarding or remapping part of a transparent huge
+	page. A VM without huge pages usually loses more than this stall costs.
+
+*vma-split*
+	comes from a balloon that gives pages back with mmap(MAP_FIXED), and not
+	with MADV_DONTNEED.
+
+*retry*, *retry-lock*
+	come from any invalidation while vCPUs fault, as with ballooning and free
+	page reporting.
 
 ## unstall top
 
@@ -127,6 +155,10 @@ CAUSE is the source of most invalidations: *reclaim*, *ksm*, *numa* (balancing),
 *split* (of huge pages), *protect* or *discard* (by the monitor itself, as for a
 snapshot or a balloon), *other*, *none* or *unknown*.
 
+*top* does not wait for a VMM that is stuck with its mmap lock held. Its VM keeps
+its name if it is libvirt's, or if the same *top* or any *metrics* saw it earlier.
+Otherwise the name is (kvm/_id_), with a note.
+
 In JSON, a sample has _time_, _seconds_, _complete_ (no VM can have been
 missed), _lost_events_, _notes_ and _vms_. A VM has _name_, _id_, _pid_, _vmm_,
 _state_ (running, new or exited), _cause_, _per_second_, _causes_per_second_,
@@ -137,7 +169,9 @@ and _cause_totals_ (where the kernel counts), and _notes_.
 
 Measure how much of its RAM a VM touches, through idle page tracking. A huge
 page counts whole. Merged and zero pages are reported as untracked, and hugetlb
-cannot be measured.
+cannot be measured. The kernel needs CONFIG_IDLE_PAGE_TRACKING, which Debian's
+lack and those of *lab kernel-deb* have. *wss* gives up on a VMM that is stuck
+with its mmap lock held for 5 seconds.
 
 *-w*, *--window* _time_
 	How long to watch. The default is 10 seconds. If marking the pages
@@ -173,7 +207,24 @@ Run a small guest, disturb it, and print the median and spread of each figure.
 *unstall bench* _scenario_ *--help* lists a scenario's options.
 
 *--list*
-	List the scenarios.
+	List the scenarios, and mark those that change settings of the whole host.
+
+*--force*
+	Start a host-wide run even beside another VM or a process with mergeable
+	memory. A run is host-wide if its scenario is marked so, or with *--switch* or
+	*--trace=always*. Only one goes at a time, even with this option. Pages that
+	KSM merges in other VMs stay merged.
+
+*--dry-run*
+	Only tell whether the run would be refused.
+
+*--timeout* _seconds_
+	Fail if one wait takes longer. The default is 300, and 20 more for each GiB
+	of guest RAM.
+
+*--restore*
+	Put back what a killed run has left changed, from its journal in
+	_/run/unstall_. Every run as root does this first.
 
 *--json* _file_
 	Also write a result file. With *-*, print it instead of the table.
@@ -184,7 +235,8 @@ Run a small guest, disturb it, and print the median and spread of each figure.
 ## unstall compare _a.json_ _b.json_
 
 Print two result files side by side, with ratios if they are comparable. A file
-over 8 MiB, or nested deeper than 16 levels, is refused.
+over 8 MiB, or nested deeper than 16 levels, is refused. A failed check or wrong
+bytes in any repeat of either file make it fail, whichever rows are shown.
 
 *-b*, *--brief*
 	Only faults per page and p99 latency.
@@ -200,9 +252,11 @@ over 8 MiB, or nested deeper than 16 levels, is refused.
 
 ## unstall lab _job_ [_argument_...]
 
-Build, apply and try out the kernel series. No job changes the running kernel or
-installs one. On Debian, a job installs the packages that it lacks through
-*sudo*(8); without that, it names them and the command for root to run.
+Build, apply and try out the kernel series. The jobs are in the package
+*unstall-lab*; all other commands need only *unstall*. No job changes the running
+kernel or installs one. On Debian, a job installs the packages that it lacks
+through *sudo*(8), but never upgrades, replaces or removes one. Elsewhere, or
+without *sudo*, it names them and the command for root to run.
 *unstall lab* _job_ *--help* lists a job's options.
 
 *compare* [_arch_]
@@ -229,6 +283,37 @@ installs one. On Debian, a job installs the packages that it lacks through
 	The steps of *compare*: install packages, fetch Linux, build a kernel,
 	and run commands in an emulated host.
 
+*host* [_option_...] [*--* _command_...]
+	Boot an emulated Debian with systemd, node_exporter, the package *unstall*
+	and two libvirt guests, web and db. Run each _command_ in bash as root, or
+	give a shell. Every boot starts from the same disk, which the first one
+	makes.
+
+	*--kernel* _kernel_
+		Debian's 6.1, 6.12 (the default) or 7.3, patched, or a folder from
+		*lab kernel*.
+
+	*--arch* _arch_
+		x86_64 (the default), or arm64, which has no libvirt.
+
+	*--no-guests*
+		Start no guests.
+
+	*--cpus* _n_, *--memory* _size_, *--swap* _size_, *--numa*
+		The machine. It has 2 CPUs, 2G, no swap and one node by default.
+
+	*--append* _arguments_
+		More kernel arguments.
+
+	*--add* _file_[:_path_]
+		Copy a file or folder in, by default to /bin.
+
+	*--timeout* _seconds_
+		How long the commands may take. The default is 1800.
+
+	*--out* _folder_
+		Keep the results there and print nothing.
+
 # PRIVILEGES
 
 [[ *Command*
@@ -253,7 +338,7 @@ installs one. On Debian, a job installs the packages that it lacks through
 :  /dev/kvm; root for userfaultfd, tracing and host settings
 :  fails, or leaves figures out
 |  lab
-:  sudo, if packages are missing
+:  sudo, if packages are missing or to make the disk of host
 :  names them, and fails
 
 *top* works under lockdown, unless a stock kernel was booted with
@@ -265,7 +350,8 @@ lockdown=confidentiality and so has no tracepoints.
 	Fine.
 
 *1*
-	Failed, or found a problem: an exposed stall, or a failed check.
+	Failed, or found a problem: an exposed stall, a change that *bench* has left
+	behind, or a failed check.
 
 *2*
 	Misuse.
@@ -297,6 +383,9 @@ _~/.local/state/unstall_
 _~/.cache/unstall_
 	Its sources and kernels, which are safe to delete. It follows
 	*XDG_CACHE_HOME*.
+
+_/run/unstall-metrics_
+	The names of the VMs that *metrics* last saw, which are safe to delete.
 
 _share/doc/unstall/docs_
 	The documentation, under the prefix of the installation.

@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #include "runner/cgroup.h"
+#include "runner/watchdog.h"
 
 #define MAX_WORDS 64
 
@@ -97,6 +98,7 @@ static bool is_readable(int fd, int timeout_ms)
 {
 	struct pollfd wanted = { .fd = fd, .events = POLLIN };
 
+	watchdog_expect(timeout_ms);
 	return TEMP_FAILURE_RETRY(poll(&wanted, 1, timeout_ms)) > 0;
 }
 
@@ -113,12 +115,13 @@ void child_kill(struct child *child)
 	reap(child);
 }
 
-int lines_read(struct lines *lines, char **line, int timeout_ms)
+int lines_read(struct lines *lines, char **line, uint64_t deadline)
 {
 	for (;;) {
 		char *start = lines->buffer + lines->start;
 		size_t len = lines->end - lines->start;
 		char *end = memchr(start, '\n', len);
+		uint64_t now = now_ns();
 		ssize_t got;
 
 		if (end) {
@@ -133,7 +136,9 @@ int lines_read(struct lines *lines, char **line, int timeout_ms)
 		lines->start = 0;
 		memmove(lines->buffer, start, lines->end);
 
-		if (!is_readable(lines->fd, timeout_ms))
+		if (now >= deadline ||
+		    !is_readable(lines->fd,
+				 (int)((deadline - now) / NSEC_PER_MSEC)))
 			return -EAGAIN;
 		got = read(lines->fd, lines->buffer + lines->end,
 			   sizeof(lines->buffer) - lines->end);
