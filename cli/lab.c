@@ -54,7 +54,7 @@ static char *find_script(const char *self, const char *script)
 			return path;
 		free(path);
 	}
-	return xasprintf(DATADIR "/unstall/%s", script);
+	return xasprintf("%s/unstall/%s", DATADIR, script);
 }
 
 static enum status run_job(const struct job *job, char **argv)
