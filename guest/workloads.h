@@ -12,6 +12,6 @@ WORKLOAD(CHASE, work_chase)
 WORKLOAD(PROBE, work_probe)
 WORKLOAD(BUMP, work_bump)
 WORKLOAD(LEDGER, work_ledger)
-#ifdef __powerpc64__
+#if defined(__powerpc64__) || defined(__x86_64__)
 WORKLOAD(NEST, work_nest)
 #endif

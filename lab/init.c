@@ -187,6 +187,20 @@ static bool load_disk(const char *image, const char *disk)
 	return true;
 }
 
+/* A host whose console can only print names another terminal to listen on. */
+static void open_input(void)
+{
+	int fd;
+
+	if (access("/lab/input", F_OK))
+		return;
+	fd = open("/lab/input", O_RDWR | O_NOCTTY);
+	if (fd < 0)
+		_exit(1); /* the kernel's panic is the only report left */
+	for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+		dup2(fd, stream);
+}
+
 /* An echo could cut into a log record. */
 static void silence_console(void)
 {
@@ -241,6 +255,7 @@ static void set_up(void)
 	sigset_t set;
 
 	mount_at("devtmpfs", "/dev", "devtmpfs", 0, NULL);
+	open_input();
 	kmsg = open("/dev/kmsg", O_WRONLY | O_CLOEXEC);
 	if (kmsg < 0) {
 		kmsg = STDERR_FILENO;

@@ -64,6 +64,14 @@ int checker_sweep(const struct vm *vm, struct checker_counts *counts)
 	return err;
 }
 
+bool checker_covers(const struct vm *vm)
+{
+	struct checker_counts counts;
+
+	return !checker_sweep(vm, &counts) &&
+	       (counts.checked || counts.skipped);
+}
+
 int hook_wait_until_held(const struct vm *vm, const char *hook)
 {
 	uint64_t deadline = now_ns() + HOOK_TIMEOUT_NS;

@@ -21,6 +21,8 @@ int debugfs_write(const struct vm *vm, const char *file, const char *fmt, ...)
 
 /* Check every second-stage entry now, then read the VM's totals. */
 int checker_sweep(const struct vm *vm, struct checker_counts *counts);
+/* Whether there is a checker that can see this VM's tables. pKVM hides them. */
+bool checker_covers(const struct vm *vm);
 
 /* Wait for hold_fault or hold_invalidation to stop something. Not quiet. */
 int hook_wait_until_held(const struct vm *vm, const char *hook);

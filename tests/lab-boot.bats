@@ -73,7 +73,9 @@ command=('@lab start 1' '@lab status 1 0 0 0')
 
 @test "bad options are misuse" {
 	for options in '--memory lots' '--cpus 0' '--icount --cpus 2' --fast \
-		'--arch vax' '--arch riscv64 --numa' '--add nowhere' '--kernel fast'; do
+		'--arch vax' '--arch riscv64 --numa' '--add nowhere' '--kernel fast' \
+		'--cpu pkvm' '--cpu intel --arch arm64' '--cpu intel --numa' \
+		'--cpu intel --icount' '--cpu intel --memory 3G'; do
 		# shellcheck disable=SC2086
 		run -2 "$TOP/lab/boot" $options -- true
 	done

@@ -28,6 +28,18 @@ int arch_vm_init(struct vm *vm);
  */
 int arch_vcpu_init(struct vcpu *vcpu);
 
+/*
+ * For VM_NESTED, once all vCPUs exist and before any has run. Makes those of
+ * vcpu_is_nested() serve their commands as a nested guest.
+ */
+int arch_vm_nest(struct vm *vm);
+
+/* The others stay outside, so that both kinds of table map the same pages. */
+static inline bool vcpu_is_nested(const struct vcpu *vcpu)
+{
+	return (vcpu->vm->features & VM_NESTED) && vcpu->id % 2 == 0;
+}
+
 /* Whether the last exit was guest_doorbell(). */
 bool arch_is_doorbell(struct vcpu *vcpu);
 
@@ -37,7 +49,13 @@ bool arch_is_doorbell(struct vcpu *vcpu);
 int kvm_ioctl_named(int fd, unsigned long request, unsigned long arg,
 		    const char *name);
 
+/* If KVM lacks @cap, these report that it has no @what. */
+int vm_require_cap(struct vm *vm, uint32_t cap, const char *what);
+int vm_enable_cap(struct vm *vm, uint32_t cap, uint64_t arg, const char *what);
+
 int vcpu_set_reg(struct vcpu *vcpu, uint64_t id, uint64_t value);
+/* @values holds pairs of an id and its value. */
+int vcpu_set_regs(struct vcpu *vcpu, const uint64_t (*values)[2], size_t nr);
 int vcpu_get_reg(struct vcpu *vcpu, uint64_t id, uint64_t *value);
 
 /* The host's view of an address in the system slot. */

@@ -7,7 +7,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "runner/compat.h"
 #include "runner/vmm/arch.h"
+#include "runner/vmm/dirty_ring.h"
 
 #define SIGKICK SIGRTMIN
 #define THREAD_STACK_SIZE (256 * KIB)
@@ -17,6 +19,15 @@ int vcpu_set_reg(struct vcpu *vcpu, uint64_t id, uint64_t value)
 	struct kvm_one_reg reg = { .id = id, .addr = (uintptr_t)&value };
 
 	return kvm_ioctl(vcpu->fd, KVM_SET_ONE_REG, &reg);
+}
+
+int vcpu_set_regs(struct vcpu *vcpu, const uint64_t (*values)[2], size_t nr)
+{
+	int err = 0;
+
+	for (size_t i = 0; !err && i < nr; i++)
+		err = vcpu_set_reg(vcpu, values[i][0], values[i][1]);
+	return err;
 }
 
 int vcpu_get_reg(struct vcpu *vcpu, uint64_t id, uint64_t *value)
@@ -37,11 +48,21 @@ static int report_exit(struct vcpu *vcpu, int err)
 		    vcpu->run->exit_reason);
 }
 
+static int serve_exit(struct vcpu *vcpu, int err)
+{
+	if (!err && vcpu->run->exit_reason == KVM_EXIT_DIRTY_RING_FULL) {
+		vcpu->nr_full_rings++;
+		return dirty_rings_harvest(vcpu->vm);
+	}
+	return (vcpu->handle_exit ?: report_exit)(vcpu, err);
+}
+
 static int run_to_doorbell(struct vcpu *vcpu)
 {
 	while (!__atomic_load_n(&vcpu->run->immediate_exit, __ATOMIC_RELAXED)) {
 		int err = ioctl(vcpu->fd, KVM_RUN, 0) < 0 ? -errno : 0;
 
+		vcpu->nr_exits++;
 		if (err == -EINTR || err == -EAGAIN)
 			continue;
 		if (!err && arch_is_doorbell(vcpu)) {
@@ -50,7 +71,7 @@ static int run_to_doorbell(struct vcpu *vcpu)
 			return fail(EIO, "the guest crashed on vCPU %u",
 				    vcpu->id);
 		}
-		err = (vcpu->handle_exit ?: report_exit)(vcpu, err);
+		err = serve_exit(vcpu, err);
 		if (err)
 			return err;
 	}
@@ -113,6 +134,7 @@ int vcpu_create(struct vm *vm, unsigned int id)
 {
 	struct vcpu *vcpu = &vm->vcpus[id];
 	void *run;
+	int err;
 
 	vcpu->vm = vm;
 	vcpu->id = id;
@@ -128,6 +150,9 @@ int vcpu_create(struct vm *vm, unsigned int id)
 		return fail_errno(errno, "cannot map vCPU %u", id);
 	vcpu->run = run;
 
+	err = vm->rings ? dirty_ring_map(vcpu) : 0;
+	if (err)
+		return err;
 	return arch_vcpu_init(vcpu) ?: create_thread(vcpu);
 }
 
@@ -139,7 +164,7 @@ void vcpu_destroy(struct vcpu *vcpu)
 		__atomic_store_n(&vcpu->run->immediate_exit, 1,
 				 __ATOMIC_RELAXED);
 		if (vcpu->busy)
-			pthread_kill(vcpu->thread, SIGKICK);
+			vcpu_kick(vcpu);
 		pthread_cond_broadcast(&vcpu->changed);
 		pthread_mutex_unlock(&vcpu->lock);
 		pthread_join(vcpu->thread, NULL);
@@ -172,6 +197,11 @@ void vcpu_start(struct vcpu *vcpu, const struct guest_cmd *cmd)
 void vcpu_stop(struct vcpu *vcpu)
 {
 	__atomic_store_n(&vcpu->ctl->stop, 1, __ATOMIC_RELEASE);
+}
+
+void vcpu_kick(struct vcpu *vcpu)
+{
+	pthread_kill(vcpu->thread, SIGKICK);
 }
 
 bool vcpu_is_busy(struct vcpu *vcpu)

@@ -11,7 +11,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "runner/compat.h"
 #include "runner/vmm/arch.h"
+#include "runner/vmm/dirty_ring.h"
 
 #define SYSTEM_SLOT 0
 
@@ -26,6 +28,21 @@ int kvm_ioctl_named(int fd, unsigned long request, unsigned long arg,
 		ret = ioctl(fd, request, arg);
 	} while (ret < 0 && errno == EINTR);
 	return ret < 0 ? fail_errno(errno, "%s failed", name) : ret;
+}
+
+int vm_require_cap(struct vm *vm, uint32_t cap, const char *what)
+{
+	if (ioctl(vm->fd, KVM_CHECK_EXTENSION, cap) <= 0)
+		return fail(ENOTSUP, "this host's KVM has no %s", what);
+	return 0;
+}
+
+int vm_enable_cap(struct vm *vm, uint32_t cap, uint64_t arg, const char *what)
+{
+	struct kvm_enable_cap enable = { .cap = cap, .args = { arg } };
+	int err = vm_require_cap(vm, cap, what);
+
+	return err ?: kvm_ioctl(vm->fd, KVM_ENABLE_CAP, &enable);
 }
 
 static int open_kvm(void)
@@ -96,6 +113,8 @@ int vm_get_dirty_log(struct vm *vm, int slot, uint64_t *bitmap)
 {
 	struct kvm_dirty_log log = { .slot = slot };
 
+	if (vm->rings)
+		return dirty_rings_fetch(vm, slot, bitmap);
 	log.dirty_bitmap = bitmap;
 	return kvm_ioctl(vm->fd, KVM_GET_DIRTY_LOG, &log);
 }
@@ -133,6 +152,18 @@ int vm_warm_up(struct vm *vm)
 	return vm_run(vm, &cmd, NULL);
 }
 
+/* KVM takes these only before the first slot and the first vCPU. */
+static int enable_features(struct vm *vm, unsigned int nr_vcpus)
+{
+	int err = 0;
+
+	if (vm->features & VM_DIRTY_RING)
+		err = dirty_rings_enable(vm, nr_vcpus);
+	if (!err && (vm->features & VM_MTE))
+		err = vm_enable_cap(vm, KVM_CAP_ARM_MTE, 0, "memory tagging");
+	return err;
+}
+
 static int vm_init(struct vm *vm, unsigned int nr_vcpus,
 		   int (*prepare)(struct vm *vm))
 {
@@ -149,21 +180,20 @@ static int vm_init(struct vm *vm, unsigned int nr_vcpus,
 		return ret;
 	vm->run_size = ret;
 
-	ret = create_system_slot(vm, nr_vcpus) ?: arch_vm_init(vm);
+	ret = enable_features(vm, nr_vcpus);
+	if (!ret)
+		ret = create_system_slot(vm, nr_vcpus) ?: arch_vm_init(vm);
 	if (!ret && prepare)
 		ret = prepare(vm);
 	while (!ret && vm->nr_vcpus < nr_vcpus)
 		ret = vcpu_create(vm, vm->nr_vcpus++);
+	if (!ret && (vm->features & VM_NESTED))
+		ret = arch_vm_nest(vm);
 	return ret ?: vm_warm_up(vm);
 }
 
-int vm_create(struct vm **vmp, unsigned int nr_vcpus)
-{
-	return vm_create_prepared(vmp, nr_vcpus, NULL);
-}
-
-int vm_create_prepared(struct vm **vmp, unsigned int nr_vcpus,
-		       int (*prepare)(struct vm *vm))
+static int create(struct vm **vmp, unsigned int nr_vcpus, uint64_t features,
+		  int (*prepare)(struct vm *vm))
 {
 	struct vm *vm;
 	int err;
@@ -176,6 +206,7 @@ int vm_create_prepared(struct vm **vmp, unsigned int nr_vcpus,
 		return fail_errno(ENOMEM, "cannot create a VM");
 	vm->fd = -1;
 	vm->creator = gettid();
+	vm->features = features;
 
 	err = vm_init(vm, nr_vcpus, prepare);
 	if (err)
@@ -185,12 +216,29 @@ int vm_create_prepared(struct vm **vmp, unsigned int nr_vcpus,
 	return err;
 }
 
+int vm_create(struct vm **vmp, unsigned int nr_vcpus)
+{
+	return create(vmp, nr_vcpus, 0, NULL);
+}
+
+int vm_create_with(struct vm **vmp, unsigned int nr_vcpus, uint64_t features)
+{
+	return create(vmp, nr_vcpus, features, NULL);
+}
+
+int vm_create_prepared(struct vm **vmp, unsigned int nr_vcpus,
+		       int (*prepare)(struct vm *vm))
+{
+	return create(vmp, nr_vcpus, 0, prepare);
+}
+
 void vm_destroy(struct vm *vm)
 {
 	if (!vm)
 		return;
 	for (unsigned int i = 0; i < vm->nr_vcpus; i++)
 		vcpu_destroy(&vm->vcpus[i]);
+	dirty_rings_free(vm);
 	if (vm->fd >= 0)
 		close(vm->fd);
 	if (vm->kvm_fd >= 0)

@@ -5,12 +5,18 @@
 
 #include <linux/kvm.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <sys/types.h>
 
 #include "guest/abi.h"
 #include "runner/util.h"
 
 #define VM_MAX_SLOTS 16
+
+/* What vm_create_with() can add to a VM. */
+#define VM_DIRTY_RING 0x1U /* log through rings, with no bitmap in KVM */
+#define VM_NESTED 0x2U /* vCPUs 0, 2 and so on run a nested guest */
+#define VM_MTE 0x4U /* arm64's memory tags */
 
 struct vm_slot {
 	uint64_t gpa;
@@ -37,6 +43,9 @@ struct vcpu {
 	int (*handle_exit)(struct vcpu *vcpu, int err);
 	void *data; /* the scenario's own */
 
+	atomic_ulong nr_exits; /* returns from KVM_RUN */
+	atomic_ulong nr_full_rings; /* those that were for a full dirty ring */
+
 	/* Private to vcpu.c. */
 	pthread_t thread;
 	pthread_mutex_t lock;
@@ -53,6 +62,8 @@ struct vm {
 	size_t system_size;
 	size_t run_size;
 	double ns_per_tick; /* of the guest's clock */
+	uint64_t features; /* VM_* */
+	struct dirty_rings *rings; /* with VM_DIRTY_RING */
 	struct vm_slot slots[VM_MAX_SLOTS];
 	unsigned int nr_vcpus;
 	struct vcpu vcpus[];
@@ -70,6 +81,8 @@ struct vm_result {
 
 /* The vCPUs start idle, each on its thread, with the system slot faulted in. */
 int vm_create(struct vm **vmp, unsigned int nr_vcpus);
+/* With VM_* features. One that the host lacks is an error. */
+int vm_create_with(struct vm **vmp, unsigned int nr_vcpus, uint64_t features);
 /* Also calls @prepare, for what KVM allows only before the first vCPU. */
 int vm_create_prepared(struct vm **vmp, unsigned int nr_vcpus,
 		       int (*prepare)(struct vm *vm));
@@ -89,13 +102,19 @@ int vm_add_slot(struct vm *vm, uint64_t gpa, void *hva, uint64_t size,
 		uint32_t flags);
 int vm_delete_slot(struct vm *vm, int slot);
 int vm_set_dirty_logging(struct vm *vm, int slot, bool on);
-/* Fetch and clear. One bit per host page, rounded up to 64. */
+/*
+ * Fetch and clear. One bit per host page, rounded up to 64. A vCPU's writes are
+ * sure to be in it only once it has left KVM_RUN. With rings, the first fetch
+ * may hold pages of an earlier slot of that number.
+ */
 int vm_get_dirty_log(struct vm *vm, int slot, uint64_t *bitmap);
 
 /* Give an idle vCPU a command, and return at once. */
 void vcpu_start(struct vcpu *vcpu, const struct guest_cmd *cmd);
 /* Ask a looping workload to finish, and return at once. */
 void vcpu_stop(struct vcpu *vcpu);
+/* If it is in KVM_RUN, make it leave and enter again. Returns at once. */
+void vcpu_kick(struct vcpu *vcpu);
 bool vcpu_is_busy(struct vcpu *vcpu);
 /* Wait for the command to end. Its outcome is in ctl->result and ctl->hist. */
 int vcpu_wait(struct vcpu *vcpu);

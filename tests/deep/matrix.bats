@@ -25,6 +25,12 @@ setup_file() {
 	lab_command run "$MATRIX"
 	lab_boot stock stock "${HOST[@]}"
 
+	lab_command run "$MATRIX --logging=on --with=dirty_ring"
+	lab_boot ring patched --timeout 7200
+
+	lab_command run "$MATRIX --with=nested"
+	lab_boot nested patched --timeout 7200
+
 	shadow_boots "$MATRIX --range=all" "${HOST[@]}"
 }
 
@@ -60,4 +66,14 @@ setup_file() {
 @test "the whole matrix holds without the TDP MMU" {
 	assert_shadow no-tdp-mmu
 	assert_matrix no-tdp-mmu run
+}
+
+# bats test_tags=no:arm64,no:riscv64,no:ppc64le
+@test "the whole matrix holds with a dirty ring" {
+	assert_matrix ring run
+}
+
+# bats test_tags=no:arm64,no:riscv64,no:ppc64le
+@test "the whole matrix holds for a nested guest" {
+	assert_matrix nested run
 }

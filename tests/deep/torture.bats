@@ -15,6 +15,15 @@ setup_file() {
 	lab_command run "$run --seconds=$seconds"
 	lab_boot long debug "${host[@]}"
 
+	lab_command ring "$run --seconds=$((seconds / 10 + 1)) --with=dirty_ring"
+	lab_command nested "$run --seconds=$((seconds / 10 + 1)) --with=nested"
+	lab_boot features patched "${host[@]}"
+
+	# The checker's locking could hide a race.
+	lab_command parameter 'cat /sys/module/kvm/parameters/check_stage2'
+	lab_command run "$run --seconds=$((seconds / 10 + 1)) --except=sweep"
+	lab_boot unchecked patched "${host[@]}" --append kvm.check_stage2=0
+
 	# The long run flips the switches; here each stays as it is set.
 	run+=" --except=switch --seconds=$((seconds / 60 + 1))"
 	lab_command on "$run"
@@ -45,6 +54,23 @@ setup_file() {
 	for name in on "${SWITCHES[@]}"; do
 		assert_torture fixed "$name"
 	done
+}
+
+@test "the torture passes with the checker off" {
+	lab_result unchecked parameter
+	[[ $output == N ]]
+	assert_torture unchecked run
+}
+
+# bats test_tags=no:arm64,no:riscv64,no:ppc64le
+@test "the torture passes with a dirty ring" {
+	assert_torture features ring
+	assert_samples writes_reported '>' 0 phase=verified
+}
+
+# bats test_tags=no:arm64,no:riscv64,no:ppc64le
+@test "the torture passes for a nested guest" {
+	assert_torture features nested
 }
 
 @test "a write that races with writeback reaches the disk" {

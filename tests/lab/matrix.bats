@@ -39,6 +39,11 @@ setup_file() {
 	lab_command paravirt "$MATRIX $FEW --action=kvmclock,kvmclock_scan,kvmclock_fork,steal_time"
 	lab_boot racing patched
 
+	short_matrix ring anon,thp,memfd --logging=on --with=dirty_ring
+	short_matrix nested anon,thp,memfd,forked --with=nested
+	short_matrix mte anon --with=mte
+	lab_boot features patched --cpus 1
+
 	shadow_boots "$MATRIX --backing=anon,thp,forked --logging=on --action=$CORE" --cpus 1
 }
 
@@ -82,4 +87,21 @@ setup_file() {
 @test "the matrix holds without the TDP MMU" {
 	assert_shadow no-tdp-mmu
 	assert_matrix no-tdp-mmu run
+}
+
+# bats test_tags=no:arm64,no:riscv64,no:ppc64le
+@test "the matrix holds with a dirty ring" {
+	assert_matrix features ring
+}
+
+# tests/lab/arm64-modes.bats has arm64's.
+# bats test_tags=no:arm64,no:riscv64,no:ppc64le
+@test "the matrix holds for a nested guest" {
+	assert_matrix features nested
+}
+
+@test "a feature that the host lacks is named, and nothing runs without it" {
+	lab_result features mte 1
+	# shellcheck disable=SC2154
+	[[ $stderr == *"KVM has no memory tagging"* && $output != *'check '* ]]
 }

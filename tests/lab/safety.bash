@@ -76,3 +76,28 @@ shadow_boots() {
 	lab_command run "$1"
 	lab_boot no-tdp-mmu patched --append kvm.tdp_mmu=0 "${@:2}"
 }
+
+# short_matrix NAME BACKINGS [OPTION]...: queue one action of each kind.
+short_matrix() {
+	lab_command "$1" "$MATRIX --backing=$2 ${*:3} --action=protect,release,scan,fork,split,replace,rw_to_none,r_to_rw"
+}
+
+# intel_boot NAME CPU [OPTION]...: as lab_boot, for a patched kernel under Bochs.
+intel_boot() {
+	local name
+
+	for name in ept eptad pml; do
+		lab_command "$name" "cat /sys/module/kvm_intel/parameters/$name"
+	done
+	lab_boot "$1" patched --cpu "$2" --memory 512M "${@:3}"
+}
+
+# assert_intel BOOT Y|N: it had EPT, and accessed and dirty bits and PML or neither.
+assert_intel() {
+	local pair
+
+	for pair in ept=Y "eptad=$2" "pml=$2"; do
+		lab_result "$1" "${pair%=*}" || return
+		[[ $output == "${pair#*=}" ]] || fail "${pair%=*} is $output" || return
+	done
+}

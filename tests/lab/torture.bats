@@ -8,6 +8,8 @@ load safety
 
 setup_file() {
 	lab_command mix "$TORTURE --seconds=3 --count=150"
+	[[ $LAB_ARCH != x86_64 ]] ||
+		lab_command both "$TORTURE --seconds=3 --count=150 --with=nested,dirty_ring"
 	lab_command nothing "$TORTURE --action=fork --except=fork"
 	lab_command no-dir 'unstall-runner torture --dir=/nowhere'
 	lab_command hugetlb 'cat /proc/sys/vm/nr_hugepages'
@@ -17,6 +19,11 @@ setup_file() {
 @test "every action at once leaves no wrong byte" {
 	assert_torture main mix
 	assert_samples guest_accesses '>' 0 phase=verified
+}
+
+# bats test_tags=no:arm64,no:riscv64,no:ppc64le
+@test "nor does it with a nested guest and a dirty ring" {
+	assert_torture main both
 }
 
 @test "a torture with no action is refused" {

@@ -9,6 +9,7 @@
 
 #include "runner/bitmap.h"
 #include "runner/debugfs.h"
+#include "runner/vm_features.h"
 #include "runner/record.h"
 #include "runner/scenario.h"
 #include "runner/scenarios/matrix/matrix.h"
@@ -25,7 +26,7 @@ static const char *const range_names[] = {
 };
 
 static uint64_t chosen_sources, chosen_actions, chosen_logging, chosen_ranges;
-static uint64_t max_failures, nr_failures;
+static uint64_t features, max_failures, nr_failures;
 static const char *dir;
 
 static const struct opt option_table[] = {
@@ -38,6 +39,7 @@ static const struct opt option_table[] = {
 	{ "range", OPT_LIST, &chosen_ranges, "straddle",
 	  .help = "how the action lies across huge pages",
 	  .choices = range_names },
+	VM_FEATURES_OPTION(&features),
 	{ "failures", OPT_NUMBER, &max_failures, "3", .min = 1,
 	  .help = "give up after this many" },
 	{ .name = "dir",
@@ -69,18 +71,17 @@ static void bench_close(struct bench *bench)
 static int bench_open(struct bench *bench)
 {
 	uint64_t size = NR_UNITS * REGION_HUGE_SIZE;
-	struct checker_counts counts;
 	int ret;
 
 	ret = backing_alloc(&bench->ram, BACKING_ANON, size)	      ?:
 		      backing_alloc(&bench->twin, BACKING_ANON, size) ?:
 		      backing_alloc(&bench->list, BACKING_MEMFD, sizeof(struct probe_list)) ?:
-		      vm_create(&bench->vm, NR_VCPUS);
+		      vm_create_with(&bench->vm, NR_VCPUS, features);
 	if (ret)
 		return ret;
 
 	bench->dir = dir;
-	bench->has_checker = !checker_sweep(bench->vm, &counts);
+	bench->has_checker = checker_covers(bench->vm);
 	bench->bitmap = malloc(bitmap_bytes(bench->ram.nr_pages));
 	if (!bench->bitmap)
 		return fail_errno(ENOMEM, "cannot allocate a bitmap");
@@ -148,13 +149,15 @@ static void record_tally(const struct bench *bench, const struct tally *tally)
 static int run_case(struct bench *bench, const struct source *source,
 		    bool logging, enum range_shape shape)
 {
-	const char *lack = source_enable(source, dir);
+	const char *lack = vm_features_lack(features, source->kind) ?:
+				   source_enable(source, dir);
 	struct tally tally = {};
 
 	record_begin_case("matrix");
 	record_text("backing", source->name);
 	record_text("logging", logging_names[logging]);
 	record_text("range", range_names[shape]);
+	record_vm_features(features);
 	record_end();
 	if (lack) {
 		record_skip("backing", "%s", lack);

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "runner/debugfs.h"
+#include "runner/vm_features.h"
 #include "runner/ksm.h"
 #include "runner/record.h"
 #include "runner/scenarios/torture/torture.h"
@@ -62,10 +63,12 @@ static int add_zone(struct arena *arena, const struct zone_type *type,
 	uint64_t size = arena->zone_size, gpa = ZONES_GPA + index * GIB;
 	char *hva = arena->ram.hva + index * size;
 	/* Each worker may have a child with its own copy, and be migrating. */
-	const char *lack = region_enable(
-		type->kind, dir, ZONE_HUGE_PAGES * (2 + 2 * nr_workers));
+	uint64_t nr_hugetlb = ZONE_HUGE_PAGES * (2 + 2 * nr_workers);
+	const char *lack = vm_features_lack(arena->features, type->kind);
 	int err;
 
+	if (!lack)
+		lack = region_enable(type->kind, dir, nr_hugetlb);
 	if (lack) {
 		record_skip(type->name, "%s", lack);
 		return 0;
@@ -99,17 +102,16 @@ int arena_open(struct arena *arena, const char *dir, unsigned int nr_vcpus,
 						 false };
 	uint64_t size = ZONE_HUGE_PAGES * REGION_HUGE_SIZE;
 	uint64_t nr_pages = size / host_page_size();
-	struct checker_counts counts;
 	int err;
 
 	arena->zone_size = size;
 	arena->dir = dir;
 	err = backing_alloc(&arena->ram, BACKING_ANON, ARRAY_SIZE(zone_types) * size) ?:
 		      backing_alloc(&arena->ledger_memory, BACKING_MEMFD, sizeof(struct ledger)) ?:
-		      vm_create(&arena->vm, nr_vcpus);
+		      vm_create_with(&arena->vm, nr_vcpus, arena->features);
 	if (err)
 		return err;
-	arena->has_checker = !checker_sweep(arena->vm, &counts);
+	arena->has_checker = checker_covers(arena->vm);
 	arena->ledger = (void *)arena->ledger_memory.hva;
 	arena->ledger->nr_focus = nr_workers;
 	arena->ledger->nr_players = nr_vcpus + nr_workers;

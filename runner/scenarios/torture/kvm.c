@@ -70,7 +70,8 @@ static int move_zone(struct worker *worker)
 
 /*
  * One vCPU can write through an entry that another has made writable but not
- * yet logged, so all of them must move on before the log is read.
+ * yet logged, and PML holds writes back until an exit. So all of them must leave
+ * KVM_RUN before the log is read.
  */
 static int check_dirty_log(struct worker *worker)
 {
@@ -83,7 +84,7 @@ static int check_dirty_log(struct worker *worker)
 	if (err)
 		return err;
 	watch_writes(worker, written);
-	wait_for_vcpus(arena, arena->vm, 1);
+	wait_for_exits(arena);
 	err = vm_get_dirty_log(arena->vm, slot, log) ?:
 		      expect_reported(worker, written, log, "the dirty log");
 

@@ -11,6 +11,7 @@
 
 #include "runner/cgroup.h"
 #include "runner/debugfs.h"
+#include "runner/vm_features.h"
 #include "runner/knob.h"
 #include "runner/record.h"
 #include "runner/scenario.h"
@@ -65,7 +66,7 @@ static const char *const vmstat_names[] = {
 
 static const char *action_names[ARRAY_SIZE(actions) + 1];
 static uint64_t seconds, min_actions, seed, nr_vcpus, nr_workers, chosen,
-	excluded;
+	excluded, features;
 static const char *dir;
 
 static const struct opt option_table[] = {
@@ -82,6 +83,7 @@ static const struct opt option_table[] = {
 	  .choices = action_names },
 	{ "except", OPT_LIST, &excluded, NULL, .help = "what they leave out",
 	  .choices = action_names },
+	VM_FEATURES_OPTION(&features),
 	{ .name = "dir",
 	  .type = OPT_TEXT,
 	  .text = &dir,
@@ -329,6 +331,15 @@ static void record_checker(const struct arena *arena)
 		     counts.violations, counts.checked);
 }
 
+static uint64_t count_full_rings(const struct vm *vm)
+{
+	uint64_t sum = 0;
+
+	for (unsigned int i = 0; i < vm->nr_vcpus; i++)
+		sum += vm->vcpus[i].nr_full_rings;
+	return sum;
+}
+
 static int torment(struct arena *arena)
 {
 	double vmstat[ARRAY_SIZE(vmstat_names)];
@@ -350,6 +361,8 @@ static int torment(struct arena *arena)
 	record_u64("guest_accesses", result.accesses + arena->visitor_accesses);
 	record_u64("host_accesses", arena->host_accesses);
 	record_u64("writes_reported", arena->writes_reported);
+	if (features & VM_DIRTY_RING)
+		record_u64("full_rings", count_full_rings(arena->vm));
 	record_end();
 	record_checker(arena);
 	record_check("data", !arena->failed && result.accesses, "%s",
@@ -363,6 +376,7 @@ static int run_torture(void)
 		.slots_lock = PTHREAD_MUTEX_INITIALIZER,
 		.rights_lock =
 			PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP,
+		.features = features,
 		.sync_uffd = -1,
 		.scan_uffd = -1
 	};
@@ -377,6 +391,7 @@ static int run_torture(void)
 	record_u64("seconds", seconds);
 	record_u64("vcpus", nr_vcpus);
 	record_u64("threads", nr_workers);
+	record_vm_features(features);
 	record_end();
 
 	err = arena_open(&arena, dir, nr_vcpus, nr_workers);

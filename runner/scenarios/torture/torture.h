@@ -53,6 +53,7 @@ struct arena {
 	const char *dir; /* for files, or NULL */
 
 	struct vm *vm;
+	uint64_t features; /* VM_*; set before arena_open() */
 	pthread_mutex_t slots_lock; /* nests inside no other lock */
 	pthread_rwlock_t rights_lock; /* shared while a VMA may be read-only */
 	bool has_checker;
@@ -138,6 +139,7 @@ int zone_advise(const struct zone *zone, uint64_t start, uint64_t size);
 /* watch.c */
 void nap(struct worker *worker);
 void wait_for_vcpus(struct arena *arena, struct vm *vm, uint64_t nr_accesses);
+void wait_for_exits(struct arena *arena);
 void watch_writes(struct worker *worker, uint64_t *written);
 int expect_reported(struct worker *worker, const uint64_t *written,
 		    const uint64_t *reported, const char *by);

@@ -27,6 +27,21 @@ void wait_for_vcpus(struct arena *arena, struct vm *vm, uint64_t nr_accesses)
 	}
 }
 
+/* A kick that comes just before KVM_RUN is lost, so it is repeated. */
+void wait_for_exits(struct arena *arena)
+{
+	for (unsigned int i = 0; i < arena->vm->nr_vcpus; i++) {
+		struct vcpu *vcpu = &arena->vm->vcpus[i];
+		unsigned long before = vcpu->nr_exits;
+
+		while (vcpu->nr_exits == before && vcpu_is_busy(vcpu) &&
+		       !arena->failed) {
+			vcpu_kick(vcpu);
+			usleep(POLL_US);
+		}
+	}
+}
+
 /*
  * Nap, and set the bit of each host page of the range in which a vCPU both
  * began and finished a write meanwhile.

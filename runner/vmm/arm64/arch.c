@@ -3,28 +3,17 @@
 #include "runner/vmm/arch.h"
 
 #include <sys/ioctl.h>
+#include <unistd.h>
 
 #include "runner/knob.h"
-
-#define CORE_REG(field)                                        \
-	(KVM_REG_ARM64 | KVM_REG_SIZE_U64 | KVM_REG_ARM_CORE | \
-	 KVM_REG_ARM_CORE_REG(field))
-#define SCTLR_EL1 ARM64_SYS_REG(3, 0, 1, 0, 0)
-#define TTBR0_EL1 ARM64_SYS_REG(3, 0, 2, 0, 0)
-#define TCR_EL1 ARM64_SYS_REG(3, 0, 2, 0, 2)
-#define MAIR_EL1 ARM64_SYS_REG(3, 0, 10, 2, 0)
+#include "runner/compat.h"
+#include "runner/vmm/arm64/regs.h"
 
 #define SCTLR_MMU_AND_CACHES (1ULL << 0 | 1ULL << 2 | 1ULL << 12)
 #define MAIR_WRITE_BACK 0xffULL
 
-/* 39 bits of address in 4K granules: the root table holds 1 GiB blocks. */
-#define TCR_T0SZ_39_BITS 25ULL
-#define TCR_CACHED_WALKS (1ULL << 8 | 1ULL << 10 | 3ULL << 12)
 #define TCR_NO_TTBR1 (1ULL << 23 | 2ULL << 30)
 #define TCR_IPS_40_BITS (2ULL << 32)
-
-/* Valid, inner shareable and accessed. */
-#define PTE_BLOCK (1ULL << 0 | 3ULL << 8 | 1ULL << 10)
 
 const char arch_name[] = "arm64";
 
@@ -81,11 +70,8 @@ static int set_registers(struct vcpu *vcpu, uint64_t sctlr)
 		{ CORE_REG(regs.regs[0]), vcpu->ctl_gpa },
 		{ CORE_REG(regs.pc), GUEST_IMAGE },
 	};
-	int err = 0;
 
-	for (size_t i = 0; !err && i < ARRAY_SIZE(values); i++)
-		err = vcpu_set_reg(vcpu, values[i][0], values[i][1]);
-	return err;
+	return vcpu_set_regs(vcpu, values, ARRAY_SIZE(values));
 }
 
 int arch_vcpu_init(struct vcpu *vcpu)
@@ -94,6 +80,11 @@ int arch_vcpu_init(struct vcpu *vcpu)
 	uint64_t sctlr;
 	int err = kvm_ioctl(vcpu->vm->fd, KVM_ARM_PREFERRED_TARGET, &init);
 
+	if (!err && (vcpu->vm->features & VM_NESTED)) {
+		err = vm_require_cap(vcpu->vm, KVM_CAP_ARM_EL2,
+				     "nested virtualisation");
+		init.features[0] |= 1U << KVM_ARM_VCPU_HAS_EL2;
+	}
 	if (!err)
 		err = kvm_ioctl(vcpu->fd, KVM_ARM_VCPU_INIT, &init);
 	if (!err)

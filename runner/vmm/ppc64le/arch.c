@@ -107,6 +107,12 @@ int arch_vcpu_init(struct vcpu *vcpu)
 	return err ?: kvm_ioctl(vcpu->fd, KVM_SET_REGS, &regs);
 }
 
+int arch_vm_nest(struct vm *vm)
+{
+	(void)vm;
+	return fail(ENOTSUP, "--with=nested is for x86_64 and arm64");
+}
+
 bool arch_is_doorbell(struct vcpu *vcpu)
 {
 	return vcpu->run->exit_reason == KVM_EXIT_PAPR_HCALL &&

@@ -2,6 +2,8 @@
 /* riscv64: a guest in VS-mode, with no interrupt controller. */
 #include "runner/vmm/arch.h"
 
+#include <errno.h>
+
 #include "runner/knob.h"
 
 #define REG(type, field)                                           \
@@ -78,6 +80,12 @@ int arch_vcpu_init(struct vcpu *vcpu)
 	if (!err)
 		vcpu->vm->ns_per_tick = (double)NSEC_PER_SEC / (double)hz;
 	return err;
+}
+
+int arch_vm_nest(struct vm *vm)
+{
+	(void)vm;
+	return fail(ENOTSUP, "--with=nested is for x86_64 and arm64");
 }
 
 bool arch_is_doorbell(struct vcpu *vcpu)

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "guest/x86_64/nest.h"
 #include "runner/knob.h"
 
 #define EFER_LME (1ULL << 8)
@@ -39,13 +40,15 @@ const struct counter_source arch_counter_sources[] = {
 	{}
 };
 
+/* Bochs passes for a real processor, so the lab says that it is none. */
 bool arch_is_emulated(void)
 {
 	unsigned int eax, name[3];
 
 	__cpuid(CPUID_HYPERVISOR, eax, name[0], name[1], name[2]);
 	return !memcmp(name, "TCGTCGTCGTCG", sizeof(name)) ||
-	       knob_contains("/proc/cpuinfo", "QEMU TCG");
+	       knob_contains("/proc/cpuinfo", "QEMU TCG") ||
+	       knob_contains("/proc/cmdline", "lab.emulator=bochs");
 }
 
 unsigned long arch_vm_type(int kvm_fd)
@@ -126,6 +129,34 @@ int arch_vcpu_init(struct vcpu *vcpu)
 
 	err = set_cpuid(vcpu) ?: enter_long_mode(vcpu);
 	return err ?: kvm_ioctl(vcpu->fd, KVM_SET_REGS, &regs);
+}
+
+static int nest(struct vcpu *vcpu)
+{
+	struct guest_cmd cmd = { .work = WORK_NEST, .id = vcpu->id };
+	struct kvm_sregs sregs;
+	int err = vcpu_run(vcpu, &cmd);
+
+	if (!err)
+		err = kvm_ioctl(vcpu->fd, KVM_GET_SREGS, &sregs);
+	if (!err && sregs.cr3 != NEST_CR3)
+		return fail(ENOTSUP,
+			    "this host's KVM has no nested EPT or NPT");
+	return err;
+}
+
+int arch_vm_nest(struct vm *vm)
+{
+	int err = 0;
+
+	if (vm->nr_vcpus > NEST_MAX_VCPUS)
+		return fail(EINVAL, "a nesting VM has at most %lu vCPUs",
+			    NEST_MAX_VCPUS);
+	for (unsigned int i = 0; !err && i < vm->nr_vcpus; i++) {
+		if (vcpu_is_nested(&vm->vcpus[i]))
+			err = nest(&vm->vcpus[i]);
+	}
+	return err;
 }
 
 bool arch_is_doorbell(struct vcpu *vcpu)

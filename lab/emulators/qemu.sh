@@ -1,0 +1,32 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash disable=SC2034,SC2154
+#
+# QEMU, as lab/boot runs it. Each emulator provides these three functions.
+
+# Refuse the options that this emulator cannot serve. QEMU serves them all.
+check_emulator_options() {
+	:
+}
+
+find_emulator() {
+	qemu=$("$top/lab/qemu" "$arch") || quit 3 "no QEMU to boot it with"
+}
+
+# Set $launch to the command that boots $kernel with $stage/initramfs.
+set_launch() {
+	set_machine_args
+	args+=(-serial stdio -kernel "$kernel/Image" -initrd "$stage/initramfs")
+	cmdline+=" $(common_cmdline)"
+	if [[ -n $icount ]]; then
+		args+=(-accel tcg -icount "shift=0,sleep=off")
+		cmdline+=" $icount_cmdline"
+	else
+		args+=(-accel "tcg,thread=multi")
+		cmdline+=" $(wall_clock_cmdline)"
+	fi
+	args+=(-append "$cmdline$append")
+	[[ -z $host_usr ]] || args+=(-virtfs
+		"local,path=/usr,mount_tag=usr,security_model=none,readonly=on,multidevs=remap")
+	amend_qemu_args
+	launch=("$qemu" "${args[@]}")
+}
