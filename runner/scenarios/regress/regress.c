@@ -167,4 +167,4 @@ static int run_regress(void)
 }
 
 HOST_WIDE_SCENARIO(regress, "reproduce bugs of stock KVM, which may warn",
-		   option_table, run_regress, HOST_THP);
+		   option_table, run_regress, HOST_THP | HOST_NUMA);
