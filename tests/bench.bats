@@ -100,8 +100,8 @@ mock_endless() {
 	lacks '*'
 }
 
-@test "one bad repeat shows although the median is 0" {
-	run -0 unstall bench --records - < <(sed '7s/wrong_bytes=0/wrong_bytes=3/' "$RECORDS")
+@test "one bad repeat shows, and fails the run, although the median is 0" {
+	run -1 unstall bench --records - < <(sed '7s/wrong_bytes=0/wrong_bytes=3/' "$RECORDS")
 	row 'wrong_bytes 0 \(0 to 3\) 0'
 }
 
