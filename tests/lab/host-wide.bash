@@ -31,7 +31,7 @@ all_refused() {
 	local name
 
 	for name in aging_promote causes matrix numa regress swapin torture; do
-		said "$name: 1 0" "unstall: refusing to run $name, which would change *(/*" || return
+		said "$name: 1 0" "unstall: refusing to run $name, which would change * (/*" || return
 	done
 	said "*refusing to run numa,*: KSM (/sys/kernel/mm/ksm/), NUMA balancing (*" \
 		"unstall: that would affect the VM '$1' (pid *)" 'hint: *--force*' \
