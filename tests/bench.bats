@@ -29,7 +29,7 @@ mock_endless() {
 
 @test "every command has --help and --version" {
 	run -0 unstall --version
-	row 'unstall [0-9.]+'
+	row 'unstall [0-9][0-9A-Za-z.+~]*'
 	commands=$(unstall --help | sed -n 's/^  \([a-z]\+\) .*/\1/p')
 	[[ $commands == *bench* ]]
 	for command in $commands; do
