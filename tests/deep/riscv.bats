@@ -6,17 +6,10 @@
 # fail, and so shows that the test of the fix would notice a relapse.
 
 load ../lab/lab
+load ../lab/regress
 
 # The accessed bit is set by a fault, not by the hardware.
 SVADE=rv64,h=true,svade=true,svadu=false
-
-queue_cases() {
-	local name
-
-	for name; do
-		lab_command "$name" "unstall-runner regress --case=$name"
-	done
-}
 
 setup_file() {
 	local variant
@@ -31,39 +24,13 @@ setup_file() {
 	done
 }
 
-# passes BOOT CASE
-passes() {
-	lab_result "$1" "$2"
-	assert_checks name="$2"
-}
-
-need_buggy_stock() {
-	[[ ${BASE:-7.3} == 7.3 ]] || skip "these cases were made for the bugs of Linux 7.3"
-}
-
-# fails BOOT CASE
-fails() {
-	need_buggy_stock
-	lab_load "$1" "$2"
-	[[ $(record_values check result name="$2") == fail ]] ||
-		fail "unexpected pass: $2 is fixed in this stock kernel"
-}
-
-# warns BOOT CASE FUNCTION
-# shellcheck disable=SC2154 # set by lab_load
-warns() {
-	need_buggy_stock
-	lab_load "$1" "$2"
-	grep -q "WARNING:.*$3" <<<"$kernel_log" ||
-		fail "unexpected pass: $3 does not warn in this stock kernel"
-}
-
 @test "reclaim of 64K folios is quiet" {
 	passes patched folio_reclaim
 }
 
 # bats test_tags=stock
 @test "expected failure on stock: reclaim of 64K folios warns" {
+	need_base 7.3
 	warns stock folio_reclaim kvm_age_gfn
 }
 
@@ -73,6 +40,7 @@ warns() {
 
 # bats test_tags=stock
 @test "expected failure on stock: only a folio's first page is aged" {
+	need_base 7.3
 	fails stock folio_aging
 }
 
@@ -95,6 +63,7 @@ warns() {
 
 # bats test_tags=stock
 @test "expected failure on stock: a logged write to an aged page never ends" {
+	need_base 7.3
 	fails stock-svade logged_young_again
 }
 
@@ -104,6 +73,7 @@ warns() {
 
 # bats test_tags=stock
 @test "expected failure on stock: discarding one page of a THP warns" {
+	need_base 7.3
 	warns stock partial_unmap kvm_riscv_gstage_unmap_range
 }
 
@@ -113,6 +83,7 @@ warns() {
 
 # bats test_tags=stock
 @test "expected failure on stock: a write to a THP after logging never ends" {
+	need_base 7.3
 	fails stock logging_ended
 }
 
@@ -122,6 +93,7 @@ warns() {
 
 # bats test_tags=stock
 @test "expected failure on stock: dirty logging bypasses copy-on-write" {
+	need_base 7.3
 	fails stock logged_cow
 }
 
@@ -131,5 +103,6 @@ warns() {
 
 # bats test_tags=stock
 @test "expected failure on stock: page tables outlive the VM" {
+	need_base 7.3
 	fails stock table_leak
 }

@@ -6,14 +6,7 @@
 # mapping needs. Each test has a mutant that brings its fault back.
 
 load lab
-
-queue_cases() {
-	local name
-
-	for name; do
-		lab_command "$name" "unstall-runner regress --case=$name"
-	done
-}
+load regress
 
 setup_file() {
 	# The default processor has neither FWB nor DIC.
@@ -22,12 +15,6 @@ setup_file() {
 
 	queue_cases block_tags sparse_flush
 	lab_boot new patched --cpus 1 --cpu mte --memory 512M
-}
-
-# passes BOOT CASE
-passes() {
-	lab_result "$1" "$2"
-	assert_checks name="$2"
 }
 
 @test "a dirty ring without a bitmap gets every page written in a block" {

@@ -6,35 +6,23 @@
 # guest's interrupts or another subscriber.
 
 load lab
-
-REGRESS='unstall-runner regress'
+load regress
 
 setup_file() {
 	local name
 
-	for name in false_userfault moving_soft_dirty; do
-		lab_command "$name" "$REGRESS --case=$name"
-	done
+	queue_cases false_userfault moving_soft_dirty
 	lab_boot racing patched --numa
 
 	# With one CPU and the instruction clock, no other load decides the timing.
-	for name in held_timer yield_flush ring_signal mirror_flush; do
-		lab_command "$name" "$REGRESS --case=$name"
-	done
-	lab_command spin "$REGRESS --case=held_timer --switch=sleep_on_retry=0"
+	queue_cases held_timer yield_flush ring_signal mirror_flush
+	lab_command spin 'unstall-runner regress --case=held_timer --switch=sleep_on_retry=0'
 	for name in delay period_min period_max; do
 		lab_prepare "write /sys/kernel/debug/sched/numa_balancing/scan_${name}_ms 10"
 	done
 	lab_prepare 'write /proc/sys/kernel/numa_balancing 1'
-	lab_command mirror_scan "$REGRESS --case=mirror_scan"
+	queue_cases mirror_scan
 	lab_boot paced patched --icount
-}
-
-# passes BOOT CASE
-passes() {
-	lab_load "$1" "$2"
-	assert_checks name="$2"
-	lab_result "$1" "$2"
 }
 
 @test "releasing a page raises no minor fault on it" {
@@ -46,7 +34,7 @@ passes() {
 }
 
 @test "a signal during the reset of a dirty ring loses no write" {
-	[[ ${BASE:-7.3} == 7.3 ]] || skip "no signal ends the reset on $BASE"
+	need_base 7.3
 	passes paced ring_signal
 }
 

@@ -1,0 +1,55 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-only
+# bats file_tags=stock,no:riscv64,no:ppc64le
+#
+# The stock kernel fails the cases of tests/lab/x86.bats and arm64.bats that are
+# about its own bugs, which shows that those tests would notice a relapse.
+
+load ../lab/lab
+load ../lab/regress
+
+setup_file() {
+	queue_cases false_userfault moving_soft_dirty
+	lab_boot racing stock --numa
+
+	queue_cases ring_signal
+	lab_boot paced stock --icount
+
+	queue_cases ring_block logged_fetch
+	lab_boot old stock --cpus 1
+
+	queue_cases block_tags
+	lab_boot mte stock --cpus 1 --cpu mte --memory 512M
+}
+
+# bats test_tags=no:arm64
+@test "expected failure on stock: releasing a page raises a minor fault on it" {
+	fails racing false_userfault
+}
+
+# bats test_tags=no:arm64
+@test "expected failure on stock: soft-dirty bits miss a write to a page that was moving" {
+	fails racing moving_soft_dirty
+}
+
+# bats test_tags=no:arm64
+@test "expected failure on stock: a signal during the reset of a dirty ring loses writes" {
+	need_base 7.3
+	fails paced ring_signal
+}
+
+# bats test_tags=no:x86_64
+@test "expected failure on stock: a dirty ring misses pages written in a block" {
+	fails old ring_block
+}
+
+# bats test_tags=no:x86_64
+@test "expected failure on stock: fetching from many blocks during dirty logging warns" {
+	need_base 6.12
+	warns old logged_fetch kvm_mmu_memory_cache_alloc
+}
+
+# bats test_tags=no:x86_64
+@test "expected failure on stock: a block that a permission fault maps loses MTE tags" {
+	fails mte block_tags
+}
