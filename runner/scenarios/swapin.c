@@ -68,13 +68,6 @@ struct swapin {
 };
 
 /* KVM faults asynchronously only if it could deliver an interrupt meanwhile. */
-static int create_local_apic(struct vm *vm)
-{
-	struct kvm_enable_cap cap = { .cap = KVM_CAP_SPLIT_IRQCHIP };
-
-	return kvm_ioctl(vm->fd, KVM_ENABLE_CAP, &cap);
-}
-
 static int enable_interrupts(struct vcpu *vcpu)
 {
 	struct kvm_regs regs;
@@ -304,7 +297,7 @@ static int run_swapin(void)
 
 	options.backings = 1U << BACKING_ANON;
 	options.nr_vcpus = 1;
-	options.prepare_vm = create_local_apic;
+	options.prepare_vm = vm_create_local_apic;
 
 	/* Without read-ahead, every page has to be waited for. */
 	err = prepare_swap() ?: knob_set("/proc/sys/vm/page-cluster", "0");

@@ -49,6 +49,7 @@ bool arch_is_doorbell(struct vcpu *vcpu);
 int kvm_ioctl_named(int fd, unsigned long request, unsigned long arg,
 		    const char *name);
 
+bool vm_has_cap(const struct vm *vm, uint32_t cap);
 /* If KVM lacks @cap, these report that it has no @what. */
 int vm_require_cap(struct vm *vm, uint32_t cap, const char *what);
 int vm_enable_cap(struct vm *vm, uint32_t cap, uint64_t arg, const char *what);

@@ -30,9 +30,14 @@ int kvm_ioctl_named(int fd, unsigned long request, unsigned long arg,
 	return ret < 0 ? fail_errno(errno, "%s failed", name) : ret;
 }
 
+bool vm_has_cap(const struct vm *vm, uint32_t cap)
+{
+	return ioctl(vm->fd, KVM_CHECK_EXTENSION, cap) > 0;
+}
+
 int vm_require_cap(struct vm *vm, uint32_t cap, const char *what)
 {
-	if (ioctl(vm->fd, KVM_CHECK_EXTENSION, cap) <= 0)
+	if (!vm_has_cap(vm, cap))
 		return fail(ENOTSUP, "this host's KVM has no %s", what);
 	return 0;
 }
@@ -43,6 +48,11 @@ int vm_enable_cap(struct vm *vm, uint32_t cap, uint64_t arg, const char *what)
 	int err = vm_require_cap(vm, cap, what);
 
 	return err ?: kvm_ioctl(vm->fd, KVM_ENABLE_CAP, &enable);
+}
+
+int vm_create_local_apic(struct vm *vm)
+{
+	return vm_enable_cap(vm, KVM_CAP_SPLIT_IRQCHIP, 0, "local APIC");
 }
 
 static int open_kvm(void)

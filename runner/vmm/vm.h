@@ -86,6 +86,8 @@ int vm_create_with(struct vm **vmp, unsigned int nr_vcpus, uint64_t features);
 /* Also calls @prepare, for what KVM allows only before the first vCPU. */
 int vm_create_prepared(struct vm **vmp, unsigned int nr_vcpus,
 		       int (*prepare)(struct vm *vm));
+/* Such a step, for x86: it puts the local APICs in the kernel. */
+int vm_create_local_apic(struct vm *vm);
 /*
  * Takes NULL, and interrupts vCPUs that still run. Close the VM's counters and
  * any userfaultfd that may block a vCPU first.

@@ -18,8 +18,9 @@ setup_file() {
 	queue_cases ring_block logged_fetch
 	lab_boot old stock --cpus 1
 
-	queue_cases block_tags
-	lab_boot mte stock --cpus 1 --cpu mte --memory 512M
+	lab_prepare 'write /proc/sys/vm/nr_hugepages 1'
+	queue_cases block_tags folio_tags
+	lab_boot mte stock --cpus 1 --cpu mte --memory 768M
 }
 
 # bats test_tags=no:arm64
@@ -52,4 +53,10 @@ setup_file() {
 # bats test_tags=no:x86_64
 @test "expected failure on stock: a block that a permission fault maps loses MTE tags" {
 	fails mte block_tags
+}
+
+# bats test_tags=no:x86_64
+@test "expected failure on stock: a hugetlb page keeps its last owner's MTE tags" {
+	need_base 7.3
+	fails mte folio_tags
 }

@@ -15,7 +15,7 @@ setup_file() {
 		with=''
 		[[ $cpu != @(nested|mte) ]] || with=--with=$cpu
 		short_matrix run anon,thp,memfd,forked $with
-		lab_boot $cpu patched --cpu $cpu --cpus 1 --memory 512M
+		lab_boot $cpu patched --cpu $cpu --cpus 1 --memory 768M
 	done
 }
 

@@ -3,7 +3,7 @@
 # bats file_tags=no:x86_64,no:riscv64,no:ppc64le
 #
 # Bugs of stock KVM on arm64, and the cache and TLB maintenance that a kept
-# mapping needs. Each test has a mutant that brings its fault back.
+# mapping needs.
 
 load lab
 load regress
@@ -13,8 +13,9 @@ setup_file() {
 	queue_cases ring_block logged_fetch rollback_fetch clean_written
 	lab_boot old patched --cpus 1
 
-	queue_cases block_tags sparse_flush
-	lab_boot new patched --cpus 1 --cpu mte --memory 512M
+	lab_prepare 'write /proc/sys/vm/nr_hugepages 1'
+	queue_cases block_tags folio_tags sparse_flush
+	lab_boot new patched --cpus 1 --cpu mte --memory 768M
 }
 
 @test "a dirty ring without a bitmap gets every page written in a block" {
@@ -35,6 +36,11 @@ setup_file() {
 
 @test "a block that a permission fault maps keeps the guest's MTE tags" {
 	passes new block_tags
+}
+
+@test "a hugetlb page keeps none of its last owner's MTE tags" {
+	need_base 7.3
+	passes new folio_tags
 }
 
 @test "a sparse invalidation flushes once for all its runs" {

@@ -89,7 +89,7 @@ intel_boot() {
 	for name in ept eptad pml; do
 		lab_command "$name" "cat /sys/module/kvm_intel/parameters/$name"
 	done
-	lab_boot "$1" patched --cpu "$2" --memory 512M "${@:3}"
+	lab_boot "$1" patched --cpu "$2" --memory 768M "${@:3}"
 }
 
 # assert_intel BOOT Y|N: it had EPT, and accessed and dirty bits and PML or neither.

@@ -39,6 +39,7 @@ static const char *const case_names[] = {
 #ifdef __aarch64__
 	"ring_block",
 	"block_tags",
+	"folio_tags",
 	"logged_fetch",
 	"rollback_fetch",
 	"clean_written",
@@ -67,7 +68,7 @@ static const struct regress_case {
 	{ regress_false_userfault, BACKING_MEMFD, 1, NULL },
 	{ regress_moving_soft_dirty, BACKING_ANON, 2, NULL },
 #ifdef __x86_64__
-	{ regress_held_timer, BACKING_ANON, 1, regress_create_local_apic },
+	{ regress_held_timer, BACKING_ANON, 1, vm_create_local_apic },
 	{ regress_yield_flush, BACKING_ANON, 32, NULL },
 	{ regress_discard_beside, BACKING_THP, 32, NULL },
 	{ regress_mirror_scan, BACKING_ANON, 16, NULL },
@@ -77,6 +78,7 @@ static const struct regress_case {
 #ifdef __aarch64__
 	{ regress_ring_block, BACKING_THP, 2, regress_enable_ring },
 	{ regress_block_tags, BACKING_THP, 2, regress_enable_tags },
+	{ regress_folio_tags, BACKING_ANON, 2, regress_enable_tags },
 	{ regress_logged_fetch, BACKING_THP, 96, NULL },
 	{ regress_rollback_fetch, BACKING_ANON, 1, NULL },
 	{ regress_clean_written, BACKING_ANON, 1, NULL },

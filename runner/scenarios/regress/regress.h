@@ -21,13 +21,13 @@ int regress_enable_ring(struct vm *vm);
 int regress_enable_tags(struct vm *vm);
 int regress_ring_block(struct rig *rig, const char *name);
 int regress_block_tags(struct rig *rig, const char *name);
+int regress_folio_tags(struct rig *rig, const char *name);
 int regress_logged_fetch(struct rig *rig, const char *name);
 int regress_rollback_fetch(struct rig *rig, const char *name);
 int regress_clean_written(struct rig *rig, const char *name);
 int regress_sparse_flush(struct rig *rig, const char *name);
 
 /* ../x86_64/ */
-int regress_create_local_apic(struct vm *vm);
 int regress_create_ring(struct vm *vm);
 int regress_held_timer(struct rig *rig, const char *name);
 int regress_yield_flush(struct rig *rig, const char *name);

@@ -24,10 +24,8 @@ struct ring {
 
 int regress_create_ring(struct vm *vm)
 {
-	struct kvm_enable_cap cap = { .cap = KVM_CAP_DIRTY_LOG_RING,
-				      .args = { RING_SIZE } };
-
-	return kvm_ioctl(vm->fd, KVM_ENABLE_CAP, &cap);
+	return vm_enable_cap(vm, KVM_CAP_DIRTY_LOG_RING, RING_SIZE,
+			     "dirty ring");
 }
 
 static int harvest(struct ring *ring)

@@ -8,17 +8,9 @@
 #include "runner/record.h"
 #include "runner/retries.h"
 #include "runner/scenarios/regress/regress.h"
-#include "runner/vmm/arch.h"
 
 #define HOOK "hold_invalidation"
 #define HELD_US 100000
-
-int regress_create_local_apic(struct vm *vm)
-{
-	struct kvm_enable_cap cap = { .cap = KVM_CAP_SPLIT_IRQCHIP };
-
-	return kvm_ioctl(vm->fd, KVM_ENABLE_CAP, &cap);
-}
 
 static void *discard_first_page(void *ram)
 {
