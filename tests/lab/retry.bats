@@ -145,7 +145,6 @@ kunit_report() {
 	assert_samples retries_locked == 0 race=inside
 }
 
-# bats test_tags=no:ppc64le
 @test "a vCPU sleeps through a long invalidation, unless sleep_on_retry is off" {
 	race inside
 	assert_samples sleeps '>=' 30 race=inside
