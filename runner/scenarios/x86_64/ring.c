@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <time.h>
 
+#include "runner/compat.h"
 #include "runner/record.h"
 #include "runner/scenarios/regress/regress.h"
 #include "runner/vmm/arch.h"
