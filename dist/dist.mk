@@ -20,8 +20,7 @@ install-command: $(BUILD)/unstall $(BUILD)/unstall.8 runner
 	install -Dm644 -t $(call staged,$(datadir)/unstall) dist/unstall.rules.yml
 	install -Dm644 dist/unstall.bash \
 		$(call staged,$(datadir)/bash-completion/completions/unstall)
-	install -Dm644 -t $(call staged,$(datadir)/doc/unstall) \
-		README.md $(wildcard CHANGELOG.md)
+	install -Dm644 -t $(call staged,$(datadir)/doc/unstall) README.md CHANGELOG.md
 	install -Dm644 -t $(call staged,$(datadir)/doc/unstall/docs) \
 		docs/*.md docs/*.svg
 	install -Dm644 -t $(UNIT_DIR) dist/unstall-metrics.*

@@ -41,7 +41,7 @@ list_files() {
 	[[ $(as root 'unstall --version') == "unstall $(dpkg-deb -f "$ROOT"/srv/unstall_*.deb Version)" ]]
 	as nobody 'unstall bench --list' | grep -q ^snapshot
 	run -0 list_files
-	[[ $output != *.patch* ]]
+	[[ $output != *.patch* && $output == */usr/share/doc/unstall/CHANGELOG.md* ]]
 	run -1 as nobody 'unstall lab compare'
 	[[ $output == *'install the package unstall-lab'* ]]
 }
