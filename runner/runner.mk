@@ -57,7 +57,7 @@ $(RUNNER): $(RUNNER_OBJS)
 
 $(RUNNER_OBJS): $(RUNNER_DIR)/%.o: %
 	@mkdir -p $(@D)
-	$(RUNNER_CC) $(RUNNER_CFLAGS) -Wa,-I$(RUNNER_DIR) -c -o $@ $<
+	$(RUNNER_CC) $(RUNNER_CFLAGS) -c -o $@ $<
 
 $(GUEST_OBJS): $(RUNNER_DIR)/%.o: %
 	@mkdir -p $(@D)
@@ -75,6 +75,7 @@ $(RUNNER_DIR)/guest.bin: $(RUNNER_DIR)/guest.elf
 	$(RUNNER_OBJCOPY) -O binary $< $@
 
 $(RUNNER_DIR)/runner/vmm/image.S.o: $(RUNNER_DIR)/guest.bin
+$(RUNNER_DIR)/runner/vmm/image.S.o: private RUNNER_CFLAGS += -Wa,-I$(RUNNER_DIR)
 
 $(BUILD)/unit/hist: runner/hist.c guest/hist.h
 $(BUILD)/unit/journal: runner/journal_format.h $(patsubst %,runner/%.c, \

@@ -27,8 +27,9 @@ static const uint64_t gdt[] = { 0, 0x00af9b000000ffff, 0x00cf93000000ffff };
 static uint64_t idt[VECTOR + 1][2];
 static volatile uint64_t *volatile nr_ticks;
 
-static inline __attribute__((always_inline)) void write_msr(uint32_t msr,
-							    uint32_t value)
+/* The attribute lets an interrupt handler call it. */
+static __attribute__((no_caller_saved_registers)) void write_msr(uint32_t msr,
+								 uint32_t value)
 {
 	asm volatile("wrmsr" : : "c"(msr), "a"(value), "d"(0) : "memory");
 }

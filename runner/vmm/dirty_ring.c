@@ -12,8 +12,6 @@
 #include "runner/compat.h"
 #include "runner/vmm/arch.h"
 
-/* KVM_DIRTY_LOG_PAGE_OFFSET, which older headers have for x86 alone. */
-#define RING_PAGE_OFFSET 64
 /* The least that KVM takes beside PML's buffer, so that rings fill up. */
 #define MIN_RING_SIZE (16 * KIB)
 
@@ -58,7 +56,7 @@ int dirty_ring_map(struct vcpu *vcpu)
 {
 	void *entries = mmap(NULL, ring_size(), PROT_READ | PROT_WRITE,
 			     MAP_SHARED, vcpu->fd,
-			     (off_t)(RING_PAGE_OFFSET * host_page_size()));
+			     (off_t)(DIRTY_RING_PAGE_OFFSET * host_page_size()));
 
 	if (entries == MAP_FAILED)
 		return fail_errno(errno, "cannot map the dirty ring of vCPU %u",

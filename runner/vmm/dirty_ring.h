@@ -1,9 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The dirty rings of a VM with VM_DIRTY_RING. For vm.c and vcpu.c. */
+/* The dirty rings of a VM with VM_DIRTY_RING. */
 #ifndef RUNNER_VMM_DIRTY_RING_H
 #define RUNNER_VMM_DIRTY_RING_H
 
 #include "runner/vmm/vm.h"
+
+/* KVM_DIRTY_LOG_PAGE_OFFSET, which older headers have for x86 alone. */
+#define DIRTY_RING_PAGE_OFFSET 64
 
 /* Before the first vCPU exists. */
 int dirty_rings_enable(struct vm *vm, unsigned int nr_vcpus);

@@ -10,6 +10,7 @@
 #include "runner/record.h"
 #include "runner/scenarios/regress/regress.h"
 #include "runner/vmm/arch.h"
+#include "runner/vmm/dirty_ring.h"
 
 #define RING_SIZE (64 * KIB)
 #define NR_ENTRIES (RING_SIZE / sizeof(struct kvm_dirty_gfn))
@@ -25,7 +26,7 @@ struct ring {
 
 int regress_create_ring(struct vm *vm)
 {
-	return vm_enable_cap(vm, KVM_CAP_DIRTY_LOG_RING, RING_SIZE,
+	return vm_enable_cap(vm, KVM_CAP_DIRTY_LOG_RING_ACQ_REL, RING_SIZE,
 			     "dirty ring");
 }
 
@@ -96,7 +97,7 @@ int regress_ring_signal(struct rig *rig, const char *name)
 {
 	struct sigevent event = { .sigev_notify = SIGEV_SIGNAL,
 				  .sigev_signo = SIGURG };
-	off_t offset = (off_t)(KVM_DIRTY_LOG_PAGE_OFFSET * host_page_size());
+	off_t offset = (off_t)(DIRTY_RING_PAGE_OFFSET * host_page_size());
 	int err = vm_set_dirty_logging(rig->vm, rig->slot, true);
 	struct ring ring = {};
 
