@@ -46,7 +46,8 @@ qemu_version() {
 
 	as root "echo 'deb $(in_lab debian_mirror) bookworm-backports main' >$list
 		apt-get -qq update
-		apt-get -qqy install --no-install-recommends -t bookworm-backports qemu-system-x86
+		apt-get -qqy install --no-install-recommends -t bookworm-backports \
+			qemu-system-x86 qemu-system-riscv
 		rm $list
 		echo 'APT::Get::Assume-Yes \"true\";' >/etc/apt/apt.conf.d/yes"
 	[[ $(qemu_version) == 10.* ]]
