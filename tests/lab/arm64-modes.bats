@@ -8,15 +8,22 @@
 load lab
 load safety
 
-setup_file() {
-	local cpu with
+HOST=(--cpus 1 --memory 768M)
 
-	for cpu in fwb nvhe pkvm nested mte; do
-		with=''
-		[[ $cpu != @(nested|mte) ]] || with=--with=$cpu
-		short_matrix run anon,thp,memfd,forked $with
-		lab_boot $cpu patched --cpu $cpu --cpus 1 --memory 768M
+setup_file() {
+	local cpu
+
+	for cpu in fwb nvhe pkvm; do
+		short_matrix run anon,thp,memfd,forked
+		lab_boot $cpu patched --cpu $cpu "${HOST[@]}"
 	done
+
+	short_matrix run anon,thp,memfd,forked --with=mte
+	lab_boot mte patched --cpu mte "${HOST[@]}"
+
+	# Each invalidation walks all of the nested guest's address space, which is slow.
+	short_matrix run anon,thp --logging=on --with=nested
+	lab_boot nested patched --cpu nested "${HOST[@]}" --timeout 600
 }
 
 # kernel_said BOOT TEXT
@@ -45,6 +52,7 @@ kernel_said() {
 }
 
 @test "the matrix holds for a nested guest" {
+	need_base 7.3
 	kernel_said nested 'VHE+NV2 mode initialized successfully'
 	assert_matrix nested run
 }

@@ -38,6 +38,11 @@ linux_ages_locklessly() {
 	[[ $LAB_ARCH == x86_64 && ${BASE:-7.3} == 7.3 ]]
 }
 
+# need_base BASE: for a bug or a feature that only this one has.
+need_base() {
+	[[ ${BASE:-7.3} == "$1" ]] || skip "it is for a bug or a feature of Linux $1 alone"
+}
+
 fail() {
 	printf '%s\n' "$@" >&2
 	return 1

@@ -30,8 +30,3 @@ warns() {
 	grep -q "WARNING:.*$3" <<<"$kernel_log" ||
 		fail "unexpected pass: $3 does not warn in this stock kernel"
 }
-
-# need_base BASE: for a bug that only this one has.
-need_base() {
-	[[ ${BASE:-7.3} == "$1" ]] || skip "the case was made for a bug of Linux $1"
-}

@@ -7,6 +7,8 @@
  * runs only through that stage 2, and a host that took one kind of address for
  * the other would not get away with it.
  */
+#include <errno.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "runner/vmm/arch.h"
@@ -90,6 +92,20 @@ static int start_as_hypervisor(struct vcpu *vcpu)
 	return err;
 }
 
+/*
+ * A new vCPU keeps the VM's own stage 2 until it has left KVM_RUN once, even if
+ * its registers say that it is in a nested guest.
+ */
+static int drop_own_stage2(struct vcpu *vcpu)
+{
+	int err;
+
+	vcpu->run->immediate_exit = 1;
+	err = ioctl(vcpu->fd, KVM_RUN, 0) ? errno : EPROTO;
+	vcpu->run->immediate_exit = 0;
+	return err == EINTR ? 0 : fail_errno(err, "cannot start a nested vCPU");
+}
+
 static int start_nested(struct vcpu *vcpu)
 {
 	const uint64_t values[][2] = {
@@ -100,8 +116,9 @@ static int start_nested(struct vcpu *vcpu)
 		{ TTBR0_EL1, GUEST_LIMIT + NEST_GUEST_TABLE },
 		{ CORE_REG(regs.pstate), PSR_MODE_EL1h | PSR_MASKED },
 	};
+	int err = vcpu_set_regs(vcpu, values, ARRAY_SIZE(values));
 
-	return vcpu_set_regs(vcpu, values, ARRAY_SIZE(values));
+	return err ?: drop_own_stage2(vcpu);
 }
 
 int arch_vm_nest(struct vm *vm)
