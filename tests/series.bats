@@ -137,6 +137,34 @@ verify() {
 	[[ $(tail -n 2 builds | xargs) == 'vmlinux modules' ]]
 }
 
+# mock_clang VERSION: as if it were installed, so that lab/setup installs nothing.
+mock_clang() {
+	mock clang-19 <<<"echo clang version $1"
+	mock dpkg-query <<-EOF
+		/usr/bin/dpkg-query "\$@"
+		printf 'installed %s \n' {clang,lld,llvm}-19
+	EOF
+}
+
+@test "verify builds loongarch alone with LLVM, and again when that changes" {
+	mock_patch series/1.patch mm/a.c 'int a = 1;' 'int a = 2;'
+	mkdir linux/arch/loongarch
+	touch linux/arch/loongarch/Kbuild
+	# shellcheck disable=SC2016 # make expands it
+	printf '%s\n' 'arch/x86/kvm/ arch/loongarch/kvm/:' \
+		'>echo $(ARCH) LLVM=$(LLVM) >>$(BUILDS)' >>linux/Makefile
+	printf '%s\n' 'loongarch loongarch' 'x86_64 x86_64' >configs
+	mock_clang 19.1.0
+	verify --whole
+	verify --whole
+	mock_clang 19.1.7
+	verify --whole
+	[[ $(grep LLVM builds | xargs) == 'loongarch LLVM=-19 x86_64 LLVM= loongarch LLVM=-19' ]]
+	mock clang-19 <<<'exit 127'
+	run -1 verify --whole
+	has 'cannot run clang-19'
+}
+
 @test "verify fails on an option that was dropped or an architecture left out" {
 	mock_patch series/1.patch mm/a.c 'int a = 1;' 'int a = 2;'
 	mkdir linux/arch/vax
