@@ -22,21 +22,37 @@ tally() {
 	awk '{ n[$1]++ } END { printf "%d/%d/%d", n["pass"], n["fail"], n["skip"] }' "$1"
 }
 
-# selftest SUITE/PROGRAM: no case fails on the patched kernel, and each that
-# passes on stock passes there too.
-selftest() {
-	local stock=$RESULTS/$LAB_ARCH-${1#*/}.stock
-	local patched=$RESULTS/$LAB_ARCH-${1#*/}.patched
-	local lost
+# compare SUITE/PROGRAM [intel]: no case fails on the patched kernel, and each that
+# passes on stock passes there too. Sets $patched to the file of its results.
+compare() {
+	local prefix=$RESULTS/$LAB_ARCH-${1##*/}${2:+-$2}
+	local stock=$prefix.stock lost
 
-	"$UPSTREAM/run" "$LAB_ARCH" stock "$1" >"$stock"
-	"$UPSTREAM/run" "$LAB_ARCH" "${LAB_PATCHED:-patched}" "$1" >"$patched"
-	echo "| $1 | $(tally "$stock") | $(tally "$patched") |" >>"$RESULTS/$LAB_ARCH.md"
+	patched=$prefix.patched
+	"$UPSTREAM/run" "$LAB_ARCH" stock "$@" >"$stock"
+	"$UPSTREAM/run" "$LAB_ARCH" "${LAB_PATCHED:-patched}" "$@" >"$patched"
+	echo "| $1${2:+ on $2} | $(tally "$stock") | $(tally "$patched") |" >>"$RESULTS/$LAB_ARCH.md"
 
 	lost=$(grep ^pass "$stock" | grep -vxFf "$patched") || true
 	[[ -z $lost ]] || fail 'only on stock:' "$lost"
-	! grep ^fail "$patched" || return
+	if grep ^fail "$patched"; then
+		fail "it failed on the patched kernel"
+	fi
+}
+
+# selftest SUITE/PROGRAM
+selftest() {
+	compare "$1"
 	grep -q ^pass "$patched" || skip "it skips itself on both kernels"
+}
+
+# nested_selftest SUITE/PROGRAM [intel]: these skip themselves on a host that
+# cannot nest, which must not go unnoticed.
+nested_selftest() {
+	compare "$@"
+	if grep ^skip "$patched"; then
+		fail "it ran no nested guest"
+	fi
 }
 
 @test "mmu_stress_test loses nothing to the series" {
@@ -65,6 +81,43 @@ selftest() {
 
 @test "kvm_page_table_test loses nothing to the series" {
 	selftest kvm/kvm_page_table_test
+}
+
+# bats test_tags=no:arm64
+@test "dirty_log_perf_test passes with nested guests on AMD" {
+	[[ ${BASE:-7.3} != 6.12 ]] || skip "in Linux 6.12 it nests only on VMX"
+	nested_selftest kvm/dirty_log_perf_test
+}
+
+# bats test_tags=no:arm64
+@test "dirty_log_perf_test passes with nested guests on Intel" {
+	nested_selftest kvm/dirty_log_perf_test intel
+}
+
+# bats test_tags=no:arm64
+@test "nested_dirty_log_test passes on AMD" {
+	[[ ${BASE:-7.3} != 6.12 ]] || skip "its forerunner in Linux 6.12 is for VMX alone"
+	nested_selftest kvm/x86/nested_dirty_log_test
+}
+
+# bats test_tags=no:arm64
+@test "nested_dirty_log_test passes on Intel" {
+	case ${BASE:-7.3} in
+	6.12) nested_selftest kvm/x86_64/vmx_dirty_log_test intel ;; # its earlier name
+	*) nested_selftest kvm/x86/nested_dirty_log_test intel ;;
+	esac
+}
+
+# bats test_tags=no:arm64
+@test "nested_tdp_fault_test passes on AMD" {
+	[[ ${BASE:-7.3} != 6.12 ]] || skip "Linux 6.12 does not have it"
+	nested_selftest kvm/x86/nested_tdp_fault_test
+}
+
+# bats test_tags=no:arm64
+@test "nested_tdp_fault_test passes on Intel" {
+	[[ ${BASE:-7.3} != 6.12 ]] || skip "Linux 6.12 does not have it"
+	nested_selftest kvm/x86/nested_tdp_fault_test intel
 }
 
 @test "uffd-unit-tests loses nothing to the series" {
