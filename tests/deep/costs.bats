@@ -18,14 +18,19 @@ setup_file() {
 	done
 }
 
+# least METRIC PHASE. What else the emulated host does can only add to a count.
+least() {
+	record_values sample "$1" "phase=$2" | sort -g | head -n 1
+}
+
 # no_worse COMMAND METRIC PHASE
 no_worse() {
 	local stock
 
 	lab_result stock "$1"
-	stock=$(sample_median "$2" "phase=$3")
+	stock=$(least "$2" "$3")
 	lab_result patched "$1"
-	assert_number "$(sample_median "$2" "phase=$3")" '<=' "$stock" "$2"
+	assert_number "$(least "$2" "$3")" '<=' "$stock" "$2"
 }
 
 @test "undisturbed reads take no more instructions than on stock" {
