@@ -55,7 +55,7 @@ static int run_reader(pid_t parent, int from, int to, uint64_t size)
 	/* Whoever reads our parent's output must not be left waiting for us. */
 	if (dup2(from, STDIN_FILENO) < 0 || dup2(to, STDOUT_FILENO) < 0)
 		return errno;
-	syscall(SYS_close_range, STDERR_FILENO, ~0U, 0);
+	syscall(__NR_close_range, STDERR_FILENO, ~0U, 0);
 	return copy(STDIN_FILENO, STDOUT_FILENO, size);
 }
 

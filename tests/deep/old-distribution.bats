@@ -22,7 +22,7 @@ setup_file() {
 	publish
 	as root "useradd -m alice; chmod -R a+rX /srv"
 	as alice "git clone -q /srv/unstall.git unstall; cd unstall
-		make -s -j$(nproc) WERROR=1 all init workload-programs"
+		make -sk -j$(nproc) WERROR=1 all init workload-programs"
 	as root 'make -s -C /home/alice/unstall install'
 
 	mkdir "$libraries"
