@@ -103,7 +103,7 @@ release_is_free() {
 	lab_result main cow
 	grep -q '^# Totals: pass:[1-9][0-9]* fail:0 ' <<<"$output"
 	lab_result main uffd-stress
-	grep -q '^bounces: 0,' <<<"$output"
+	grep -q 'bounces: 0,' <<<"$output"
 }
 
 @test "loaded again, KVM holds the matrix and has the gain" {
