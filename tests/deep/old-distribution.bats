@@ -18,7 +18,7 @@ setup_file() {
 
 	[[ $(uname -m) == x86_64 ]] || skip 'the programs are built for this machine, not x86_64'
 	SUITE=bullseye make_root "$ROOT" \
-		"git,$(sed -n 's/^build\t//p' "$TOP/lab/packages" | xargs | tr ' ' ,)"
+		"git,patch,$(sed -n 's/^build\t//p' "$TOP/lab/packages" | xargs | tr ' ' ,)"
 	publish
 	as root "useradd -m alice; chmod -R a+rX /srv"
 	as alice "git clone -q /srv/unstall.git unstall; cd unstall
@@ -55,11 +55,11 @@ teardown_file() {
 	in_lab 'list_patches; patched_files "${patches[@]}"; echo Makefile; echo Kconfig' | sort -u |
 		(cd "$source" && tar --ignore-failed-read -cf - -T - 2>/dev/null) |
 		as_root tee "$ROOT/srv/linux.tar" >/dev/null
-	run -0 as alice 'mkdir linux; cd linux; tar -xf /srv/linux.tar; git init -q
+	run as alice 'mkdir linux; cd linux; tar -xf /srv/linux.tar; git init -q
 		git config user.name Alice; git config user.email alice@localhost
 		git add -A; git commit -qm base
 		unstall lab apply .; git diff-index --quiet HEAD'
-	[[ $output == *'applied '*', as commits' ]]
+	[[ $status == 0 && $output == *'applied '*', as commits' ]] || fail "$output"
 }
 
 # bats test_tags=stock

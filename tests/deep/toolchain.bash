@@ -12,7 +12,7 @@ queue_snapshot() {
 snapshot_is_right() {
 	lab_result "$1" "$2"
 	assert_checks
-	assert_faults '>=' 0.99 released anon memfd
+	assert_faults '>=' 0.99 after_release anon memfd
 }
 
 # print_results COMMAND...: a table and a result file, without the tool's version.
