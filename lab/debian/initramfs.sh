@@ -10,8 +10,11 @@ PATH=$PATH:/usr/sbin:/sbin
 add_drivers() {
 	local drivers=(virtio_pci virtio_blk crc32c ext4 9pnet_virtio 9p) n=100 file
 
-	modprobe -C /dev/null -d "$kernel" -S "$(<"$kernel/release")" --show-depends \
-		--all "${drivers[@]}" 2>/dev/null | awk '$1 == "insmod" && !seen[$2]++ { print $2 }' |
+	# modprobe fails if one is unknown, as crc32c is to a kernel that does without it.
+	{
+		modprobe -C /dev/null -d "$kernel" -S "$(<"$kernel/release")" --show-depends \
+			--all "${drivers[@]}" 2>/dev/null || true
+	} | awk '$1 == "insmod" && !seen[$2]++ { print $2 }' |
 		while read -r file; do
 			n=$((n + 1))
 			xz -dcf "$file" >"$stage/initramfs.d/modules/$n.ko"

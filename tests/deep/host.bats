@@ -12,7 +12,7 @@ describe() {
 	lab_command exporter 'busybox wget -qO- http://127.0.0.1:9100/metrics'
 	lab_command btf 'test -s /sys/kernel/btf/vmlinux'
 	lab_command check 'unstall check --json'
-	lab_command bench 'unstall bench snapshot --size=2M --repeats=1 --backing=anon'
+	lab_command bench 'unstall bench mprotect --size=2M --repeats=1 --backing=anon'
 	if [[ $LAB_ARCH == x86_64 ]]; then
 		lab_command package 'dpkg --verify unstall'
 		lab_command latency 'guest-latency web 2 && guest-latency db 2'

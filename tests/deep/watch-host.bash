@@ -14,7 +14,7 @@ squeezed() {
 
 	group=$(cut -d: -f3 "/proc/$(<"/run/libvirt/qemu/$1.pid")/cgroup")
 	while sleep 0.2; do
-		echo 256K >"/sys/fs/cgroup${group%/libvirt*}/memory.reclaim" || :
+		echo 3M >"/sys/fs/cgroup${group%/libvirt*}/memory.reclaim" || :
 	done 2>/dev/null &
 	"${@:2}"
 	kill $!
