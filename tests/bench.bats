@@ -36,7 +36,7 @@ mock_endless() {
 		run -0 unstall "$command" --help
 		has "Usage: unstall $command"
 		run -0 unstall "$command" --version
-		row 'unstall [0-9.]+'
+		row 'unstall [0-9][0-9A-Za-z.+~]*'
 	done
 }
 

@@ -37,7 +37,7 @@ complete_line() {
 			<(BASE=$base unstall lab group letter counters)
 	done
 	run -0 unstall lab group patches counters
-	[[ ${lines[0]} == "$PWD"/share/unstall/kernel/7.3/0001-* ]]
+	[[ ${lines[0]} == "$PWD"/share/unstall/kernel/7.3/0*.patch ]]
 }
 
 @test "installing again drops an older installation's patches" {
