@@ -114,7 +114,7 @@ judge_end() {
 	local taint=$(($1 & ~TAINT_KUNIT))
 
 	((!taint)) || conclude warning "the kernel is tainted ($taint)"
-	[[ -e $out/${#commands[@]}.status ]] ||
+	((!${#commands[@]})) || [[ -e $out/${#commands[@]}.status ]] ||
 		conclude missing "the last command has no status"
 	conclude ok ''
 }

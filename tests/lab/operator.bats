@@ -69,7 +69,7 @@ measured_8_of_32() {
 	lab_result patched hugetlb
 	holds "$(in_state exposed)"' == ["release", "protect"]'
 	lab_result patched hugetlb_faults
-	assert_samples faults '>=' 2
+	assert_samples faults '>=' 2 phase=read_after_r_to_rw
 }
 
 @test "bench drives the real runner, and compare reads what it wrote" {
