@@ -125,11 +125,11 @@ char *hugetlb_reason(struct finding *finding)
 	while (!reason && (pool = readdir(pools))) {
 		const char *size = text_after(pool->d_name, "hugepages-");
 
-		if (size &&
-		    (pool_has(finding, pool->d_name, "nr_hugepages") ||
-		     pool_has(finding, pool->d_name, "nr_overcommit_hugepages")))
-			reason = xasprintf("there is a hugetlb pool of %s pages",
-					   size);
+		if (size && (pool_has(finding, pool->d_name, "nr_hugepages") ||
+			     pool_has(finding, pool->d_name,
+				      "nr_overcommit_hugepages")))
+			reason = xasprintf(
+				"there is a hugetlb pool of %s pages", size);
 	}
 	closedir(pools);
 	return reason;

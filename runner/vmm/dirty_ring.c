@@ -54,9 +54,9 @@ int dirty_rings_enable(struct vm *vm, unsigned int nr_vcpus)
 
 int dirty_ring_map(struct vcpu *vcpu)
 {
-	void *entries = mmap(NULL, ring_size(), PROT_READ | PROT_WRITE,
-			     MAP_SHARED, vcpu->fd,
-			     (off_t)(DIRTY_RING_PAGE_OFFSET * host_page_size()));
+	void *entries = mmap(
+		NULL, ring_size(), PROT_READ | PROT_WRITE, MAP_SHARED, vcpu->fd,
+		(off_t)(DIRTY_RING_PAGE_OFFSET * host_page_size()));
 
 	if (entries == MAP_FAILED)
 		return fail_errno(errno, "cannot map the dirty ring of vCPU %u",
@@ -88,7 +88,7 @@ static int keep_entry(struct dirty_rings *rings,
 
 	if (entry->slot >= VM_MAX_SLOTS || entry->offset >= max_slot_pages())
 		return fail(EPROTO, "a dirty ring names page %llu of slot %u",
-			    entry->offset, entry->slot);
+			    (unsigned long long)entry->offset, entry->slot);
 	bitmap = &rings->harvested[entry->slot];
 	if (!*bitmap)
 		*bitmap = calloc(1, bitmap_bytes(max_slot_pages()));

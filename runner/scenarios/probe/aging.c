@@ -9,7 +9,9 @@
 #include "runner/pagemap.h"
 #include "runner/scenarios/probe/probe.h"
 
-#define NR_AGED_PAGES (PROBE_MIN_PAGES / 2)
+#define NR_AGED_PAGES 256
+
+_Static_assert(2 * NR_AGED_PAGES <= PROBE_MIN_PAGES, "too few pages");
 #define NR_DISCARDS 16
 
 #define PAGE_IDLE "/sys/kernel/mm/page_idle/bitmap"

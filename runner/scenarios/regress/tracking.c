@@ -21,7 +21,7 @@
 #define MOVES_TO_CATCH 4
 #define MAX_MOVES 2000
 
-#define MINOR_FEATURES                                   \
+#define MINOR_FEATURES                                    \
 	(UFFD_FEATURE_SIGBUS | UFFD_FEATURE_MINOR_SHMEM | \
 	 UFFD_FEATURE_WP_ASYNC | UFFD_FEATURE_WP_HUGETLBFS_SHMEM)
 
@@ -48,7 +48,8 @@ static int rewrite_under_guest(struct rig *rig, int uffd)
 	int err = 0;
 
 	vm_start(rig->vm, &cmd);
-	for (int i = 0; !err && i < REWRITE_ROUNDS && vm_is_busy(rig->vm); i++) {
+	for (int i = 0; !err && i < REWRITE_ROUNDS && vm_is_busy(rig->vm);
+	     i++) {
 		err = uffd_protect(uffd, rig->ram.hva, size);
 		for (int j = 0; !err && j < RELEASES_PER_ROUND; j++)
 			err = uffd_unprotect(uffd, rig->ram.hva, size);
@@ -74,7 +75,8 @@ static void *read_pages(void *arg)
 		const char *page =
 			ram->hva + i % ram->nr_pages * host_page_size();
 
-		if (access(page + host_page_size() - 1, F_OK) && errno == EFAULT)
+		if (access(page + host_page_size() - 1, F_OK) &&
+		    errno == EFAULT)
 			reader->failed = true;
 	}
 	return NULL;
@@ -105,7 +107,8 @@ int regress_false_userfault(struct rig *rig, const char *name)
 	int err, uffd;
 
 	if (!uffd_supported(MINOR_FEATURES)) {
-		record_skip(name, "needs minor faults and asynchronous uffd-wp");
+		record_skip(name,
+			    "needs minor faults and asynchronous uffd-wp");
 		return 0;
 	}
 	uffd = uffd_open(MINOR_FEATURES);
@@ -185,8 +188,9 @@ static int count_unreported(struct rig *rig, uint64_t *nr_missed)
 	uint64_t dirty[MOVED_PAGES / 64] = {};
 	int err = regress_write_pages(rig, MOVED_PAGES, 1);
 
-	err = err ?: soft_dirty_read(rig->ram.hva,
-				     MOVED_PAGES * host_page_size(), dirty);
+	err = err   ?:
+		      soft_dirty_read(rig->ram.hva,
+				      MOVED_PAGES * host_page_size(), dirty);
 	for (int page = 0; !err && page < MOVED_PAGES; page++)
 		*nr_missed += !bitmap_test(dirty, page);
 	return err;

@@ -43,7 +43,8 @@ static int harvest(struct ring *ring)
 }
 
 /* Reset all @nr_entries. Returns 1 if a signal came in the middle. */
-static int reset(struct vm *vm, struct ring *ring, int nr_entries, long delay_ns)
+static int reset(struct vm *vm, struct ring *ring, int nr_entries,
+		 long delay_ns)
 {
 	const struct itimerspec once = { .it_value.tv_nsec = delay_ns };
 	bool interrupted = false;
