@@ -258,7 +258,7 @@ exposes() {
 	[ "$(stall ksm undo)" = "echo 0 > /$KSM/run" ]
 
 	for cgroups in sys/fs/cgroup{,/systemd}; do
-		exposes $cgroups/system.slice/ksmtuned.service/cgroup.procs 40 ksm ksmtuned
+		exposes "$cgroups"/system.slice/ksmtuned.service/cgroup.procs 40 ksm ksmtuned
 		[ "$(stall ksm workaround)" = "systemctl stop ksmtuned && echo 2 > /$KSM/run" ]
 	done
 	exposes proc/40/comm ksmtuned ksm ksmtuned

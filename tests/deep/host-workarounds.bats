@@ -4,7 +4,7 @@
 # Every workaround of unstall check, as it prints it: the stall and the verdict
 # go when it is applied, and come back when it is undone.
 # bats file_tags=no:riscv64,no:ppc64le
-# shellcheck disable=SC2016,SC2154
+# shellcheck disable=SC2016,SC2030,SC2031,SC2154
 
 load ../mock-host
 load ../lab/lab
