@@ -23,6 +23,7 @@
 #define EPTE_LEAF 0x3b7
 
 #define RFLAGS_FIXED 0x2
+#define RFLAGS_IF 0x200
 #define DR7_FIXED 0x400
 #define CODE_SELECTOR 0x8
 #define DATA_SELECTOR 0x10
@@ -283,7 +284,8 @@ static void nest_with_vmx(uint64_t vmxon_area, uint64_t vmcs)
 	vmcs_write(VMCS_CR3, NEST_CR3);
 	vmcs_write(VMCS_CR4, READ_CR(4));
 	vmcs_write(VMCS_DR7, DR7_FIXED);
-	vmcs_write(VMCS_RFLAGS, RFLAGS_FIXED);
+	/* With interrupts off, Bochs would block the host's too. */
+	vmcs_write(VMCS_RFLAGS, RFLAGS_FIXED | RFLAGS_IF);
 
 	/* The nested guest inherits all registers but %rsp. */
 	asm volatile(

@@ -4,7 +4,6 @@
  * for it, and must not ask for more than the read.
  */
 #ifdef __x86_64__
-#include <asm/processor-flags.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <signal.h>
@@ -66,18 +65,6 @@ struct swapin {
 	int uffd;
 	uint64_t nr_events;
 };
-
-/* KVM faults asynchronously only if it could deliver an interrupt meanwhile. */
-static int enable_interrupts(struct vcpu *vcpu)
-{
-	struct kvm_regs regs;
-	int err = kvm_ioctl(vcpu->fd, KVM_GET_REGS, &regs);
-
-	if (err)
-		return err;
-	regs.rflags |= X86_EFLAGS_IF;
-	return kvm_ioctl(vcpu->fd, KVM_SET_REGS, &regs);
-}
 
 static void read_page(const struct backing *ram, uint64_t page)
 {
@@ -265,7 +252,6 @@ static int run_case(struct rig *rig, unsigned int state)
 	record_source("async_faults_per_page",
 		      counters_how(rig->counters, "async_faults"));
 
-	err = enable_interrupts(&rig->vm->vcpus[0]);
 	for (; !err && rig->repeat < options.nr_repeats; rig_end_repeat(rig)) {
 		for (size_t i = 0; !err && i < ARRAY_SIZE(accesses); i++)
 			err = run_access(rig, state, &accesses[i]);
@@ -297,6 +283,7 @@ static int run_swapin(void)
 
 	options.backings = 1U << BACKING_ANON;
 	options.nr_vcpus = 1;
+	/* KVM faults asynchronously only if it could deliver an interrupt. */
 	options.prepare_vm = vm_create_local_apic;
 
 	/* Without read-ahead, every page has to be waited for. */

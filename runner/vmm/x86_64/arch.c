@@ -116,9 +116,13 @@ static int enter_long_mode(struct vcpu *vcpu)
 
 int arch_vcpu_init(struct vcpu *vcpu)
 {
+	/*
+	 * Nothing interrupts the guest unless it asks. But with interrupts off
+	 * KVM makes no asynchronous fault, and Bochs blocks the host's too.
+	 */
 	struct kvm_regs regs = { .rip = GUEST_IMAGE,
 				 .rdi = vcpu->ctl_gpa,
-				 .rflags = X86_EFLAGS_FIXED };
+				 .rflags = X86_EFLAGS_FIXED | X86_EFLAGS_IF };
 	int khz = kvm_ioctl(vcpu->fd, KVM_GET_TSC_KHZ, 0);
 	int err;
 
