@@ -11,6 +11,7 @@ setup_file() {
 	short_matrix plain anon,thp,forked
 	short_matrix ring anon,thp --logging=on --with=dirty_ring
 	short_matrix nested anon,thp --logging=on --with=nested
+	lab_command frozen "$MATRIX --backing=anon --logging=on --with=nested --action=freeze_uffd"
 	intel_boot pml intel --timeout 900
 
 	short_matrix plain anon,thp,forked
@@ -34,6 +35,10 @@ setup_file() {
 
 @test "the matrix holds for a nested guest on EPT" {
 	assert_matrix pml nested
+}
+
+@test "memory stays frozen while vCPUs keep writing on EPT" {
+	assert_matrix pml frozen
 }
 
 @test "the matrix holds on EPT without accessed and dirty bits" {

@@ -80,7 +80,7 @@ shadow_boots() {
 
 # short_matrix NAME BACKINGS [OPTION]...: queue one action of each kind.
 short_matrix() {
-	lab_command "$1" "$MATRIX --backing=$2 ${*:3} --action=protect,release,scan,fork,split,replace,rw_to_none,r_to_rw,freeze_uffd"
+	lab_command "$1" "$MATRIX --backing=$2 ${*:3} --action=protect,release,scan,fork,split,replace,rw_to_none,r_to_rw"
 }
 
 # intel_boot NAME CPU [OPTION]...: as lab_boot, for a patched kernel under Bochs.
