@@ -13,6 +13,7 @@
 #define NR_WRITTEN 8
 #define BALANCING "/proc/sys/kernel/numa_balancing"
 #define SCAN_DIR "/sys/kernel/debug/sched/numa_balancing"
+#define RANGE_FLUSH "__kvm_tlb_flush_vmid_range"
 #define SCAN_TIMEOUT_NS (120 * NSEC_PER_SEC)
 /* The scan also unmaps the guest's program, and frees its tables. */
 #define MAX_SCAN_FLUSHES 16
@@ -81,11 +82,11 @@ int regress_clean_written(struct rig *rig, const char *name)
 	return err;
 }
 
-/* The scanner is paced by CPU time, so spin until it has unmapped @nr_pages. */
-static int scan(struct rig *rig, uint64_t nr_pages, struct counts *counts)
+/* The scanner is paced by CPU time, so spin until it has unmapped half of RAM. */
+static int scan(struct rig *rig)
 {
 	uint64_t deadline = now_ns() + SCAN_TIMEOUT_NS;
-	struct counts start;
+	struct counts start, counts;
 	int err = knob_set(SCAN_DIR "/scan_delay_ms", "100");
 
 	counters_read(rig->counters, &start);
@@ -96,10 +97,10 @@ static int scan(struct rig *rig, uint64_t nr_pages, struct counts *counts)
 	if (err)
 		return err;
 	do {
-		*counts = start;
-		counts_since(counts);
-		if (counts_get(counts, "stage2_pages_zapped") >=
-		    (double)nr_pages)
+		counts = start;
+		counts_since(&counts);
+		if (2 * counts_get(&counts, "stage2_pages_zapped") >=
+		    (double)rig->ram.nr_pages)
 			return knob_set(BALANCING, "0");
 	} while (now_ns() < deadline);
 	return fail(ETIMEDOUT, "NUMA balancing does not scan");
@@ -120,8 +121,8 @@ int regress_sparse_flush(struct rig *rig, const char *name)
 
 	err = regress_write_pages(rig, 2, 1);
 	if (!err)
-		err = count_calls(rig, discard_first_page,
-				  "__kvm_tlb_flush_vmid_range", &nr_flushes);
+		err = count_calls(rig, discard_first_page, RANGE_FLUSH,
+				  &nr_flushes);
 	if (err)
 		return err;
 	if (!nr_flushes) {
@@ -134,13 +135,23 @@ int regress_sparse_flush(struct rig *rig, const char *name)
 		err = fail_errno(errno, "cannot populate RAM");
 	if (!err)
 		err = regress_write_pages(rig, nr_runs, 2);
-	if (!err)
-		err = scan(rig, nr_runs, &counts);
-	if (!err)
-		record_check(name,
-			     counts_get(&counts, "tlb_flushes") <=
-				     MAX_SCAN_FLUSHES,
-			     "%.0f flushes for %" PRIu64 " runs",
-			     counts_get(&counts, "tlb_flushes"), nr_runs);
-	return err;
+	if (err)
+		return err;
+
+	/* KVM's statistics miss the range flushes that an unmap makes. */
+	counters_read(rig->counters, &counts);
+	err = count_calls(rig, scan, RANGE_FLUSH, &nr_flushes);
+	if (err)
+		return err;
+	counts_since(&counts);
+	nr_flushes += (uint64_t)counts_get(&counts, "tlb_flushes");
+
+	record_begin_sample("scan", 0);
+	record_u64("runs", nr_runs);
+	record_u64("flushes", nr_flushes);
+	record_end();
+	record_check(name, nr_flushes <= MAX_SCAN_FLUSHES,
+		     "%" PRIu64 " flushes for %" PRIu64 " runs", nr_flushes,
+		     nr_runs);
+	return 0;
 }
