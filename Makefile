@@ -54,7 +54,7 @@ include installed.mk
 endif
 
 # A unit test names what it tests as further prerequisites of its program:
-#	$(BUILD)/unit/hist: runner/hist.c
+#	$(BUILD)/unit/hist: runner/measure/hist.c
 unit: $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*.c))
 
 $(BUILD)/unit/%: tests/unit/%.c

@@ -1,12 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # `make runner [ARCH=...] [BUILD=...]` builds $(BUILD)/$(ARCH)/unstall-runner.
-# An architecture is the two folders guest/ARCH and runner/vmm/ARCH.
+# An architecture is a folder in runner/arch, with a half for the VMM and one for
+# the guest.
 
-ifeq ($(wildcard guest/$(ARCH)/arch.mk),)
-$(error unknown ARCH '$(ARCH)'; choose from: \
-	$(patsubst guest/%/arch.mk,%,$(wildcard guest/*/arch.mk)))
+RUNNER_ARCHS := $(notdir $(wildcard runner/arch/*))
+ifeq ($(filter $(ARCH),$(RUNNER_ARCHS)),)
+$(error unknown ARCH '$(ARCH)'; choose from: $(RUNNER_ARCHS))
 endif
-include guest/$(ARCH)/arch.mk
+include runner/arch/$(ARCH)/arch.mk
 
 RUNNER_DIR := $(BUILD)/$(ARCH)
 RUNNER := $(RUNNER_DIR)/unstall-runner
@@ -34,18 +35,17 @@ RUNNER_LDFLAGS := $(RUNNER_USER_LDFLAGS) -static -pthread
 # The guest runs with no operating system, and its instructions are what is
 # measured. So it takes none of the user's flags, and turns off the hardening
 # that distributions build into their compilers.
-GUEST_CFLAGS := $(RUNNER_BASE_CFLAGS) -O2 -g -Iguest/$(ARCH) -ffreestanding \
-	-fno-pie -fno-stack-protector -fno-stack-clash-protection \
+GUEST_CFLAGS := $(RUNNER_BASE_CFLAGS) -O2 -g -Irunner/arch/$(ARCH)/guest \
+	-ffreestanding -fno-pie -fno-stack-protector -fno-stack-clash-protection \
 	-U_FORTIFY_SOURCE -fno-asynchronous-unwind-tables $(GUEST_ARCH_CFLAGS)
 
-# A folder of scenarios that is named for an architecture is for that one alone.
-OTHER_ARCHS := $(filter-out $(ARCH), \
-	$(patsubst guest/%/arch.mk,%,$(wildcard guest/*/arch.mk)))
-RUNNER_SRCS := $(sort $(filter-out $(addsuffix /%, \
-	$(addprefix runner/scenarios/,$(OTHER_ARCHS))), \
-	$(wildcard runner/*.c runner/vmm/*.[cS] runner/vmm/$(ARCH)/*.c \
-	runner/scenarios/*.c runner/scenarios/*/*.c)))
-GUEST_SRCS := $(sort $(wildcard guest/*.c guest/$(ARCH)/*.[cS]))
+# A folder of selftests that is named for an architecture is for that one alone.
+OTHER_ARCHS := $(filter-out $(ARCH),$(RUNNER_ARCHS))
+SELFTEST_SRCS := $(filter-out $(OTHER_ARCHS:%=runner/selftests/%/%), \
+	$(wildcard runner/selftests/*.c runner/selftests/*/*.c))
+RUNNER_SRCS := $(sort $(SELFTEST_SRCS) $(wildcard runner/arch/$(ARCH)/vmm/*.c \
+	$(patsubst %,runner/%/*.[cS],harness host measure vmm bench)))
+GUEST_SRCS := $(sort $(wildcard runner/guest/*.c runner/arch/$(ARCH)/guest/*.[cS]))
 RUNNER_OBJS := $(RUNNER_SRCS:%=$(RUNNER_DIR)/%.o)
 GUEST_OBJS := $(GUEST_SRCS:%=$(RUNNER_DIR)/%.o)
 
@@ -63,7 +63,7 @@ $(GUEST_OBJS): $(RUNNER_DIR)/%.o: %
 	@mkdir -p $(@D)
 	$(RUNNER_CC) $(GUEST_CFLAGS) -c -o $@ $<
 
-$(RUNNER_DIR)/guest.lds: guest/image.lds guest/layout.h
+$(RUNNER_DIR)/guest.lds: runner/guest/image.lds runner/guest/layout.h
 	@mkdir -p $(@D)
 	$(RUNNER_CC) -E -P -undef -x c -I. -o $@ $<
 
@@ -77,11 +77,12 @@ $(RUNNER_DIR)/guest.bin: $(RUNNER_DIR)/guest.elf
 $(RUNNER_DIR)/runner/vmm/image.S.o: $(RUNNER_DIR)/guest.bin
 $(RUNNER_DIR)/runner/vmm/image.S.o: private RUNNER_CFLAGS += -Wa,-I$(RUNNER_DIR)
 
-$(BUILD)/unit/hist: runner/hist.c guest/hist.h
-$(BUILD)/unit/journal: runner/journal_format.h $(patsubst %,runner/%.c, \
-	cgroup host_wide journal knob loop_swap perf undo util)
+$(BUILD)/unit/hist: runner/measure/hist.c runner/guest/hist.h
+$(BUILD)/unit/journal: runner/harness/journal_format.h $(patsubst %,runner/%.c, \
+	$(addprefix harness/,host_wide journal undo util) \
+	$(addprefix host/,cgroup knob swap) measure/perf)
 $(BUILD)/unit/journal: UNIT_CPPFLAGS = -pthread -DJOURNAL_DIR='"journals"'
-$(BUILD)/unit/page: guest/page.h
-$(BUILD)/unit/size: runner/options.c runner/util.c
+$(BUILD)/unit/page: runner/guest/page.h
+$(BUILD)/unit/size: runner/harness/options.c runner/harness/util.c
 
 -include $(RUNNER_OBJS:.o=.d) $(GUEST_OBJS:.o=.d)

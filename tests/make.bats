@@ -14,8 +14,8 @@ plan() {
 @test "a native build takes the user's tools and flags, except into the guest" {
 	plan CC=my-cc AR=my-ar OBJCOPY=my-objcopy CFLAGS=-my-c CPPFLAGS=-my-cpp LDFLAGS=-my-ld
 	[[ $(cut -d' ' -f1 <<<"$output" | sort -u | xargs) == 'my-ar my-cc my-objcopy' ]]
-	host=$(grep '^my-cc' <<<"$output" | grep -vE '(\.o |/)guest\.|\.o guest/')
-	guest=$(grep ' guest/' <<<"$output")
+	host=$(grep '^my-cc' <<<"$output" | grep -vE '(\.o |/)guest\.|\.o runner/(arch/[^/]*/)?guest/')
+	guest=$(grep -E ' runner/(arch/[^/]*/)?guest/' <<<"$output")
 	run -1 grep -ve -my-c\\b <<<"$host"
 	run -1 grep -ve -my-cpp -e ' -o [^ ]* [^ ]*\.o\b' <<<"$host"
 	run -1 grep -ve -my-ld -e ' -c ' <<<"$host"

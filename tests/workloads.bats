@@ -271,9 +271,9 @@ crash() {
 }
 
 @test "6.12 gets its own guest kernel, and 7.3's selftests" {
-	mkdir -p kit/{host,guest} build/x86_64/workloads workloads/guest tests/upstream 6.12
-	touch kit/{host/qemu,versions} build/x86_64/workloads/{driver,agent} \
-		workloads/guest/memcaslap.cfg
+	mkdir -p kit/{host,guest} build/x86_64/workload-programs workloads/agent tests/upstream 6.12
+	touch kit/{host/qemu,versions} build/x86_64/workload-programs/{driver,agent} \
+		workloads/agent/memcaslap.cfg
 	echo guest >6.12/Image
 	echo 'workload-programs:' >Makefile
 	cp "$TOP/workloads/pack" workloads

@@ -14,19 +14,20 @@ workloads-here:
 	@BUILD=$(BUILD) workloads/run --here='$(JSON)' $(WORKLOAD_FLAGS) \
 		$(if $(filter 1,$(FORCE)),--force) $(WORKLOADS)
 
-WORKLOAD_DIR := $(RUNNER_DIR)/workloads
-DRIVER_OBJS := $(patsubst %,$(RUNNER_DIR)/%.o,$(wildcard workloads/host/*.c))
-AGENT_OBJS := $(patsubst %,$(RUNNER_DIR)/%.o,$(wildcard workloads/guest/*.c))
+WORKLOAD_DIR := $(RUNNER_DIR)/workload-programs
+DRIVER_OBJS := $(patsubst %,$(RUNNER_DIR)/%.o,$(wildcard workloads/driver/*.c))
+AGENT_OBJS := $(patsubst %,$(RUNNER_DIR)/%.o,$(wildcard workloads/agent/*.c))
 
 workload-programs: $(WORKLOAD_DIR)/driver $(WORKLOAD_DIR)/agent
 
-$(WORKLOAD_DIR)/runner.a: $(filter-out $(RUNNER_DIR)/runner/main.c.o \
-		$(RUNNER_DIR)/runner/scenarios/%,$(RUNNER_OBJS))
+$(WORKLOAD_DIR)/runner.a: $(filter-out $(RUNNER_DIR)/runner/harness/main.c.o \
+		$(RUNNER_DIR)/runner/bench/% $(RUNNER_DIR)/runner/selftests/%, \
+		$(RUNNER_OBJS))
 	@mkdir -p $(@D)
 	rm -f $@
 	$(RUNNER_AR) rcs $@ $^
 
-$(WORKLOAD_DIR)/driver: $(RUNNER_DIR)/runner/main.c.o $(DRIVER_OBJS)
+$(WORKLOAD_DIR)/driver: $(RUNNER_DIR)/runner/harness/main.c.o $(DRIVER_OBJS)
 $(WORKLOAD_DIR)/agent: $(AGENT_OBJS)
 $(WORKLOAD_DIR)/driver $(WORKLOAD_DIR)/agent: $(WORKLOAD_DIR)/runner.a
 	$(RUNNER_CC) $(RUNNER_LDFLAGS) -o $@ $(filter %.o,$^) \
@@ -36,6 +37,6 @@ $(DRIVER_OBJS) $(AGENT_OBJS): $(RUNNER_DIR)/%.o: %
 	@mkdir -p $(@D)
 	$(RUNNER_CC) $(RUNNER_CFLAGS) -c -o $@ $<
 
-$(BUILD)/unit/memcaslap: workloads/host/memcaslap.c runner/hist.c runner/util.c
+$(BUILD)/unit/memcaslap: workloads/driver/memcaslap.c runner/measure/hist.c runner/harness/util.c
 
 -include $(DRIVER_OBJS:.o=.d) $(AGENT_OBJS:.o=.d)

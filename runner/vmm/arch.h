@@ -3,7 +3,7 @@
 #ifndef RUNNER_VMM_ARCH_H
 #define RUNNER_VMM_ARCH_H
 
-#include "runner/counters.h"
+#include "runner/measure/counters.h"
 #include "runner/vmm/vm.h"
 
 extern const char arch_name[];

@@ -8,8 +8,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "runner/bitmap.h"
-#include "runner/compat.h"
+#include "runner/harness/bitmap.h"
+#include "runner/harness/compat.h"
 #include "runner/vmm/arch.h"
 
 /* The least that KVM takes beside PML's buffer, so that rings fill up. */

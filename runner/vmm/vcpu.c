@@ -7,10 +7,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "runner/compat.h"
+#include "runner/harness/compat.h"
 #include "runner/vmm/arch.h"
 #include "runner/vmm/dirty_ring.h"
-#include "runner/watchdog.h"
+#include "runner/harness/watchdog.h"
 
 #define SIGKICK SIGRTMIN
 #define THREAD_STACK_SIZE (256 * KIB)

@@ -11,7 +11,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "runner/compat.h"
+#include "runner/harness/compat.h"
 #include "runner/vmm/arch.h"
 #include "runner/vmm/dirty_ring.h"
 

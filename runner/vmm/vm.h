@@ -8,8 +8,8 @@
 #include <stdatomic.h>
 #include <sys/types.h>
 
-#include "guest/abi.h"
-#include "runner/util.h"
+#include "runner/guest/abi.h"
+#include "runner/harness/util.h"
 
 #define VM_MAX_SLOTS 16
 
@@ -58,7 +58,7 @@ struct vm {
 	int kvm_fd;
 	int fd;
 	pid_t creator; /* the thread, which names the folder in debugfs */
-	void *system; /* slot 0, at guest address 0: see guest/layout.h */
+	void *system; /* slot 0, at guest address 0: see runner/guest/layout.h */
 	size_t system_size;
 	size_t run_size;
 	double ns_per_tick; /* of the guest's clock */

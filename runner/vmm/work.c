@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "runner/hist.h"
+#include "runner/measure/hist.h"
 #include "runner/vmm/vm.h"
 
 void vm_start(struct vm *vm, const struct guest_cmd *cmd)

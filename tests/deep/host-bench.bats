@@ -24,7 +24,7 @@ setup_file() {
 	lab_prepare 'virsh destroy web; virsh destroy db'
 	queue mergeable beside_mergeable
 	queue newcomer 'newcomer virsh start web'
-	host_boot debian 6.12 --numa "${ADD_SCRIPT[@]}" --add "$BUILD/x86_64/workloads/driver"
+	host_boot debian 6.12 --numa "${ADD_SCRIPT[@]}" --add "$BUILD/x86_64/workload-programs/driver"
 
 	lab_prepare 'virsh suspend web; virsh suspend db'
 	queue options marked_options

@@ -9,7 +9,7 @@ setup_file() {
 	local probe=$BATS_FILE_TMPDIR/probe
 
 	"$(sed -n s/^triplet=//p "$TOP/lab/arch/$LAB_ARCH.sh")-gcc" -O2 -static \
-		-D_GNU_SOURCE -o "$probe" "$TOP/tests/lab/probe.c" -lm
+		-D_GNU_SOURCE -o "$probe" "$TOP/tests/lab/payload.c" -lm
 
 	lab_command words "probe words a 'b  c' \"d'e\"f ''"
 	lab_command bytes 'probe bytes'

@@ -9,8 +9,8 @@
 
 #include <cmocka.h>
 
-#include "guest/page.h"
-#include "runner/hist.h"
+#include "runner/guest/page.h"
+#include "runner/measure/hist.h"
 
 #define NR_VALUES 10007
 #define NR_SEEDS 20

@@ -12,11 +12,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "runner/host_wide.h"
-#include "runner/journal.h"
-#include "runner/knob.h"
-#include "runner/perf.h"
-#include "runner/undo.h"
+#include "runner/harness/host_wide.h"
+#include "runner/harness/journal.h"
+#include "runner/host/knob.h"
+#include "runner/measure/perf.h"
+#include "runner/harness/undo.h"
 
 /* Last, because its fail() macro would hide a declaration above. */
 #include <cmocka.h>

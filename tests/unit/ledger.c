@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <string.h>
 
-#include "guest/ledger.h"
+#include "runner/guest/ledger.h"
 
 #include <cmocka.h>
 

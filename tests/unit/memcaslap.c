@@ -6,8 +6,8 @@
 
 #include <cmocka.h>
 
-#include "runner/hist.h"
-#include "workloads/host/memcaslap.h"
+#include "runner/measure/hist.h"
+#include "workloads/driver/memcaslap.h"
 
 #define LATENCIES                                         \
 	"Get Statistics (1000 events)\n"                  \

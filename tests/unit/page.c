@@ -8,7 +8,7 @@
 
 #include <cmocka.h>
 
-#include "guest/page.h"
+#include "runner/guest/page.h"
 
 #define ID 77
 #define GENERATION 3

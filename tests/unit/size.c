@@ -6,8 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "runner/options.h"
-#include "runner/util.h"
+#include "runner/harness/options.h"
+#include "runner/harness/util.h"
 
 /* Last, because its fail() macro would hide a declaration above. */
 #include <cmocka.h>

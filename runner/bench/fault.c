@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* What one second-stage fault costs when nothing disturbs it. */
+#include "runner/harness/record.h"
+#include "runner/harness/rig.h"
+#include "runner/harness/scenario.h"
+
+/* More than the kernel remembers, so that its history is full. */
+#define NR_DISCARDS 64
+
+static struct rig_options options;
+
+static const struct opt option_table[] = { RIG_SIZE_OPTIONS(&options), {} };
+
+/* A fault on a resident page is the cheapest, so it shows added work most. */
+static const struct kind {
+	const char *name;
+	const char *count_name;
+	bool resident;
+	uint32_t access;
+} kinds[] = {
+	{ "write_fresh", "write_fresh_counted", false, SWEEP_WRITE },
+	{ "write_resident", "write_resident_counted", true, SWEEP_WRITE },
+	{ "read_resident", "read_resident_counted", true, SWEEP_READ },
+};
+
+static int drop_mappings(struct rig *rig, const struct kind *kind)
+{
+	const struct backing *ram = &rig->ram;
+	int err = backing_discard(ram, 0, ram->size);
+
+	for (uint64_t i = 0; !err && i < NR_DISCARDS; i++)
+		err = backing_discard(ram, 2 * i % ram->nr_pages * ram->granule,
+				      ram->granule);
+	if (!err && kind->resident)
+		rig_host_write(rig);
+	return err;
+}
+
+static int run_kind(struct rig *rig, const struct kind *kind, bool counting)
+{
+	double nr_pages = (double)rig->ram.nr_pages;
+	struct phase phase;
+	int err = drop_mappings(rig, kind);
+
+	if (err)
+		return err;
+	phase_begin(rig, &phase, kind->name);
+	err = rig_sweep(rig, kind->access);
+	if (err)
+		return err;
+	phase_end(&phase);
+
+	if (counting) {
+		double faults = counts_get(&phase.counts, "stage2_faults");
+
+		record_begin_sample(kind->count_name, 0);
+		record_number("faults_per_page", faults / nr_pages);
+	} else {
+		record_begin_sample(kind->name, rig->repeat);
+		record_number("fault_ns", rig->result.elapsed_ns *
+						  rig->vm->nr_vcpus / nr_pages);
+	}
+	record_end();
+	return 0;
+}
+
+static int run_kinds(struct rig *rig, bool counting)
+{
+	int err = 0;
+
+	for (size_t i = 0; !err && i < ARRAY_SIZE(kinds); i++)
+		err = run_kind(rig, &kinds[i], counting);
+	return err;
+}
+
+/*
+ * First show that each page takes one fault. Then stop counting: a stock kernel
+ * counts with a tracepoint, which would make its faults look dearer.
+ */
+static int run_case(struct rig *rig, unsigned int variant)
+{
+	static const char *const no_counters[] = { NULL };
+	int err;
+
+	(void)variant;
+	rig_begin_case(rig, "fault");
+	rig_end_case(rig);
+
+	err = run_kinds(rig, true) ?: rig_set_counters(rig, no_counters);
+	for (; !err && rig->repeat < options.nr_repeats; rig_end_repeat(rig))
+		err = run_kinds(rig, false);
+	if (!err)
+		rig_finish(rig);
+	return err;
+}
+
+static int run_fault(void)
+{
+	options.backings = 1U << BACKING_ANON;
+	return rig_run_cases(&options, 1, run_case);
+}
+
+SCENARIO(fault, "time undisturbed second-stage faults", option_table,
+	 run_fault);

@@ -1,0 +1,81 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Take write permission from guest RAM, give it back, then add execute. */
+#include <sys/mman.h>
+
+#include "runner/harness/record.h"
+#include "runner/harness/rig.h"
+#include "runner/harness/scenario.h"
+
+#define PROT_RW (PROT_READ | PROT_WRITE)
+
+static struct rig_options options;
+
+static const struct opt option_table[] = { RIG_OPTIONS(&options), {} };
+
+/* Each change is followed by a sweep with the most that it left mapped. */
+static const struct step {
+	const char *name;
+	const char *sweep_name;
+	int prot;
+	uint32_t access;
+} steps[] = {
+	{ "rw_to_r", "read_after_rw_to_r", PROT_READ, SWEEP_READ },
+	{ "r_to_rw", "read_after_r_to_rw", PROT_RW, SWEEP_READ },
+	{ "rw_to_rwx", "write_after_rw_to_rwx", PROT_RW | PROT_EXEC,
+	  SWEEP_WRITE },
+};
+
+static int run_step(struct rig *rig, const struct step *step)
+{
+	struct phase phase;
+	int err;
+
+	/* Map for the coming access, so that any fault is due to the change. */
+	err = rig_sweep(rig, step->access);
+	if (err)
+		return err;
+
+	phase_begin(rig, &phase, step->name);
+	err = backing_protect(&rig->ram, step->prot);
+	if (err)
+		return err;
+	rig_sample_host(rig, &phase, 1);
+	return rig_sample_sweep(rig, step->sweep_name, step->access);
+}
+
+static int run_repeat(struct rig *rig)
+{
+	int err = rig_sweep(rig, SWEEP_WRITE);
+
+	if (!err)
+		err = rig_sample_sweep(rig, "control", SWEEP_READ);
+	for (size_t i = 0; !err && i < ARRAY_SIZE(steps); i++)
+		err = run_step(rig, &steps[i]);
+	if (!err)
+		err = rig_sweep(rig, SWEEP_READ | SWEEP_BODY);
+	return err ?: backing_protect(&rig->ram, PROT_RW);
+}
+
+static int run_case(struct rig *rig, unsigned int variant)
+{
+	int err;
+
+	(void)variant;
+	rig_begin_case(rig, "mprotect");
+	rig_end_case(rig);
+
+	err = rig_populate(rig);
+	for (; !err && rig->repeat < options.nr_repeats; rig_end_repeat(rig))
+		err = run_repeat(rig);
+	if (!err)
+		rig_finish(rig);
+	return err;
+}
+
+static int run_mprotect(void)
+{
+	return rig_run_cases(&options, 1, run_case);
+}
+
+SCENARIO(mprotect, "take rights from guest RAM and give them back",
+	 option_table, run_mprotect);

@@ -1,0 +1,462 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * NUMA balancing over guest memory of which some cannot move. All of it starts
+ * on one node, and the guest reads it from another.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <linux/mempolicy.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "runner/measure/debugfs.h"
+#include "runner/host/knob.h"
+#include "runner/host/ksm.h"
+#include "runner/host/pagemap.h"
+#include "runner/harness/record.h"
+#include "runner/harness/rig.h"
+#include "runner/harness/scenario.h"
+
+#define BALANCING "/proc/sys/kernel/numa_balancing"
+#define SCAN_DIR "/sys/kernel/debug/sched/numa_balancing"
+#define GUP_TEST "/sys/kernel/debug/gup_test"
+
+#define MAX_NODES 64
+#define MERGE_ROUNDS 8
+#define TIMEOUT_NS (120 * NSEC_PER_SEC)
+
+/* From mm/gup_test.h, which is not exported. */
+struct pin_longterm_test {
+	uint64_t addr;
+	uint64_t size;
+	uint32_t flags;
+};
+#define PIN_LONGTERM_TEST_START _IOW('g', 7, struct pin_longterm_test)
+#define PIN_LONGTERM_TEST_FLAG_USE_WRITE 1
+
+enum layout {
+	LAYOUT_MERGED, /* every page */
+	LAYOUT_BLOCKS, /* every other huge page's worth is merged */
+	LAYOUT_INTERLEAVED, /* every other page is merged */
+	LAYOUT_PINNED, /* the first half */
+};
+
+static const char *const layout_names[] = {
+	"merged", "blocks", "interleaved", "pinned", NULL,
+};
+
+static struct rig_options options;
+static uint64_t layouts, seconds, min_scans, period_ms;
+
+static const struct opt option_table[] = {
+	{ "backing", OPT_LIST, &options.backings, "anon",
+	  .help = "guest memory, anon or thp", .choices = backing_names },
+	{ "size", OPT_SIZE, &options.size, "16M", .help = "guest RAM",
+	  .min = MIB },
+	{ "repeats", OPT_NUMBER, &options.nr_repeats, "1",
+	  .help = "times to measure each layout", .min = 1, .max = 1000000 },
+	{ "layout", OPT_LIST, &layouts, "merged,blocks,interleaved",
+	  .help = "which pages cannot move", .choices = layout_names },
+	{ "seconds", OPT_NUMBER, &seconds, "8",
+	  .help = "the least time to run for", .max = 86400 },
+	{ "scans", OPT_NUMBER, &min_scans, "2",
+	  .help = "the least number of scans to wait for", .max = 1000000 },
+	{ "period", OPT_NUMBER, &period_ms, "0",
+	  .help = "milliseconds between scans; 0 leaves it to the kernel",
+	  .max = 60000 },
+	{}
+};
+
+static const char *const counter_names[] = { "stage2_faults", "inval_numa",
+					     NULL };
+
+/* Memory starts on the first, and the guest then runs on the second. */
+static struct node {
+	int id;
+	int cpu;
+} nodes[2];
+
+enum kind {
+	FIXED,
+	MOVABLE
+};
+
+/* RAM is runs of @run pages, fixed and movable in turn. */
+struct numa {
+	enum layout layout;
+	struct rig *rig;
+	uint64_t run;
+	struct backing twins; /* copies, for KSM to merge the fixed pages with */
+	int pin_fd;
+	double faults[2]; /* by kind */
+	uint64_t nr_pages[2];
+	uint64_t nr_moved;
+};
+
+static enum kind kind_of(const struct numa *numa, uint64_t page)
+{
+	return page / numa->run % 2;
+}
+
+static char *page_hva(const struct backing *backing, uint64_t page)
+{
+	return backing->hva + page * host_page_size();
+}
+
+/* Returns the first of @allowed that is on node @id, or -1. */
+static int cpu_of_node(int id, const cpu_set_t *allowed)
+{
+	char path[64];
+
+	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+		if (!CPU_ISSET(cpu, allowed))
+			continue;
+		snprintf(path, sizeof(path),
+			 "/sys/devices/system/node/node%d/cpu%d", id, cpu);
+		if (!access(path, F_OK))
+			return cpu;
+	}
+	return -1;
+}
+
+static bool find_nodes(void)
+{
+	cpu_set_t allowed;
+	size_t found = 0;
+
+	if (sched_getaffinity(0, sizeof(allowed), &allowed))
+		return false;
+	for (int id = 0; id < MAX_NODES && found < ARRAY_SIZE(nodes); id++) {
+		int cpu = cpu_of_node(id, &allowed);
+
+		if (cpu >= 0)
+			nodes[found++] = (struct node){ id, cpu };
+	}
+	return found == ARRAY_SIZE(nodes);
+}
+
+/* A @tid of 0 is the caller. */
+static int move_thread(pid_t tid, const struct node *node)
+{
+	cpu_set_t cpus;
+
+	CPU_ZERO(&cpus);
+	CPU_SET(node->cpu, &cpus);
+	if (sched_setaffinity(tid, sizeof(cpus), &cpus))
+		return fail_errno(errno, "cannot run on CPU %d", node->cpu);
+	return 0;
+}
+
+/* Memory with a policy is not scanned, so the guest's code takes no faults. */
+static int exempt_system_slot(const struct vm *vm)
+{
+	if (syscall(SYS_mbind, vm->system, vm->system_size, MPOL_LOCAL, NULL, 0,
+		    0))
+		return fail_errno(errno, "cannot set a memory policy");
+	return 0;
+}
+
+static int merge_fixed_pages(struct numa *numa)
+{
+	const struct backing *ram = &numa->rig->ram;
+	int err = backing_alloc(&numa->twins, BACKING_ANON, ram->size);
+	uint64_t nr_merged = 0;
+
+	if (err)
+		return err;
+	for (uint64_t page = 0; page < ram->nr_pages; page++) {
+		if (kind_of(numa, page) == FIXED)
+			memcpy(page_hva(&numa->twins, page),
+			       page_hva(ram, page), host_page_size());
+	}
+	if (madvise(ram->hva, ram->size, MADV_MERGEABLE) ||
+	    madvise(numa->twins.hva, ram->size, MADV_MERGEABLE))
+		return fail_errno(errno, "cannot offer guest memory to KSM");
+
+	/* ksmd skips pages for a while once it has failed to merge them. */
+	for (int i = 0; i < MERGE_ROUNDS; i++) {
+		err = ksm_merge();
+		if (!err)
+			err = pagemap_count_shared(ram->hva, ram->nr_pages,
+						   &nr_merged);
+		if (err || nr_merged == numa->nr_pages[FIXED])
+			return err;
+	}
+	return fail(EAGAIN, "KSM merged %" PRIu64 " pages, not %" PRIu64,
+		    nr_merged, numa->nr_pages[FIXED]);
+}
+
+/* The pin lasts as long as the descriptor. */
+static int pin_fixed_pages(struct numa *numa)
+{
+	struct pin_longterm_test pin = {
+		.addr = (uintptr_t)numa->rig->ram.hva,
+		.size = numa->run * host_page_size(),
+		.flags = PIN_LONGTERM_TEST_FLAG_USE_WRITE,
+	};
+
+	numa->pin_fd = open(GUP_TEST, O_RDWR | O_CLOEXEC);
+	if (numa->pin_fd < 0) {
+		int err = fail_errno(errno, "cannot open " GUP_TEST);
+
+		hint("pinned layouts need root and CONFIG_GUP_TEST");
+		return err;
+	}
+	if (ioctl(numa->pin_fd, PIN_LONGTERM_TEST_START, &pin))
+		return fail_errno(errno, "cannot pin guest memory");
+	return 0;
+}
+
+static int lay_out(struct numa *numa)
+{
+	uint64_t block = host_huge_page_size() / host_page_size();
+	struct rig *rig = numa->rig;
+	uint64_t total = rig->ram.nr_pages;
+	const uint64_t runs[] = {
+		[LAYOUT_MERGED] = total,
+		[LAYOUT_BLOCKS] = block,
+		[LAYOUT_INTERLEAVED] = 1,
+		[LAYOUT_PINNED] = ALIGN_UP(total / 2, block),
+	};
+	int err;
+
+	numa->run = runs[numa->layout];
+	for (uint64_t page = 0; page < total; page++)
+		numa->nr_pages[kind_of(numa, page)]++;
+
+	err = backing_reset(&rig->ram);
+	if (err)
+		return err;
+	rig_host_write(rig);
+	if (numa->layout != LAYOUT_PINNED)
+		return merge_fixed_pages(numa);
+	return backing_verify(&rig->ram) ?: pin_fixed_pages(numa);
+}
+
+static int read_pages(struct rig *rig, uint64_t first, uint64_t nr_pages,
+		      uint64_t step)
+{
+	uint64_t nr_left = rig->ram.nr_pages - first;
+	struct guest_cmd cmd = {
+		.work = WORK_SWEEP,
+		.flags = SWEEP_READ,
+		.gpa = GUEST_RAM + first * host_page_size(),
+		.nr_pages = nr_pages < nr_left ? nr_pages : nr_left,
+		.step = step,
+		.id = first,
+		.expect = rig->generation,
+	};
+
+	vm_start(rig->vm, &cmd);
+	return rig_wait(rig);
+}
+
+/* The guest reads each kind in turn, so that its faults can be told apart. */
+static int read_kind(struct numa *numa, enum kind kind)
+{
+	uint64_t total = numa->rig->ram.nr_pages, run = numa->run;
+	struct counts counts;
+	int err = 0;
+
+	counters_read(numa->rig->counters, &counts);
+	if (run == 1) {
+		err = read_pages(numa->rig, kind, total, 2);
+	} else {
+		for (uint64_t at = kind * run; !err && at < total;
+		     at += 2 * run)
+			err = read_pages(numa->rig, at, run, 1);
+	}
+	counts_since(&counts);
+	numa->faults[kind] += counts_get(&counts, "stage2_faults");
+	return err;
+}
+
+static int count_moved(struct numa *numa)
+{
+	const struct backing *ram = &numa->rig->ram;
+
+	numa->nr_moved = 0;
+	for (uint64_t page = 0; page < ram->nr_pages; page++) {
+		void *hva = page_hva(ram, page);
+		int node;
+
+		if (kind_of(numa, page) != MOVABLE)
+			continue;
+		if (syscall(SYS_move_pages, 0, 1, &hva, NULL, &node, 0))
+			return fail_errno(errno, "cannot find a page's node");
+		numa->nr_moved += node == nodes[1].id;
+	}
+	return 0;
+}
+
+/* How often the scanner has been through this process. */
+static int count_scans(uint64_t *nr_scans)
+{
+	char text[4096];
+	const char *field;
+
+	*nr_scans = 0;
+	if (knob_read("/proc/self/sched", text, sizeof(text)) ||
+	    !(field = strstr(text, "mm->numa_scan_seq")) ||
+	    !(field = strchr(field, ':')))
+		return fail(ENOTSUP, "/proc/self/sched has no NUMA scan count");
+	*nr_scans = strtoull(field + 1, NULL, 10);
+	return 0;
+}
+
+/* Hint faults are counted for the whole host. */
+static int count_hints(uint64_t *nr_hints)
+{
+	int err = knob_read_field("/proc/vmstat", "numa_hint_faults", nr_hints);
+
+	return err ? fail_errno(-err, "cannot read numa_hint_faults") : 0;
+}
+
+/* The scanner is paced by CPU time, so a busy host takes longer for its scans. */
+static int balance(struct numa *numa, uint64_t *nr_scans)
+{
+	uint64_t end = now_ns() + seconds * NSEC_PER_SEC;
+	uint64_t first, latest, deadline = now_ns() + TIMEOUT_NS;
+	int err = count_scans(&first);
+
+	*nr_scans = 0;
+	while (!err && (now_ns() < end || *nr_scans < min_scans)) {
+		err = read_kind(numa, FIXED) ?: read_kind(numa, MOVABLE);
+		err = err ?: count_scans(&latest);
+		if (!err && latest - first > *nr_scans) {
+			*nr_scans = latest - first;
+			deadline = now_ns() + TIMEOUT_NS;
+		}
+		if (!err && *nr_scans < min_scans && now_ns() > deadline)
+			err = fail(ETIMEDOUT, "NUMA balancing does not scan");
+	}
+	return err;
+}
+
+static int sample_balancing(struct numa *numa)
+{
+	uint64_t hints_before, hints = 0, nr_scans = 0;
+	double nr_movable = (double)numa->nr_pages[MOVABLE];
+	struct rig *rig = numa->rig;
+	struct checker_counts checked;
+	struct phase phase;
+	int err = count_hints(&hints_before);
+
+	phase_begin(rig, &phase, "balancing");
+	err = err ?: knob_set(BALANCING, "1");
+	err = err ?: balance(numa, &nr_scans);
+	err = err ?: knob_set(BALANCING, "0");
+
+	/* The checker counts any hint that the guest would not fault on. */
+	checker_sweep(rig->vm, &checked);
+
+	/* Collect what the last scan took away. */
+	err = err ?: read_kind(numa, FIXED) ?: read_kind(numa, MOVABLE);
+	phase_end(&phase);
+	err = err ?: count_hints(&hints) ?: count_moved(numa);
+	if (err)
+		return err;
+
+	record_begin_sample(phase.name, rig->repeat);
+	record_number("refaults_per_fixed_page",
+		      numa->faults[FIXED] / (double)numa->nr_pages[FIXED]);
+	record_number("faults_per_movable_page",
+		      numa->faults[MOVABLE] / nr_movable);
+	record_number("moved_per_movable_page",
+		      (double)numa->nr_moved / nr_movable);
+	record_u64("hint_faults", hints - hints_before);
+	record_u64("scans", nr_scans);
+	record_number("inval_numa", counts_get(&phase.counts, "inval_numa"));
+	record_u64("elapsed_ns", phase.elapsed_ns);
+	record_end();
+	return 0;
+}
+
+static int run_repeat(struct rig *rig, enum layout layout)
+{
+	struct numa numa = { .layout = layout, .rig = rig, .pin_fd = -1 };
+	int err = move_thread(0, &nodes[0]) ?: lay_out(&numa);
+
+	err = err ?: move_thread(0, &nodes[1]);
+	err = err ?: rig_sweep(rig, SWEEP_READ);
+	err = err ?: sample_balancing(&numa);
+
+	/* A guest that still maps a page's old place will miss this. */
+	if (!err) {
+		rig_host_write(rig);
+		err = rig_sweep(rig, SWEEP_READ);
+	}
+	if (numa.pin_fd >= 0)
+		close(numa.pin_fd);
+	backing_free(&numa.twins);
+	return err;
+}
+
+static int run_case(struct rig *rig, unsigned int layout)
+{
+	int err = rig_set_counters(rig, counter_names);
+
+	err = err ?: exempt_system_slot(rig->vm);
+	err = err ?: move_thread(rig->vm->vcpus[0].tid, &nodes[1]);
+	if (err)
+		return err;
+
+	rig_begin_case(rig, "numa");
+	record_text("layout", layout_names[layout]);
+	record_u64("seconds", seconds);
+	record_u64("period_ms", period_ms);
+	rig_end_case(rig);
+	record_source("refaults_per_fixed_page",
+		      counters_how(rig->counters, "stage2_faults"));
+
+	for (; !err && rig->repeat < options.nr_repeats; rig_end_repeat(rig))
+		err = run_repeat(rig, layout);
+	if (!err)
+		rig_finish(rig);
+	return err;
+}
+
+static int set_period(void)
+{
+	static const char *const paths[] = { SCAN_DIR "/scan_delay_ms",
+					     SCAN_DIR "/scan_period_min_ms",
+					     SCAN_DIR "/scan_period_max_ms" };
+	int err = 0;
+
+	for (size_t i = 0; period_ms && !err && i < ARRAY_SIZE(paths); i++)
+		err = knob_set(paths[i], "%" PRIu64, period_ms);
+	return err;
+}
+
+static int run_numa(void)
+{
+	uint64_t least = 2 * host_huge_page_size();
+	int err;
+
+	if (options.backings & ~(1U << BACKING_ANON | 1U << BACKING_THP))
+		return misuse("--backing: only anon and thp can be merged");
+	if (options.size < least)
+		return misuse("--size: the least is two huge pages, %" PRIu64
+			      "M",
+			      (uint64_t)(least / MIB));
+	if (!find_nodes() || access(BALANCING, F_OK)) {
+		record_skip("numa",
+			    "needs NUMA balancing and two nodes with CPUs");
+		return 0;
+	}
+
+	options.nr_vcpus = 1;
+	err = knob_set(BALANCING, "0") ?: set_period();
+	return err ?: rig_run_cases(&options, layouts, run_case);
+}
+
+HOST_WIDE_SCENARIO(numa,
+		   "balance two nodes over merged, pinned and movable pages",
+		   option_table, run_numa, HOST_KSM | HOST_NUMA);

@@ -1,0 +1,184 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The guest keeps using half of its RAM while its cgroup's limit closes in on
+ * that half. Which pages leave, and what does it cost to choose them?
+ */
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "runner/host/cgroup.h"
+#include "runner/harness/record.h"
+#include "runner/harness/scenario.h"
+#include "runner/harness/aging_rig.h"
+
+static const char *const layout_names[] = {
+	[HOT_HALF] = "half",
+	[HOT_SCATTERED] = "scattered",
+	NULL,
+};
+
+static struct rig_options options;
+static uint64_t layouts, nr_steps, percent;
+
+static const struct opt option_table[] = {
+	RIG_OPTIONS(&options),
+	{ "hot", OPT_LIST, &layouts, "half,scattered",
+	  .help = "where the hot pages lie", .choices = layout_names },
+	{ "evict", OPT_NUMBER, &percent, "40",
+	  .help = "how far the limit falls, in percent of RAM", .min = 1,
+	  .max = 90 },
+	{ "steps", OPT_NUMBER, &nr_steps, "16",
+	  .help = "steps in which it falls", .min = 1, .max = 10000 },
+	{}
+};
+
+static const char *const counter_names[] = { "age_calls", "age_locks", NULL };
+
+struct outcome {
+	uint64_t nr_hot; /* each time that one was found gone */
+	uint64_t nr_cold;
+	uint64_t elapsed_ns; /* in reclaim alone */
+	double calls, locks;
+};
+
+/* Writing memory.high reclaims at once and, unlike memory.max, never kills. */
+static int lower_limit(struct subject *subject, uint64_t limit,
+		       struct outcome *outcome)
+{
+	struct phase phase;
+	int err;
+
+	phase_begin(subject->rig, &phase, NULL);
+	err = cgroup_set("memory.high", limit);
+	phase_end(&phase);
+
+	outcome->elapsed_ns += phase.elapsed_ns;
+	outcome->calls += counts_get(&phase.counts, "age_calls");
+	outcome->locks += counts_get(&phase.counts, "age_locks");
+
+	/* Or a hot page's way back in would push another out unseen. */
+	return err ?: cgroup_set("memory.high", INT64_MAX);
+}
+
+static int squeeze(struct subject *subject, enum hot_layout layout,
+		   struct outcome *outcome)
+{
+	uint64_t usage, nr_hot, fall = subject->rig->ram.size * percent / 100;
+	int err = cgroup_get("memory.current", &usage);
+
+	for (uint64_t step = 1; !err && step <= nr_steps; step++) {
+		err = subject_touch_hot(subject, layout) ?:
+							   lower_limit(subject,
+								       usage - fall * step / nr_steps,
+								       outcome);
+		if (!err)
+			err = subject_count_absent(subject, layout, &nr_hot,
+						   &outcome->nr_cold);
+		if (!err)
+			outcome->nr_hot += nr_hot;
+	}
+	return err;
+}
+
+/* A kprobe on the lock would count reclaim's unmapping as well. */
+static const char *locks_source(const struct rig *rig)
+{
+	const char *how = counters_how(rig->counters, "age_locks");
+
+	return how && strcmp(how, "kprobe") != 0 ? how : NULL;
+}
+
+static void print_sample(const struct rig *rig, bool timed,
+			 const struct outcome *outcome)
+{
+	double nr_evicted = (double)(outcome->nr_hot + outcome->nr_cold);
+
+	if (!timed && !rig->repeat) {
+		record_source("calls_per_evicted_page",
+			      counters_how(rig->counters, "age_calls"));
+		record_source("locks", locks_source(rig));
+	}
+	record_begin_sample(timed ? "timed" : "counted", rig->repeat);
+	record_u64("hot_evicted", outcome->nr_hot);
+	record_u64("cold_evicted", outcome->nr_cold);
+	if (timed)
+		record_number("ns_per_evicted_page",
+			      (double)outcome->elapsed_ns / nr_evicted);
+	record_number("calls_per_evicted_page", outcome->calls / nr_evicted);
+	record_number("locks", locks_source(rig) ? outcome->locks : NAN);
+	record_end();
+}
+
+/*
+ * Each sample has a new cgroup and VM, as reclaim learns from its past. A timed
+ * one has no counters, which may be tracepoints.
+ */
+static int run_sample(enum backing_type type, enum hot_layout layout,
+		      uint64_t repeat, bool timed)
+{
+	struct outcome outcome = {};
+	struct subject subject;
+	struct rig *rig;
+	int err = subject_create(&subject, type, options.size);
+
+	rig = subject.rig;
+	if (!err)
+		err = subject_attach_vm(&subject, options.nr_vcpus);
+	if (!err && !timed)
+		err = rig_set_counters(rig, counter_names);
+	if (!err)
+		err = cgroup_create() ?: cgroup_enter();
+	if (!err)
+		err = rig_populate(rig) ?: squeeze(&subject, layout, &outcome);
+	if (!err) {
+		rig->repeat = repeat;
+		print_sample(rig, timed, &outcome);
+		err = subject_finish(&subject);
+	}
+	subject_destroy(&subject);
+	cgroup_destroy();
+	return err;
+}
+
+static int run_case(enum backing_type type, enum hot_layout layout)
+{
+	static uint64_t done;
+	uint64_t total = options.nr_repeats * __builtin_popcountll(layouts) *
+			 __builtin_popcountll(options.backings);
+	int err = 0;
+
+	record_begin_case("reclaim");
+	record_text("backing", backing_names[type]);
+	record_u64("size", options.size);
+	record_u64("vcpus", options.nr_vcpus);
+	record_text("hot", layout_names[layout]);
+	record_u64("evict", percent);
+	record_u64("steps", nr_steps);
+	record_end();
+
+	for (uint64_t repeat = 0; !err && repeat < options.nr_repeats;
+	     repeat++) {
+		err = run_sample(type, layout, repeat, false) ?:
+			      run_sample(type, layout, repeat, true);
+		record_progress(++done, total);
+	}
+	return err;
+}
+
+static int run_reclaim(void)
+{
+	int err;
+
+	if (options.backings & (1U << BACKING_HUGETLB))
+		return misuse("--backing: hugetlb pages are never reclaimed");
+	err = swap_check_available(options.size);
+	for_each_choice(type, options.backings) {
+		for_each_choice(layout, layouts)
+			err = err ?: run_case(type, layout);
+	}
+	return err;
+}
+
+SCENARIO(reclaim, "squeeze a half-idle guest, and see which pages leave",
+	 option_table, run_reclaim);

@@ -1,0 +1,269 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "runner/harness/rig.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "runner/measure/debugfs.h"
+#include "runner/measure/hist.h"
+#include "runner/harness/record.h"
+
+static const char *const counter_names[] = {
+	"stage2_faults",    "tlb_flushes",
+	"notifier_locks",   "stage2_pages_zapped",
+	"inval_skipped",    "inval_write_protected",
+	"inval_split_kept", "inval_protect",
+	"inval_split",	    NULL,
+};
+
+/* From here on, only the patched kernel has them. */
+#define FIRST_DETAIL 3
+
+int rig_create(struct rig **rigp, const struct rig_options *options,
+	       enum backing_type type)
+{
+	struct rig *rig = calloc(1, sizeof(*rig));
+	int err;
+
+	*rigp = NULL;
+	if (!rig)
+		return fail_errno(ENOMEM, "cannot set up the scenario");
+
+	err = backing_alloc(&rig->ram, type, options->size);
+	if (!err)
+		err = vm_create_prepared(&rig->vm, options->nr_vcpus,
+					 options->prepare_vm);
+	if (!err) {
+		rig->slot = vm_add_slot(rig->vm, GUEST_RAM, rig->ram.hva,
+					rig->ram.size, 0);
+		err = rig->slot < 0 ? rig->slot : 0;
+	}
+	if (!err)
+		err = counters_open(&rig->counters, rig->vm,
+				    options->counters ?: counter_names);
+	if (err)
+		rig_destroy(rig);
+	else
+		*rigp = rig;
+	return err;
+}
+
+void rig_destroy(struct rig *rig)
+{
+	if (!rig)
+		return;
+	counters_close(rig->counters);
+	vm_destroy(rig->vm);
+	backing_free(&rig->ram);
+	free(rig);
+}
+
+int rig_run_cases(const struct rig_options *options, uint64_t variants,
+		  int (*run_case)(struct rig *rig, unsigned int variant))
+{
+	uint64_t nr_cases = (uint64_t)__builtin_popcountll(options->backings) *
+			    __builtin_popcountll(variants);
+	uint64_t done = 0;
+
+	for_each_choice(type, options->backings) {
+		for_each_choice(variant, variants) {
+			struct rig *rig;
+			int err = rig_create(&rig, options, type);
+
+			if (err)
+				return err;
+			rig->repeats_before = done++ * options->nr_repeats;
+			rig->repeats_in_all = nr_cases * options->nr_repeats;
+			err = run_case(rig, variant);
+			rig_destroy(rig);
+			if (err)
+				return err;
+		}
+	}
+	return 0;
+}
+
+void rig_end_repeat(struct rig *rig)
+{
+	rig->repeat++;
+	record_progress(rig->repeats_before + rig->repeat, rig->repeats_in_all);
+}
+
+int rig_set_counters(struct rig *rig, const char *const *names)
+{
+	counters_close(rig->counters);
+	return counters_open(&rig->counters, rig->vm, names);
+}
+
+void rig_begin_case(const struct rig *rig, const char *scenario)
+{
+	record_begin_case(scenario);
+	record_text("backing", backing_names[rig->ram.type]);
+	record_u64("size", rig->ram.size);
+	record_u64("vcpus", rig->vm->nr_vcpus);
+}
+
+void rig_end_case(const struct rig *rig)
+{
+	const char *faults = counters_how(rig->counters, "stage2_faults");
+	const char *flushes = counters_how(rig->counters, "tlb_flushes");
+	const char *locks = counters_how(rig->counters, "notifier_locks");
+
+	record_end();
+	record_source("faults", faults);
+	record_source("faults_per_page", faults);
+	record_source("tlb_flushes", flushes);
+	record_source("tlb_flushes_per_call", flushes);
+	record_source("locks_per_call", locks);
+}
+
+static void check_stage2(const struct rig *rig)
+{
+	struct checker_counts counts;
+
+	if (checker_sweep(rig->vm, &counts) || !counts.checked)
+		return;
+	record_check("stage2_matches_host", !counts.violations,
+		     "%" PRIu64 " violations in %" PRIu64 " entries",
+		     counts.violations, counts.checked);
+}
+
+void rig_finish(struct rig *rig)
+{
+	for (int i = 0; i < RIG_MAX_PHASES && rig->curves[i].phase; i++)
+		record_latency(rig->curves[i].phase, &rig->curves[i].hist,
+			       rig->vm->ns_per_tick);
+	record_check("guest_data", !rig->wrong_bytes,
+		     "%" PRIu64
+		     " wrong bytes, the first in the page at %#" PRIx64,
+		     rig->wrong_bytes, rig->first_wrong_gpa);
+	check_stage2(rig);
+}
+
+void rig_start_sweep(struct rig *rig, uint32_t flags)
+{
+	struct guest_cmd cmd = {
+		.work = WORK_SWEEP,
+		.flags = flags,
+		.gpa = GUEST_RAM,
+		.nr_pages = rig->ram.nr_pages,
+		.expect = rig->generation,
+	};
+
+	if (flags & SWEEP_WRITE)
+		cmd.generation = ++rig->generation;
+	vm_start(rig->vm, &cmd);
+}
+
+int rig_wait(struct rig *rig)
+{
+	int err = vm_wait(rig->vm, &rig->result);
+
+	if (!rig->wrong_bytes)
+		rig->first_wrong_gpa = rig->result.first_wrong_gpa;
+	rig->wrong_bytes += rig->result.wrong_bytes;
+	return err;
+}
+
+int rig_sweep(struct rig *rig, uint32_t flags)
+{
+	rig_start_sweep(rig, flags);
+	return rig_wait(rig);
+}
+
+int rig_populate(struct rig *rig)
+{
+	return rig_sweep(rig, SWEEP_WRITE | SWEEP_BODY) ?:
+		       backing_verify(&rig->ram);
+}
+
+void rig_host_write(struct rig *rig)
+{
+	uint64_t page_size = host_page_size();
+
+	rig->generation++;
+	for (uint64_t id = 0; id < rig->ram.nr_pages; id++)
+		*(volatile uint64_t *)(rig->ram.hva + id * page_size) =
+			page_stamp(id, rig->generation);
+}
+
+void phase_begin(struct rig *rig, struct phase *phase, const char *name)
+{
+	phase->name = name;
+	counters_read(rig->counters, &phase->counts);
+	phase->start_ns = now_ns();
+}
+
+void phase_end(struct phase *phase)
+{
+	phase->elapsed_ns = now_ns() - phase->start_ns;
+	counts_since(&phase->counts);
+}
+
+void rig_record_counts(const struct rig *rig, const struct phase *phase)
+{
+	double faults = counts_get(&phase->counts, "stage2_faults");
+
+	record_number("faults", faults);
+	record_number("faults_per_page", faults / (double)rig->ram.nr_pages);
+	record_number("tlb_flushes", counts_get(&phase->counts, "tlb_flushes"));
+}
+
+static void add_to_curve(struct rig *rig, const char *phase)
+{
+	for (int i = 0; i < RIG_MAX_PHASES; i++) {
+		if (!rig->curves[i].phase)
+			rig->curves[i].phase = phase;
+		if (!strcmp(rig->curves[i].phase, phase)) {
+			hist_merge(&rig->curves[i].hist, &rig->result.hist);
+			return;
+		}
+	}
+}
+
+void rig_record_guest(struct rig *rig, const struct phase *phase)
+{
+	record_number("accesses_per_s", rig->result.accesses_per_s);
+	record_percentiles(&rig->result.hist, rig->vm->ns_per_tick);
+	record_u64("wrong_bytes", rig->result.wrong_bytes);
+	add_to_curve(rig, phase->name);
+}
+
+void rig_sample_host(struct rig *rig, struct phase *phase, uint64_t nr_calls)
+{
+	const struct counts *counts = &phase->counts;
+	double calls = (double)nr_calls;
+
+	phase_end(phase);
+	record_begin_sample(phase->name, rig->repeat);
+	record_u64("calls", nr_calls);
+	record_u64("elapsed_ns", phase->elapsed_ns);
+	record_number("locks_per_call",
+		      counts_get(counts, "notifier_locks") / calls);
+	record_number("tlb_flushes_per_call",
+		      counts_get(counts, "tlb_flushes") / calls);
+	for (int i = FIRST_DETAIL; counter_names[i]; i++)
+		record_number(counter_names[i],
+			      counts_get(counts, counter_names[i]));
+	record_end();
+}
+
+int rig_sample_sweep(struct rig *rig, const char *name, uint32_t flags)
+{
+	struct phase phase;
+	int err;
+
+	phase_begin(rig, &phase, name);
+	err = rig_sweep(rig, flags | SWEEP_TIMED);
+	if (err)
+		return err;
+	phase_end(&phase);
+
+	record_begin_sample(name, rig->repeat);
+	rig_record_counts(rig, &phase);
+	rig_record_guest(rig, &phase);
+	record_end();
+	return 0;
+}

@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "runner/measure/debugfs.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "runner/host/knob.h"
+
+#define CHECKER "stage2_check"
+#define HOOK_POLL_US 1000
+#define HOOK_TIMEOUT_NS (30 * NSEC_PER_SEC)
+
+struct path {
+	char text[128];
+};
+
+static struct path debugfs_path(const struct vm *vm, const char *file)
+{
+	struct path path;
+
+	snprintf(path.text, sizeof(path.text), "/sys/kernel/debug/kvm/%d-%d/%s",
+		 vm->creator, vm->fd, file);
+	return path;
+}
+
+int debugfs_read(const struct vm *vm, const char *file, char *text, size_t size)
+{
+	return knob_read(debugfs_path(vm, file).text, text, size);
+}
+
+int debugfs_read_field(const struct vm *vm, const char *file, const char *key,
+		       uint64_t *value)
+{
+	return knob_read_field(debugfs_path(vm, file).text, key, value);
+}
+
+int debugfs_write(const struct vm *vm, const char *file, const char *fmt, ...)
+{
+	char text[128];
+	va_list args;
+
+	va_start(args, fmt);
+	vsnprintf(text, sizeof(text), fmt, args);
+	va_end(args);
+	return knob_write(debugfs_path(vm, file).text, text);
+}
+
+int checker_sweep(const struct vm *vm, struct checker_counts *counts)
+{
+	int err = debugfs_write(vm, CHECKER, "1");
+
+	if (!err)
+		err = debugfs_read_field(vm, CHECKER, "checked",
+					 &counts->checked);
+	if (!err)
+		err = debugfs_read_field(vm, CHECKER, "skipped",
+					 &counts->skipped);
+	if (!err)
+		err = debugfs_read_field(vm, CHECKER, "violations",
+					 &counts->violations);
+	return err;
+}
+
+bool checker_covers(const struct vm *vm)
+{
+	struct checker_counts counts;
+
+	return !checker_sweep(vm, &counts) &&
+	       (counts.checked || counts.skipped);
+}
+
+int hook_wait_until_held(const struct vm *vm, const char *hook)
+{
+	uint64_t deadline = now_ns() + HOOK_TIMEOUT_NS;
+	char state[16];
+
+	do {
+		int err = debugfs_read(vm, hook, state, sizeof(state));
+
+		if (err)
+			return fail_errno(-err, "cannot read %s", hook);
+		if (!strcmp(state, "held"))
+			return 0;
+		usleep(HOOK_POLL_US);
+	} while (now_ns() < deadline);
+	return fail(ETIMEDOUT, "%s stays %s", hook, state);
+}

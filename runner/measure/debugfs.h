@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* A VM's folder in debugfs: its counters, the checker and the test hooks. */
+#ifndef RUNNER_MEASURE_DEBUGFS_H
+#define RUNNER_MEASURE_DEBUGFS_H
+
+#include "runner/vmm/vm.h"
+
+struct checker_counts {
+	uint64_t checked;
+	uint64_t skipped;
+	uint64_t violations;
+};
+
+/* All quiet: -ENOENT means that this kernel lacks the file. */
+int debugfs_read(const struct vm *vm, const char *file, char *text,
+		 size_t size);
+int debugfs_read_field(const struct vm *vm, const char *file, const char *key,
+		       uint64_t *value);
+int debugfs_write(const struct vm *vm, const char *file, const char *fmt, ...)
+	PRINTF_LIKE(3, 4);
+
+/* Check every second-stage entry now, then read the VM's totals. */
+int checker_sweep(const struct vm *vm, struct checker_counts *counts);
+/* Whether there is a checker that can see this VM's tables. pKVM hides them. */
+bool checker_covers(const struct vm *vm);
+
+/* Wait for hold_fault or hold_invalidation to stop something. Not quiet. */
+int hook_wait_until_held(const struct vm *vm, const char *hook);
+
+#endif

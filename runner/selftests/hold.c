@@ -1,0 +1,484 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Races between a fault and invalidations, played step by step with the
+ * kernel's test hooks. The checks are what every kernel must keep; the samples
+ * say whether the fault was repeated or kept waiting.
+ */
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "runner/measure/debugfs.h"
+#include "runner/harness/record.h"
+#include "runner/measure/retries.h"
+#include "runner/harness/rig.h"
+#include "runner/harness/scenario.h"
+
+#define HOLD_FAULT "hold_fault"
+#define HOLD_INVALIDATION "hold_invalidation"
+
+#define HISTORY 32 /* ranges that the kernel remembers */
+#define MAX_OPEN 2
+#define POLL_US 1000
+#define TIMEOUT_NS (30 * NSEC_PER_SEC)
+/* A fault that has been repeated this often is waiting for something. */
+#define BLOCKED_RETRIES 32
+
+/* Places in RAM. The first three share a huge page; FAR starts many more. */
+enum place {
+	TARGET,
+	NEXT,
+	NEIGHBOUR,
+	BETWEEN,
+	OTHER,
+	FAR
+};
+
+#define FAR_PAGES (4 * HISTORY)
+
+enum action {
+	END,
+	STOP_FAULT, /* the guest loads from a place, up to the hook */
+	RESUME_FAULT, /* it goes on, and has to finish */
+	RESUME_BLOCKED, /* it goes on, but must not finish */
+	REPLACE, /* discard a place, and write a new value there */
+	DISCARD_FAR, /* that many separate ranges, one after another */
+	OPEN, /* start to discard a place, up to the hook */
+	CLOSE, /* let the discards finish, then any load that waited */
+	TRY, /* the guest loads, and may have to wait */
+	TRY_BLOCKED, /* the guest loads, and must not finish */
+};
+
+struct step {
+	enum action action;
+	unsigned int arg;
+};
+
+enum race_id {
+	SAME_PAGE,
+	NEXT_PAGE,
+	FAR_PAGE,
+	HUGE_NEIGHBOUR,
+	HUGE_FAR,
+	FULL_HISTORY,
+	OVERFLOW_FAR,
+	OVERFLOW_SAME_PAGE,
+	OPENED_LATER,
+	OPEN_INSIDE,
+	OPEN_OUTSIDE,
+	OPEN_BETWEEN,
+	OPEN_FIRST_OF_TWO,
+	OPEN_SECOND_OF_TWO,
+	OPEN_IN_HUGE_PAGE,
+	OPEN_OVERFLOW,
+	OPEN_OVERFLOW_CLOSED,
+	NR_RACES
+};
+
+static const char *const race_names[NR_RACES + 1] = {
+	[SAME_PAGE] = "same_page",
+	[NEXT_PAGE] = "next_page",
+	[FAR_PAGE] = "far_page",
+	[HUGE_NEIGHBOUR] = "huge_neighbour",
+	[HUGE_FAR] = "huge_far",
+	[FULL_HISTORY] = "full_history",
+	[OVERFLOW_FAR] = "overflow_far",
+	[OVERFLOW_SAME_PAGE] = "overflow_same_page",
+	[OPENED_LATER] = "opened_later",
+	[OPEN_INSIDE] = "inside",
+	[OPEN_OUTSIDE] = "outside",
+	[OPEN_BETWEEN] = "between",
+	[OPEN_FIRST_OF_TWO] = "first_of_two",
+	[OPEN_SECOND_OF_TWO] = "second_of_two",
+	[OPEN_IN_HUGE_PAGE] = "inside_huge",
+	[OPEN_OVERFLOW] = "overflow_open",
+	[OPEN_OVERFLOW_CLOSED] = "overflow_closed",
+};
+
+/* clang-format off */
+#define WHILE_STOPPED(...) \
+	{ { STOP_FAULT, TARGET }, __VA_ARGS__, { RESUME_FAULT, 0 } }
+#define WHILE_OPEN(place, ...) \
+	{ { OPEN, place }, __VA_ARGS__, { CLOSE, 0 } }
+
+static const struct script {
+	enum backing_type backing;
+	struct step steps[6];
+} scripts[NR_RACES] = {
+	[SAME_PAGE] = { BACKING_ANON, WHILE_STOPPED({ REPLACE, TARGET }) },
+	[NEXT_PAGE] = { BACKING_ANON, WHILE_STOPPED({ REPLACE, NEXT }) },
+	[FAR_PAGE] = { BACKING_ANON, WHILE_STOPPED({ REPLACE, OTHER }) },
+	[HUGE_NEIGHBOUR] = { BACKING_THP,
+		WHILE_STOPPED({ REPLACE, NEIGHBOUR }) },
+	[HUGE_FAR] = { BACKING_THP, WHILE_STOPPED({ REPLACE, OTHER }) },
+	[FULL_HISTORY] = { BACKING_ANON,
+		WHILE_STOPPED({ DISCARD_FAR, HISTORY }) },
+	[OVERFLOW_FAR] = { BACKING_ANON,
+		WHILE_STOPPED({ DISCARD_FAR, HISTORY + 1 }) },
+	[OVERFLOW_SAME_PAGE] = { BACKING_ANON,
+		WHILE_STOPPED({ REPLACE, TARGET }, { DISCARD_FAR, HISTORY }) },
+	[OPENED_LATER] = { BACKING_ANON,
+		{ { STOP_FAULT, TARGET }, { OPEN, TARGET },
+		  { RESUME_BLOCKED, 0 }, { CLOSE, 0 } } },
+	[OPEN_INSIDE] = { BACKING_ANON,
+		WHILE_OPEN(TARGET, { TRY_BLOCKED, TARGET }) },
+	[OPEN_OUTSIDE] = { BACKING_ANON, WHILE_OPEN(OTHER, { TRY, TARGET }) },
+	[OPEN_BETWEEN] = { BACKING_ANON,
+		WHILE_OPEN(TARGET, { OPEN, OTHER }, { TRY, BETWEEN }) },
+	[OPEN_FIRST_OF_TWO] = { BACKING_ANON,
+		WHILE_OPEN(TARGET, { OPEN, OTHER }, { TRY_BLOCKED, TARGET }) },
+	[OPEN_SECOND_OF_TWO] = { BACKING_ANON,
+		WHILE_OPEN(TARGET, { OPEN, OTHER }, { TRY_BLOCKED, OTHER }) },
+	/* Whatever the first load may map, it must not include the second. */
+	[OPEN_IN_HUGE_PAGE] = { BACKING_THP,
+		WHILE_OPEN(NEIGHBOUR, { TRY, TARGET },
+			   { TRY_BLOCKED, NEIGHBOUR }) },
+	[OPEN_OVERFLOW] = { BACKING_ANON,
+		WHILE_OPEN(TARGET, { DISCARD_FAR, 2 * HISTORY },
+			   { TRY_BLOCKED, TARGET }) },
+	[OPEN_OVERFLOW_CLOSED] = { BACKING_ANON,
+		WHILE_STOPPED({ OPEN, TARGET }, { DISCARD_FAR, 2 * HISTORY },
+			      { CLOSE, 0 }) },
+};
+/* clang-format on */
+
+static uint64_t races;
+
+static const struct opt option_table[] = { { "race", OPT_LIST, &races, "all",
+					     .help = "what to play",
+					     .choices = race_names },
+					   {} };
+
+struct discarder {
+	const struct backing *ram;
+	enum place place;
+	pthread_t thread;
+	int err;
+};
+
+struct race {
+	struct rig *rig;
+	struct vcpu *vcpu;
+	uint64_t values[FAR]; /* what each place should hold */
+	unsigned int nr_open;
+	struct discarder discarders[MAX_OPEN];
+	bool stopped; /* at HOLD_FAULT */
+	bool loading; /* from the place below */
+	enum place place;
+	bool blocked; /* a load had to wait */
+	bool intruded; /* a load finished inside an invalidation */
+	bool stale; /* a load returned what was no longer there */
+};
+
+static uint64_t offset_of(enum place place)
+{
+	uint64_t huge = host_huge_page_size(), page = host_page_size();
+	const uint64_t offsets[] = {
+		[TARGET] = 2 * page,	       [NEXT] = 3 * page,
+		[NEIGHBOUR] = huge - page,     [BETWEEN] = huge + 2 * page,
+		[OTHER] = 2 * huge + 2 * page, [FAR] = 3 * huge,
+	};
+
+	return offsets[place];
+}
+
+static void host_store(struct race *race, enum place place)
+{
+	char *hva = race->rig->ram.hva + offset_of(place);
+
+	race->values[place] = page_stamp(place, ++race->rig->generation);
+	*(volatile uint64_t *)hva = race->values[place];
+}
+
+static int arm(const struct race *race, const char *hook, enum place place)
+{
+	uint64_t gfn = (GUEST_RAM + offset_of(place)) / host_page_size();
+	int err = debugfs_write(race->rig->vm, hook, "%" PRIu64, gfn);
+
+	return err ? fail_errno(-err, "cannot arm %s", hook) : 0;
+}
+
+static int release(const struct race *race, const char *hook)
+{
+	int err = debugfs_write(race->rig->vm, hook, "release");
+
+	return err ? fail_errno(-err, "cannot release %s", hook) : 0;
+}
+
+static void start_load(struct race *race, enum place place)
+{
+	struct guest_cmd cmd = { .work = WORK_LOAD,
+				 .gpa = GUEST_RAM + offset_of(place) };
+
+	race->loading = true;
+	race->place = place;
+	vcpu_start(race->vcpu, &cmd);
+}
+
+static int finish_load(struct race *race)
+{
+	int err = vcpu_wait(race->vcpu);
+
+	race->loading = false;
+	race->stale |= race->vcpu->ctl->result.value !=
+		       race->values[race->place];
+	return err;
+}
+
+/* Wait until the load has finished or is plainly blocked. */
+static int follow_load(struct race *race)
+{
+	uint64_t deadline = now_ns() + TIMEOUT_NS;
+	struct counts start, counts;
+
+	counters_read(race->rig->counters, &start);
+	while (vcpu_is_busy(race->vcpu)) {
+		counts = start;
+		counts_since(&counts);
+		if (counts_get(&counts, "stage2_retries") >= BLOCKED_RETRIES) {
+			race->blocked = true;
+			return 0;
+		}
+		if (now_ns() > deadline)
+			return fail(ETIMEDOUT,
+				    "a fault neither ends nor retries");
+		usleep(POLL_US);
+	}
+	return finish_load(race);
+}
+
+static void *discard_in_background(void *arg)
+{
+	struct discarder *discarder = arg;
+
+	discarder->err = backing_discard(
+		discarder->ram, offset_of(discarder->place), host_page_size());
+	return NULL;
+}
+
+/*
+ * A held discard may hold the mmap lock for read, so mapping a stack for the
+ * next one would wait until the first is let go.
+ */
+static int start_discarder(struct discarder *discarder, unsigned int index)
+{
+	static char stacks[MAX_OPEN][256 * KIB] __attribute__((aligned(64)));
+	pthread_attr_t attr;
+	int errnum;
+
+	pthread_attr_init(&attr);
+	errnum = pthread_attr_setstack(&attr, stacks[index],
+				       sizeof(stacks[index]));
+	if (!errnum)
+		errnum = pthread_create(&discarder->thread, &attr,
+					discard_in_background, discarder);
+	pthread_attr_destroy(&attr);
+	return errnum ? fail_errno(errnum, "cannot create a thread") : 0;
+}
+
+static int open_invalidation(struct race *race, enum place place)
+{
+	struct discarder *discarder = &race->discarders[race->nr_open];
+	int err = arm(race, HOLD_INVALIDATION, place);
+
+	if (err)
+		return err;
+	*discarder = (struct discarder){ &race->rig->ram, .place = place };
+	err = start_discarder(discarder, race->nr_open);
+	if (err)
+		return err;
+	race->nr_open++;
+	return hook_wait_until_held(race->rig->vm, HOLD_INVALIDATION);
+}
+
+static int close_invalidations(struct race *race)
+{
+	int err = race->nr_open ? release(race, HOLD_INVALIDATION) : 0;
+
+	while (race->nr_open) {
+		struct discarder *discarder =
+			&race->discarders[--race->nr_open];
+
+		pthread_join(discarder->thread, NULL);
+		race->values[discarder->place] = 0;
+		err = err ?: discarder->err;
+	}
+	return err;
+}
+
+static int resume_fault(struct race *race)
+{
+	race->stopped = false;
+	return release(race, HOLD_FAULT);
+}
+
+/* Every other page, so that no two ranges can be remembered as one. */
+static int discard_far(const struct race *race, unsigned int nr_ranges)
+{
+	uint64_t page = host_page_size();
+	int err = 0;
+
+	for (uint64_t i = 0; !err && i < nr_ranges; i++)
+		err = backing_discard(&race->rig->ram,
+				      offset_of(FAR) + 2 * i * page, page);
+	return err;
+}
+
+static int play_step(struct race *race, const struct step *step)
+{
+	int err = 0;
+
+	switch (step->action) {
+	case STOP_FAULT:
+		err = arm(race, HOLD_FAULT, step->arg);
+		if (err)
+			return err;
+		race->stopped = true;
+		start_load(race, step->arg);
+		return hook_wait_until_held(race->rig->vm, HOLD_FAULT);
+	case RESUME_FAULT:
+		return resume_fault(race) ?: finish_load(race);
+	case RESUME_BLOCKED:
+		err = resume_fault(race) ?: follow_load(race);
+		race->intruded |= !race->loading;
+		break;
+	case REPLACE:
+		err = backing_discard(&race->rig->ram, offset_of(step->arg),
+				      host_page_size());
+		host_store(race, step->arg);
+		break;
+	case DISCARD_FAR:
+		return discard_far(race, step->arg);
+	case OPEN:
+		return open_invalidation(race, step->arg);
+	case CLOSE:
+		err = close_invalidations(race);
+		if (!err && race->loading && !race->stopped)
+			err = finish_load(race);
+		break;
+	case TRY:
+	case TRY_BLOCKED:
+		if (race->loading)
+			break;
+		start_load(race, step->arg);
+		err = follow_load(race);
+		race->intruded |= step->action == TRY_BLOCKED && !race->loading;
+		break;
+	case END:
+		break;
+	}
+	return err;
+}
+
+/*
+ * Count no further than the end of an invalidation: a fault that begins just
+ * before it may rightly find out only under the lock.
+ */
+static int play(struct race *race, const struct script *script,
+		struct counts *counts)
+{
+	struct counts start;
+	int err = 0;
+
+	counters_read(race->rig->counters, &start);
+	for (const struct step *step = script->steps; !err && step->action;
+	     step++) {
+		err = play_step(race, step);
+		if (step->action != CLOSE) {
+			*counts = start;
+			counts_since(counts);
+		}
+	}
+	return err;
+}
+
+/* The guest must see what the host writes now, wherever the race took place. */
+static int verify_places(struct race *race)
+{
+	int err = 0;
+
+	for (enum place place = TARGET; !err && place < FAR; place++) {
+		host_store(race, place);
+		start_load(race, place);
+		err = finish_load(race);
+	}
+	return err;
+}
+
+static int run_race(struct rig *rig, const struct script *script)
+{
+	struct race race = { .rig = rig, .vcpu = &rig->vm->vcpus[0] };
+	struct counts counts;
+	int err;
+
+	rig_host_write(rig);
+	for (enum place place = TARGET; place < FAR; place++)
+		host_store(&race, place);
+	err = backing_verify(&rig->ram) ?: play(&race, script, &counts);
+	if (err) {
+		close_invalidations(&race);
+		if (race.stopped)
+			resume_fault(&race);
+		return err;
+	}
+
+	record_begin_sample("race", 0);
+	record_u64("blocked", race.blocked);
+	record_retries(&counts);
+	record_end();
+
+	err = verify_places(&race);
+	if (err)
+		return err;
+	record_check("nothing_mapped_inside_invalidation", !race.intruded,
+		     "the guest read a page while it was being invalidated");
+	record_check("no_stale_mapping", !race.stale,
+		     "the guest read a page that the host had given up");
+	rig_finish(rig);
+	return 0;
+}
+
+static int run_case(enum race_id id)
+{
+	struct rig_options options = {
+		.size = offset_of(FAR) + FAR_PAGES * host_page_size(),
+		.nr_vcpus = 1,
+	};
+	struct rig *rig;
+	char state[16];
+	int err = rig_create(&rig, &options, scripts[id].backing);
+
+	if (!err)
+		err = rig_set_counters(rig, retry_counter_names);
+	if (err)
+		goto out;
+	rig_begin_case(rig, "hold");
+	record_text("race", race_names[id]);
+	rig_end_case(rig);
+
+	if (debugfs_read(rig->vm, HOLD_FAULT, state, sizeof(state)))
+		record_skip("hold", "needs root and CONFIG_KVM_PROVE_STAGE2");
+	else
+		err = run_race(rig, &scripts[id]);
+out:
+	rig_destroy(rig);
+	return err;
+}
+
+static int run_hold(void)
+{
+	uint64_t done = 0;
+
+	for_each_choice(id, races) {
+		int err = run_case(id);
+
+		if (err)
+			return err;
+		record_progress(++done, __builtin_popcountll(races));
+	}
+	return 0;
+}
+
+SCENARIO(hold, "test: race a held fault against held invalidations",
+	 option_table, run_hold);

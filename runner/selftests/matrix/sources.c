@@ -1,0 +1,136 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The backings of the matrix. */
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <linux/kernel-page-flags.h>
+#include <unistd.h>
+
+#include "runner/host/ksm.h"
+#include "runner/host/pagemap.h"
+#include "runner/selftests/matrix/matrix.h"
+
+/* The memory, a copy for each of two children, and one being made. */
+#define NR_HUGETLB (4 * NR_UNITS)
+
+#define FLAG(name) (1ULL << KPF_##name)
+
+static uint64_t first_value(struct trial *trial, struct probe *probe)
+{
+	probe->value = page_stamp(probe->offset, ++trial->bench->generation);
+	probe->original = probe->value;
+	return probe->value;
+}
+
+static volatile uint64_t *twin_word(struct trial *trial, struct probe *probe)
+{
+	return (volatile void *)(trial->twin.hva + probe->offset);
+}
+
+static int open_twin(struct trial *trial)
+{
+	return region_open(&trial->twin, trial->memory.kind, NULL,
+			   trial->bench->twin.hva, trial->memory.size);
+}
+
+static int fill_memory(struct trial *trial)
+{
+	for_each_probe(probe, trial) * probe_word(trial, probe) =
+		first_value(trial, probe);
+	return 0;
+}
+
+static int fill_file(struct trial *trial)
+{
+	for_each_probe(probe, trial)
+	{
+		uint64_t value = first_value(trial, probe);
+
+		if (pwrite(trial->memory.fd, &value, sizeof(value),
+			   (off_t)probe->offset) != sizeof(value))
+			return fail_errno(errno, "cannot fill a file");
+		(void)*probe_word(trial, probe);
+	}
+	return 0;
+}
+
+static int fill_zero(struct trial *trial)
+{
+	for_each_probe(probe, trial)(void) * probe_word(trial, probe);
+	return open_twin(trial);
+}
+
+static int fill_merged(struct trial *trial)
+{
+	int err = fill_memory(trial) ?: open_twin(trial);
+
+	if (err)
+		return err;
+	for_each_probe(probe, trial) * twin_word(trial, probe) = probe->value;
+	if (madvise(trial->memory.hva, trial->memory.size, MADV_MERGEABLE) ||
+	    madvise(trial->twin.hva, trial->twin.size, MADV_MERGEABLE))
+		return fail_errno(errno, "cannot make memory mergeable");
+	return ksm_merge();
+}
+
+static int fill_forked(struct trial *trial)
+{
+	return fill_memory(trial) ?: child_start(&trial->sharer);
+}
+
+/* clang-format off */
+#define PRIVATE(store, pages) { STORE_##store, PAGES_##pages, .shared = false }
+#define SHARED(store, pages) { STORE_##store, PAGES_##pages, .shared = true }
+
+const struct source sources[] = {
+	{ "anon",	    PRIVATE(ANON, SMALL),   false, FLAG(ANON),	    fill_memory },
+	{ "thp",	    PRIVATE(ANON, THP),	    false, FLAG(THP),	    fill_memory },
+	{ "mthp",	    PRIVATE(ANON, MTHP),    false, FLAG(THP),	    fill_memory },
+	{ "memfd",	    SHARED(MEMFD, SMALL),   false, FLAG(SWAPBACKED), fill_memory },
+	{ "memfd_thp",	    SHARED(MEMFD, THP),	    false, FLAG(THP),	    fill_memory },
+	{ "memfd_private",  PRIVATE(MEMFD, SMALL),  true,  FLAG(SWAPBACKED), fill_file },
+	{ "file",	    SHARED(FILE, SMALL),    false, FLAG(MMAP),	    fill_memory },
+	{ "file_private",   PRIVATE(FILE, SMALL),   true,  FLAG(MMAP),	    fill_file },
+	{ "hugetlb",	    PRIVATE(ANON, HUGETLB), false, FLAG(HUGE),	    fill_memory },
+	{ "hugetlb_shared", SHARED(MEMFD, HUGETLB), false, FLAG(HUGE),	    fill_memory },
+	{ "zero",	    PRIVATE(ANON, SMALL),   true,  FLAG(ZERO_PAGE), fill_zero },
+	{ "zero_thp",	    PRIVATE(ANON, THP),	    true,  FLAG(ZERO_PAGE) | FLAG(THP), fill_zero },
+	{ "ksm",	    PRIVATE(ANON, SMALL),   true,  FLAG(KSM),	    fill_merged },
+	{ "forked",	    PRIVATE(ANON, SMALL),   true,  FLAG(ANON),	    fill_forked },
+	{ "forked_thp",	    PRIVATE(ANON, THP),	    true,  FLAG(THP),	    fill_forked },
+	{}
+};
+/* clang-format on */
+
+const char *source_enable(const struct source *source, const char *dir)
+{
+	if (source->fill == fill_merged && !ksm_usable())
+		return "cannot control KSM";
+	return region_enable(source->kind, dir, NR_HUGETLB);
+}
+
+/* Only root may ask, and so for others the backing goes unverified. */
+static int source_verify(struct trial *trial)
+{
+	uint64_t entry = 0, flags = 0, wanted = trial->source->page_flags;
+	int err, fd = open("/proc/kpageflags", O_RDONLY | O_CLOEXEC);
+
+	if (fd < 0)
+		return 0;
+	err = pagemap_read(trial->memory.hva, 1, &entry);
+	if (!err && pread(fd, &flags, sizeof(flags),
+			  (off_t)((entry & PAGEMAP_PFN) * sizeof(flags))) < 0)
+		err = fail_errno(errno, "cannot read a page's flags");
+	close(fd);
+	if (err || (flags & wanted) == wanted)
+		return err;
+	return trial_fail(trial,
+			  "the backing has page flags %#" PRIx64
+			  ", not %#" PRIx64,
+			  flags, wanted);
+}
+
+int source_open(struct trial *trial)
+{
+	return trial->source->fill(trial) ?: source_verify(trial);
+}

@@ -1,0 +1,268 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The ways in which a host takes write permission in order to see writes. */
+#include <errno.h>
+#include <unistd.h>
+
+#include "runner/selftests/matrix/matrix.h"
+#include "runner/host/written.h"
+
+#define SYNC_UFFD_FEATURES UFFD_FEATURE_WP_HUGETLBFS_SHMEM
+
+static char *range_hva(const struct trial *trial)
+{
+	return trial->memory.hva + trial->start;
+}
+
+/* The access that vCPU 0 is stopped at. */
+static struct probe *pending_probe(struct trial *trial)
+{
+	return trial->pass[vcpu_progress(&trial->bench->vm->vcpus[0])];
+}
+
+static uint64_t granule_start(const struct trial *trial, uint64_t offset)
+{
+	return offset - offset % trial->memory.granule;
+}
+
+/* userfaultfd: the writer waits in the kernel for the server thread. */
+
+static const char *lacks_uffd(const struct source *source)
+{
+	if (!uffd_supported(SYNC_UFFD_FEATURES))
+		return "no uffd-wp";
+	if (source->kind.store == STORE_FILE)
+		return "no blocking uffd-wp on files";
+	return NULL;
+}
+
+static void serve_fault(struct trial *trial, const char *hva)
+{
+	uint64_t offset = granule_start(trial, hva - trial->memory.hva);
+	struct probe *probe;
+
+	if (trial->holding) {
+		trial->nr_held++;
+		return;
+	}
+	probe = pending_probe(trial);
+	if (probe && granule_start(trial, probe->offset) == offset)
+		trial_take_report(trial, probe);
+	else
+		trial_fail(trial, "a page that nobody wrote was reported");
+	if (uffd_unprotect(trial->uffd, trial->memory.hva + offset,
+			   trial->memory.granule))
+		trial_fail(trial, "cannot release a page");
+}
+
+static void *serve_faults(void *arg)
+{
+	struct trial *trial = arg;
+	char *hva;
+	int ret;
+
+	while ((ret = uffd_next_fault(trial->uffd, -1, &hva)) >= 0) {
+		if (ret)
+			serve_fault(trial, hva);
+	}
+	return NULL;
+}
+
+static int register_memory(struct trial *trial, uint64_t features)
+{
+	trial->uffd = uffd_open(features);
+	if (trial->uffd < 0)
+		return trial->uffd;
+	return uffd_register(trial->uffd, trial->memory.hva,
+			     trial->memory.size);
+}
+
+static int open_uffd(struct trial *trial)
+{
+	int err = register_memory(trial, SYNC_UFFD_FEATURES);
+
+	if (err)
+		return err;
+	err = pthread_create(&trial->server, NULL, serve_faults, trial);
+	trial->has_server = !err;
+	return err ? fail_errno(err, "cannot create a thread") : 0;
+}
+
+static int arm_uffd(struct trial *trial)
+{
+	trial_allow(trial, PROT_READ);
+	return uffd_protect(trial->uffd, range_hva(trial), trial->size);
+}
+
+static int disarm_uffd(struct trial *trial)
+{
+	trial_allow(trial, PROT_RW);
+	return uffd_unprotect(trial->uffd, range_hva(trial), trial->size);
+}
+
+const struct tracker uffd_tracker = {
+	.lacks = lacks_uffd,
+	.open = open_uffd,
+	.arm = arm_uffd,
+	.disarm = disarm_uffd,
+};
+
+/* mprotect(): KVM_RUN fails with EFAULT. */
+
+static int handle_efault(struct vcpu *vcpu, int err)
+{
+	struct trial *trial = vcpu->data;
+	struct probe *probe;
+
+	if (err != -EFAULT)
+		return trial_fail(trial,
+				  "KVM_RUN gave error %d, exit reason %u", -err,
+				  vcpu->run->exit_reason);
+	if (trial->holding) {
+		trial->nr_held++;
+		return err;
+	}
+	probe = pending_probe(trial);
+	if (!probe)
+		return trial_fail(trial, "EFAULT with no access under way");
+	return region_protect(&trial->memory,
+			      granule_start(trial, probe->offset),
+			      trial->memory.granule,
+			      probe->allowed | PROT_READ | trial->access) ?:
+		       trial_take_report(trial, probe);
+}
+
+static void set_exit_handler(struct trial *trial,
+			     int (*handler)(struct vcpu *vcpu, int err))
+{
+	for (unsigned int i = 0; i < NR_VCPUS; i++) {
+		trial->bench->vm->vcpus[i].handle_exit = handler;
+		trial->bench->vm->vcpus[i].data = trial;
+	}
+}
+
+static int open_mprotect(struct trial *trial)
+{
+	set_exit_handler(trial, handle_efault);
+	return 0;
+}
+
+int protect_range(struct trial *trial, int prot)
+{
+	trial_allow(trial, prot);
+	return region_protect(&trial->memory, trial->start, trial->size, prot);
+}
+
+static int arm_mprotect(struct trial *trial)
+{
+	return protect_range(trial, PROT_READ);
+}
+
+static int disarm_mprotect(struct trial *trial)
+{
+	return protect_range(trial, PROT_RW);
+}
+
+const struct tracker mprotect_tracker = {
+	.open = open_mprotect,
+	.arm = arm_mprotect,
+	.disarm = disarm_mprotect,
+};
+
+/* PAGEMAP_SCAN */
+
+static const char *lacks_scan(const struct source *source)
+{
+	(void)source;
+	return uffd_supported(SCAN_UFFD_FEATURES) ? NULL : "no uffd-wp";
+}
+
+static int open_scan(struct trial *trial)
+{
+	return register_memory(trial, SCAN_UFFD_FEATURES);
+}
+
+static int arm_scan(struct trial *trial)
+{
+	int ret = scan_written(range_hva(trial), trial->size, true,
+			       trial->bench->bitmap);
+
+	trial_allow(trial, PROT_READ);
+	return ret < 0 ? ret : 0;
+}
+
+static int collect_scan(struct trial *trial, uint64_t *bitmap)
+{
+	int ret = scan_written(trial->memory.hva, trial->memory.size, false,
+			       bitmap);
+
+	return ret < 0 ? ret : 0;
+}
+
+const struct tracker scan_tracker = {
+	.lacks = lacks_scan,
+	.open = open_scan,
+	.arm = arm_scan,
+	.collect = collect_scan,
+};
+
+/* Soft-dirty bits, which know no range. */
+
+static const char *lacks_soft_dirty(const struct source *source)
+{
+	if (!soft_dirty_supported())
+		return "no soft-dirty bits";
+	if (source->kind.pages == PAGES_HUGETLB)
+		return "no soft-dirty bits on hugetlb";
+	return NULL;
+}
+
+/* On powerpc this unmaps the guest's program too, leaving nothing to check. */
+static int arm_soft_dirty(struct trial *trial)
+{
+	for_each_probe(probe, trial) probe->allowed = PROT_READ;
+	return soft_dirty_clear() ?: vm_warm_up(trial->bench->vm);
+}
+
+static int collect_soft_dirty(struct trial *trial, uint64_t *bitmap)
+{
+	return soft_dirty_read(trial->memory.hva, trial->memory.size, bitmap);
+}
+
+const struct tracker soft_dirty_tracker = {
+	.lacks = lacks_soft_dirty,
+	.arm = arm_soft_dirty,
+	.collect = collect_soft_dirty,
+};
+
+/* fork(): nothing is reported, but the child's copy must stay as it was. */
+
+static int arm_fork(struct trial *trial)
+{
+	int err = check_child(trial);
+
+	child_stop(&trial->child);
+	err = err ?: child_start(&trial->child);
+
+	/* A running vCPU makes the model useless; ask the child. */
+	for_each_probe(probe, trial)
+	{
+		probe->inherited = probe->value;
+		if (!err && trial->holding)
+			err = child_read(trial, trial->child, probe,
+					 &probe->inherited);
+	}
+	return err;
+}
+
+const struct tracker fork_tracker = { .arm = arm_fork };
+
+void tracker_close(struct trial *trial)
+{
+	if (trial->has_server) {
+		pthread_cancel(trial->server);
+		pthread_join(trial->server, NULL);
+	}
+	if (trial->uffd >= 0)
+		close(trial->uffd);
+	set_exit_handler(trial, NULL);
+}

@@ -1,0 +1,101 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The other holders of a page, into whose copy a guest write could stray. */
+#include <errno.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "runner/selftests/matrix/matrix.h"
+
+/* The child only holds its memory, which the parent reads. */
+int child_start(pid_t *child)
+{
+	pid_t parent = getpid();
+
+	*child = fork();
+	if (*child < 0)
+		return fail_errno(errno, "cannot fork");
+	if (*child)
+		return 0;
+
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	while (getppid() == parent)
+		pause();
+	_exit(0);
+}
+
+void child_stop(pid_t *child)
+{
+	if (*child > 0) {
+		kill(*child, SIGKILL);
+		waitpid(*child, NULL, 0);
+	}
+	*child = 0;
+}
+
+int child_read(struct trial *trial, pid_t child, const struct probe *probe,
+	       uint64_t *value)
+{
+	struct iovec local = { .iov_len = sizeof(*value) };
+	struct iovec remote = { (void *)probe_word(trial, probe),
+				sizeof(*value) };
+
+	local.iov_base = value;
+	if (process_vm_readv(child, &local, 1, &remote, 1, 0) < 0)
+		return fail_errno(errno, "cannot read a child's memory");
+	return 0;
+}
+
+static int expect_in_child(struct trial *trial, pid_t child,
+			   const struct probe *probe, uint64_t if_private)
+{
+	uint64_t value = 0;
+
+	return child_read(trial, child, probe, &value) ?:
+		       trial_expect(trial, probe, "the child", value,
+				    trial->memory.kind.shared ?
+					    probe->original :
+					    if_private);
+}
+
+int check_child(struct trial *trial)
+{
+	int err = 0;
+
+	for_each_probe(probe, trial)
+	{
+		if (!err && trial->child)
+			err = expect_in_child(trial, trial->child, probe,
+					      probe->inherited);
+	}
+	return err;
+}
+
+static int check_probe(struct trial *trial, const struct probe *probe)
+{
+	uint64_t value = 0;
+
+	if (trial->sharer)
+		return expect_in_child(trial, trial->sharer, probe,
+				       probe->original);
+	if (trial->twin.hva) {
+		value = *(volatile uint64_t *)(trial->twin.hva + probe->offset);
+		return trial_expect(trial, probe, "the twin", value,
+				    probe->original);
+	}
+	if (trial->memory.fd < 0)
+		return 0;
+	return region_read_file(&trial->memory, probe->offset, &value) ?:
+		       trial_expect(trial, probe, "the file", value,
+				    probe->original);
+}
+
+int check_witnesses(struct trial *trial)
+{
+	int err = check_child(trial);
+
+	for_each_probe(probe, trial) err = err ?: check_probe(trial, probe);
+	return err;
+}

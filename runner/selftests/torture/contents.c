@@ -1,0 +1,107 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Actions that change what memory holds, and keep the ledger in step. */
+#include <errno.h>
+
+#include "runner/host/ksm.h"
+#include "runner/selftests/torture/torture.h"
+
+/* The host's own faults copy pages and upgrade entries behind KVM's back. */
+int act_touch(struct worker *worker)
+{
+	struct arena *arena = worker->arena;
+	struct ledger_visit visit = { .ledger = arena->ledger,
+				      .zone = worker->zone->index,
+				      .player = worker->player };
+
+	for_each_live_page(page, worker)
+	{
+		visit.page = page;
+		visit.words = (void *)(worker->zone->memory.hva +
+				       page * arena->ledger->stride);
+		if (!ledger_play(&visit, &worker->random))
+			arena->stopping = true;
+		arena->host_accesses++;
+	}
+	return 0;
+}
+
+/* Only where writes are rare do zero pages and shared pages stay mapped. */
+int act_mood(struct worker *worker)
+{
+	static const uint32_t odds[] = { 0, 2, 16, 64, 128 };
+
+	ledger_put(zone_ledger(worker)->write_odds,
+		   odds[pick(worker, ARRAY_SIZE(odds))]);
+	return 0;
+}
+
+static void next_epoch(struct worker *worker)
+{
+	struct ledger_page *pages = zone_ledger(worker)->pages;
+
+	ledger_fence();
+	for_each_live_page(page, worker)
+		ledger_put(pages[page].epoch, pages[page].epoch + 1);
+	ledger_fence();
+}
+
+static int drop_pages(struct worker *worker, int advice)
+{
+	if (madvise(range_hva(worker), worker->size, advice))
+		return fail_errno(errno, "cannot discard from zone %s",
+				  worker->zone->name);
+	return 0;
+}
+
+int act_discard(struct worker *worker)
+{
+	struct region_kind kind = worker->zone->memory.kind;
+	int err;
+
+	/* Unmapping shared memory loses nothing. Not every disk has holes. */
+	if (kind.shared && (kind.store == STORE_FILE || pick(worker, 2)))
+		return drop_pages(worker, MADV_DONTNEED);
+
+	next_epoch(worker);
+	err = drop_pages(worker, kind.shared ? MADV_REMOVE : MADV_DONTNEED);
+	next_epoch(worker);
+	return err;
+}
+
+int act_replace(struct worker *worker)
+{
+	const struct zone *zone = worker->zone;
+	int err;
+
+	if (!zone->memory.kind.shared)
+		next_epoch(worker);
+	err = region_remap(&zone->memory, worker->start, worker->size);
+	if (!zone->memory.kind.shared)
+		next_epoch(worker);
+	return err ?: zone_advise(zone, worker->start, worker->size);
+}
+
+const char *enable_merge(struct arena *arena)
+{
+	(void)arena;
+	return ksm_usable() ? NULL : "cannot control KSM";
+}
+
+/* Give ksmd equal pages, by writing a zero after the players' words. */
+int act_merge(struct worker *worker)
+{
+	uint32_t *odds = &zone_ledger(worker)->write_odds;
+	uint64_t stride = worker->arena->ledger->stride;
+	char *hva = worker->zone->memory.hva;
+	int err;
+
+	if (!worker->zone->mergeable)
+		return DECLINED;
+	ledger_put(*odds, pick(worker, 2));
+	err = act_discard(worker);
+	for_each_live_page(page, worker)(
+		(volatile uint64_t *)(hva + page * stride))[LEDGER_PLAYERS] = 0;
+	err = err ?: ksm_merge();
+	ledger_put(*odds, 16);
+	return err;
+}

@@ -1,0 +1,134 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Watching stress-ng's workers, which say nothing until they end. */
+#include <errno.h>
+#include <glob.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include "runner/host/knob.h"
+#include "workloads/agent/agent.h"
+
+#define MAX_WORKERS 1024
+#define GLIMPSE_BYTES 64
+
+static struct worker {
+	pid_t pid;
+	char *buffer;
+} workers[MAX_WORKERS];
+static size_t nr_workers, buffer_size;
+
+/* Its mapping may have merged with a neighbour, but not by a quarter. */
+static char *find_buffer(pid_t pid)
+{
+	char path[64], line[512], *rest, *buffer = NULL;
+	uint64_t resident = 0;
+	FILE *maps;
+
+	snprintf(path, sizeof(path), "/proc/%d/status", pid);
+	knob_read_field(path, "VmRSS", &resident);
+	if (pid == getpid() || resident < buffer_size)
+		return NULL;
+
+	snprintf(path, sizeof(path), "/proc/%d/smaps", pid);
+	maps = fopen(path, "re");
+	for (uintptr_t start = 0; maps && fgets(line, sizeof(line), maps);) {
+		uintptr_t address = strtoul(line, &rest, 16);
+
+		if (*rest == '-')
+			start = address;
+		else if (!strncmp(line, "Rss:", 4) &&
+			 strtoull(line + 4, NULL, 10) * KIB >= buffer_size)
+			buffer = (char *)start;
+	}
+	if (maps)
+		fclose(maps);
+	return buffer;
+}
+
+static void find_workers(void)
+{
+	glob_t found;
+
+	nr_workers = 0;
+	if (glob("/proc/[0-9]*", GLOB_NOSORT, NULL, &found))
+		return;
+	for (char **path = found.gl_pathv; *path; path++) {
+		pid_t pid = strtol(*path + strlen("/proc/"), NULL, 10);
+		char *buffer = find_buffer(pid);
+
+		if (buffer && nr_workers < MAX_WORKERS)
+			workers[nr_workers++] = (struct worker){ pid, buffer };
+	}
+	globfree(&found);
+}
+
+/* NUMBER BYTES: until so many have populated a buffer of that size each. */
+int workers_await(char **args)
+{
+	size_t wanted = strtoul(args[0], NULL, 10);
+	int err;
+
+	buffer_size = strtoull(args[1], NULL, 10);
+	do {
+		usleep(5 * POLL_US);
+		find_workers();
+		err = program_check_running();
+	} while (!err && nr_workers < wanted);
+	return err;
+}
+
+static int access_buffer(const struct worker *worker, size_t offset,
+			 char *bytes, bool write)
+{
+	struct iovec ours = { bytes, GLIMPSE_BYTES };
+	struct iovec theirs = { worker->buffer + offset, GLIMPSE_BYTES };
+
+	if ((write ? process_vm_writev : process_vm_readv)(
+		    worker->pid, &ours, 1, &theirs, 1, 0) == GLIMPSE_BYTES)
+		return 0;
+	return fail_errno(errno, "cannot reach a worker of stress-ng");
+}
+
+static int await_rewrite(const struct worker *worker)
+{
+	char before[GLIMPSE_BYTES], now[GLIMPSE_BYTES];
+	int err = access_buffer(worker, buffer_size / 4, before, false);
+
+	while (!err) {
+		usleep(POLL_US);
+		err = access_buffer(worker, buffer_size / 4, now, false);
+		if (memcmp(before, now, sizeof(now)))
+			break;
+	}
+	return err;
+}
+
+/*
+ * A worker fills its buffer, checks it, and starts again. Between two rewrites
+ * of one place it has therefore checked all that it wrote before this call.
+ */
+int workers_await_check(char **args)
+{
+	int err = 0;
+
+	(void)args;
+	for (size_t i = 0; !err && i < 2 * nr_workers; i++)
+		err = await_rewrite(&workers[i % nr_workers]);
+	return err;
+}
+
+/* The worker checks one of these two places before it writes there again. */
+int workers_damage(char **args)
+{
+	char bytes[GLIMPSE_BYTES] = "damage";
+
+	(void)args;
+	if (!nr_workers)
+		return fail(ESRCH, "stress-ng has no worker");
+	return await_rewrite(workers)					    ?:
+		       access_buffer(workers, buffer_size / 8, bytes, true) ?:
+		       access_buffer(workers, buffer_size / 8 * 7, bytes, true);
+}

@@ -1,0 +1,268 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* QEMU's background snapshot, of a guest that runs stress-ng and the probe. */
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include "runner/harness/compat.h"
+#include "runner/host/knob.h"
+#include "workloads/driver/vm_counts.h"
+#include "workloads/driver/workload.h"
+#include "workloads/driver/written.h"
+
+#define CONTROL_SECONDS 1
+#define HUGE_BYTES (2 * MIB)
+
+enum {
+	READ64,
+	RAND_SET,
+	WRITE64
+};
+
+static const char *const method_names[] = { "read64", "rand-set", "write64",
+					    NULL };
+static const char *const ram_names[] = { "anon", "thp", "memfd", NULL };
+
+static uint64_t methods, backings;
+
+static const struct opt options[] = { { .name = "backing",
+					.type = OPT_LIST,
+					.value = &backings,
+					.preset = "all",
+					.choices = ram_names,
+					.help = "what backs guest RAM" },
+				      { .name = "method",
+					.type = OPT_LIST,
+					.value = &methods,
+					.preset = "all",
+					.choices = method_names,
+					.help = "stress-ng's --vm-method" },
+				      GUEST_OPTIONS,
+				      DAMAGE_OPTION,
+				      {} };
+
+struct measure {
+	struct vm_counts counts;
+	struct written written;
+	struct hist probe;
+	uint64_t elapsed_ns;
+};
+
+/* A snapshot leaves the huge pages split, so join them for the next one. */
+static int make_huge(struct qemu *qemu)
+{
+	uint64_t huge = 0;
+	char path[64], *ram;
+	int err = qemu_find_ram(qemu, &ram);
+
+	if (err)
+		return err;
+	for (uint64_t at = 0; at < guest.size; at += HUGE_BYTES)
+		syscall(SYS_process_madvise, qemu->child.pidfd,
+			&(struct iovec){ ram + at, HUGE_BYTES }, 1,
+			MADV_COLLAPSE, 0);
+
+	snprintf(path, sizeof(path), "/proc/%d/smaps_rollup", qemu->child.pid);
+	knob_read_field(path, "AnonHugePages", &huge);
+	if (huge < guest.size)
+		return fail(ENOMEM,
+			    "only %" PRIu64 " MiB of RAM got huge pages",
+			    (uint64_t)(huge / MIB));
+	return 0;
+}
+
+static int collect_probe(struct qemu *qemu, struct hist *hist)
+{
+	int err = guest_command(qemu, "probe-stop print");
+	char *text = strstr(qemu->said, "probe ");
+
+	if (err || !text)
+		return err ?: fail(EIO, "the probe printed nothing");
+	hist->max = strtoull(text + strlen("probe "), &text, 10);
+	while (*text == ' ') {
+		uint64_t bucket = strtoull(text, &text, 10);
+
+		if (*text != ':' || bucket >= HIST_BUCKETS)
+			break;
+		hist->buckets[bucket] = strtoull(text + 1, &text, 10);
+		hist->count += hist->buckets[bucket];
+	}
+	return *text == '\n' ? 0 : fail(EIO, "the probe's output is garbled");
+}
+
+static void record_measure(const char *phase, const struct measure *measure)
+{
+	double seconds = (double)measure->elapsed_ns / NSEC_PER_SEC;
+
+	record_begin_sample(phase, 0);
+	record_u64("elapsed_ns", measure->elapsed_ns);
+	record_u64("probe_reads", measure->probe.count);
+	record_percentiles(&measure->probe, 1);
+	record_number("faults_per_s", measure->counts.faults / seconds);
+	record_number("tlb_flushes_per_s",
+		      measure->counts.tlb_flushes / seconds);
+	if (measure->written.seen) {
+		const struct written *written = &measure->written;
+		double excess = measure->counts.faults - written->pages;
+
+		record_u64("write_faults", written->write_faults);
+		record_u64("pages_write_faulted", written->pages_faulted);
+		record_u64("pages_changed", written->pages_changed);
+		record_u64("pages_written", written->pages);
+		/* A page that only the host changed took no fault. */
+		record_number("excess_faults", excess < 0 ? 0 : excess);
+	}
+	vm_counts_record(&measure->counts);
+	record_end();
+	workload_record_latency(phase, &measure->probe);
+}
+
+static int measure_control(struct qemu *qemu)
+{
+	struct measure control = {};
+	uint64_t start;
+	int err = guest_command(qemu, "probe-start") ?:
+			  vm_counts_begin(&control.counts, qemu->child.pid);
+
+	if (err)
+		return err;
+	start = now_ns();
+	sleep(CONTROL_SECONDS);
+	control.elapsed_ns = now_ns() - start;
+	vm_counts_end(&control.counts);
+	err = collect_probe(qemu, &control.probe);
+	if (!err)
+		record_measure("control", &control);
+	return err;
+}
+
+/* Leaves the guest paused, so that its RAM is as the counts found it. */
+static int take_snapshot(struct qemu *qemu, struct measure *measure)
+{
+	uint64_t start;
+	int err = vm_counts_begin(&measure->counts, qemu->child.pid) ?:
+			  written_start(&measure->written, qemu, guest.size);
+
+	start = now_ns();
+	err = err ?:
+		      qemu_command(qemu, "migrate", "'uri': 'file:/proc/self/fd/%d'", guest.stream_fd) ?:
+		      qemu_await_migration(qemu);
+	measure->elapsed_ns = now_ns() - start;
+	err = err ?: qemu_set_running(qemu, false);
+	vm_counts_end(&measure->counts);
+	return err ?: written_stop(&measure->written);
+}
+
+/* Of the three methods, only rand-set checks what it wrote. */
+static int verify_restored(struct qemu *restored, unsigned int method)
+{
+	int err = qemu_set_running(restored, true) ?:
+			  guest_command(restored, "probe-stop");
+
+	if (!err && method == RAND_SET && damage)
+		err = guest_command(restored, "damage-workers");
+	if (!err && method == RAND_SET)
+		err = guest_command(restored, "await-check");
+	return err				       ?:
+		       guest_command(restored, "stop") ?:
+		       guest_command(restored, "check-kernel");
+}
+
+static int restore(struct qemu *qemu, unsigned int method,
+		   struct written *written)
+{
+	struct qemu_config config = {
+		.size = guest.size,
+		.vcpus = guest.vcpus,
+		.ram = RAM_THP,
+		.incoming = true,
+		.stream_fd = guest.stream_fd,
+	};
+	struct qemu *restored;
+	int err =
+		qemu_start(&restored, &config) ?:
+			qemu_command(restored, "migrate-incoming", "'uri': 'file:/proc/self/fd/%d'", guest.stream_fd) ?:
+			qemu_await_migration(restored) ?:
+			written_compare(written, qemu, restored);
+
+	workload_verdict("restored", err ?: verify_restored(restored, method),
+			 "the restored guest");
+	qemu_destroy(restored);
+	return err;
+}
+
+static int run_method(struct qemu *qemu, unsigned int method)
+{
+	struct measure measure = {};
+	int err;
+
+	workload_begin_case("snapshot");
+	record_text("backing", ram_names[guest.ram]);
+	record_text("method", method_names[method]);
+	record_end();
+	record_source("faults", "counter");
+	record_source("tlb_flushes", "counter");
+	record_source("write_faults", "tracepoint");
+
+	if (ftruncate(guest.stream_fd, 0))
+		return fail_errno(errno, "cannot empty the snapshot");
+	err = (guest.ram == RAM_THP ? make_huge(qemu) : 0) ?:
+		      stress_start(qemu, method_names[method], guest.size / 2) ?:
+		      measure_control(qemu)		      ?:
+		      guest_command(qemu, "probe-start")      ?:
+		      take_snapshot(qemu, &measure)	      ?:
+		      restore(qemu, method, &measure.written) ?:
+		      qemu_set_running(qemu, true)	      ?:
+		      collect_probe(qemu, &measure.probe);
+	if (!err) {
+		record_measure("snapshot", &measure);
+		workload_verdict("original",
+				 guest_command(qemu, "stop") ?:
+					 guest_command(qemu, "check-kernel"),
+				 "the guest that went on");
+	}
+	written_destroy(&measure.written);
+	return err;
+}
+
+static int run_backing(void)
+{
+	struct qemu *qemu;
+	int err = qemu_start(&qemu, &guest) ?:
+			  qemu_enable(qemu, "background-snapshot");
+
+	for_each_choice(method, methods)
+		err = err ?: run_method(qemu, method);
+	qemu_destroy(qemu);
+	return err;
+}
+
+static int run(void)
+{
+	int err;
+
+	if (!workload_is_x86("snapshot"))
+		return 0;
+	err = workload_check_host() ?: workload_stop_numa_balancing();
+	if (err)
+		return err;
+
+	guest.prealloc = true;
+	guest.stream_fd = memfd_create("snapshot", MFD_CLOEXEC);
+	if (guest.stream_fd < 0)
+		return fail_errno(errno, "cannot make a file for the snapshot");
+	for_each_choice(ram, backings) {
+		guest.ram = ram;
+		err = err ?: run_backing();
+	}
+	close(guest.stream_fd);
+	return err;
+}
+
+SCENARIO(snapshot, "QEMU's background snapshot under stress-ng", options, run);

@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "workloads/driver/workload.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "runner/host/knob.h"
+#include "runner/vmm/arch.h"
+#include "runner/harness/watchdog.h"
+
+struct qemu_config guest;
+uint64_t damage;
+
+int workload_check_host(void)
+{
+	if (guest.size % (256 * MIB))
+		return misuse("--size must be a multiple of 256M");
+	if (guest.size / guest.vcpus < 128 * MIB)
+		return misuse("--size must allow 128M for each vCPU");
+	if (access("/dev/kvm", R_OK | W_OK))
+		return fail_errno(errno, "cannot use /dev/kvm");
+	watchdog_allow_for(guest.size);
+	return 0;
+}
+
+bool workload_is_x86(const char *name)
+{
+	if (!strcmp(arch_name, "x86_64"))
+		return true;
+	record_skip(name, "it is set up for x86_64 only");
+	return false;
+}
+
+int workload_stop_numa_balancing(void)
+{
+	return access(NUMA_BALANCING, F_OK) ? 0 : knob_set(NUMA_BALANCING, "0");
+}
+
+void workload_begin_case(const char *name)
+{
+	record_begin_case(name);
+	record_u64("size", guest.size);
+	record_u64("vcpus", guest.vcpus);
+}
+
+void workload_verdict(const char *name, int err, const char *what)
+{
+	record_check(name, !err, "%s did not verify", what);
+}
+
+static uint64_t bucket_end(unsigned int bucket)
+{
+	uint64_t step = HIST_STEPS + bucket % HIST_STEPS;
+
+	if (bucket < HIST_STEPS)
+		return bucket;
+	return ((step + 1) << (bucket / HIST_STEPS - 1)) - 1;
+}
+
+void workload_record_latency(const char *phase, const struct hist *hist)
+{
+	char key[24];
+
+	record_latency(phase, hist, 1);
+	record_begin("histogram");
+	record_text("phase", phase);
+	for (unsigned int i = 0; i < HIST_BUCKETS; i++) {
+		uint64_t ns = bucket_end(i);
+
+		snprintf(key, sizeof(key), "%" PRIu64,
+			 ns < hist->max ? ns : hist->max);
+		if (hist->buckets[i])
+			record_u64(key, hist->buckets[i]);
+	}
+	record_end();
+}
+
+double vmstat(const char *name)
+{
+	uint64_t value;
+
+	return knob_read_field("/proc/vmstat", name, &value) ? NAN :
+							       (double)value;
+}
+
+/*
+ * Left to itself, stress-ng would remap its buffer for each pass and give it a
+ * random madvise(), and read64 would read nothing but the zero page.
+ */
+int stress_start(struct qemu *qemu, const char *method, uint64_t bytes)
+{
+	uint64_t each = bytes / guest.vcpus / MIB * MIB;
+
+	return guest_command(qemu,
+			     "start /bin/stress-ng --quiet --timeout 1d --verify "
+			     "--vm %" PRIu64 " --vm-bytes %" PRIu64
+			     " --vm-method %s --vm-keep --vm-populate "
+			     "--vm-madvise normal --no-madvise",
+			     guest.vcpus, each * guest.vcpus, method) ?:
+	       guest_command(qemu, "await-workers %" PRIu64 " %" PRIu64,
+			     guest.vcpus, each);
+}
