@@ -3,7 +3,7 @@
 # What those who build their own kernel get: a group alone, or upstream's source.
 
 load ../lab/lab
-load ../groups
+load ../quick/groups
 
 # A group for one architecture is left to that one, and the others to x86_64 and
 # arm64. Selftests are not part of the kernel.

@@ -6,7 +6,7 @@
 # bats file_tags=no:riscv64,no:ppc64le
 # shellcheck disable=SC2016,SC2030,SC2031,SC2154
 
-load ../mock-host
+load ../quick/mock-host
 load ../lab/lab
 load ../lab/operator
 

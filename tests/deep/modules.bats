@@ -46,7 +46,7 @@ setup_file() {
 	lab_command unload "$SNAPSHOT && rmmod kvm_amd kvm"
 	queue_files unloaded-files
 	for selftest in "${MM_SELFTESTS[@]}"; do
-		binary=$("$TOP/tests/upstream/build" "$LAB_ARCH" "mm/${selftest%% *}")
+		binary=$("$TOP/lab/selftest" "$LAB_ARCH" "mm/${selftest%% *}")
 		added+=(--add "$binary")
 		lab_command "${selftest%% *}" "cd /scratch && $selftest"
 	done

@@ -5,8 +5,8 @@
 # bats file_tags=no:arm64,no:riscv64,no:ppc64le
 # shellcheck disable=SC2013,SC2016,SC2034,SC2153
 
-load ../cli
-load ../mock-host
+load ../quick/cli
+load ../quick/mock-host
 load debian
 
 setup() {

@@ -4,7 +4,7 @@
 # bats file_tags=no:arm64,no:riscv64,no:ppc64le
 
 load lab
-load ../groups
+load ../quick/groups
 
 applies() {
 	local source

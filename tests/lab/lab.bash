@@ -31,7 +31,7 @@ BUILD=$(cd "$TOP" && realpath -m "${BUILD:-build}")
 LAB_ARCH=${LAB_ARCH:-x86_64}
 export BUILD LAB_ARCH
 # shellcheck source=/dev/null disable=SC2154
-LAB_LOGS=$BUILD/tests$(. "$TOP/lab/common.sh" && echo "$base_suffix")
+LAB_LOGS=$BUILD/tests$(. "$TOP/scripts/common.sh" && echo "$base_suffix")
 
 # Linux 7.3 ages x86 without mmu_lock by itself, whatever the switch or the MMU.
 linux_ages_locklessly() {

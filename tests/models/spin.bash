@@ -5,7 +5,7 @@
 spin_verify() {
 	command -v spin >/dev/null || skip "spin is not installed"
 	cd "$BATS_TEST_TMPDIR" || return
-	cp "$BATS_TEST_DIRNAME/models/$1.pml" .
+	cp "$BATS_TEST_DIRNAME/../models/$1.pml" .
 	spin "${@:2}" -a "$1.pml"
 	cc -w -DSAFETY -o pan pan.c
 	run ./pan -w22

@@ -4,7 +4,7 @@
 # Every interleaving of tests/models/retry.pml, as it is and with the mistake of
 # each retry mutant.
 
-load models/spin
+load ../models/spin
 
 STALE='assertion violated +!\(\((outdated|mapped)&'
 
@@ -21,12 +21,12 @@ STALE='assertion violated +!\(\((outdated|mapped)&'
 @test "each retry mutant leaves a stale mapping in the model" {
 	local patch name nr=0
 
-	for patch in "$BATS_TEST_DIRNAME"/mutants/retry-*.patch; do
+	for patch in "$BATS_TEST_DIRNAME"/../mutants/retry-*.patch; do
 		name=$(basename "$patch" .patch | tr a-z- A-Z_)
 		echo "with $name:"
 		spin_verify retry "-D$name"
 		[[ $output =~ $STALE ]]
 		nr=$((nr + 1))
 	done
-	((nr == $(grep -c '^#ifn\?def RETRY_' "$BATS_TEST_DIRNAME/models/retry.pml")))
+	((nr == $(grep -c '^#ifn\?def RETRY_' "$BATS_TEST_DIRNAME/../models/retry.pml")))
 }

@@ -3,7 +3,7 @@
 # The test driver's arithmetic, and the assertions that lab tests rest on
 
 load mock
-load lab/lab
+load ../lab/lab
 
 # drive STATUS LINE...: run the driver on a file for which bats says this.
 drive() {

@@ -3,7 +3,7 @@
 #
 # Every interleaving of tests/models/aging.pml, as it is and with each mistake.
 
-load models/spin
+load ../models/spin
 
 @test "lockless aging changes only the age, loses no access and uses no freed table" {
 	spin_verify aging

@@ -15,7 +15,8 @@ stub() {
 setup() {
 	cd "$BATS_TEST_TMPDIR" || return
 	mkdir lab workloads build bin stock patched
-	cp -r "$TOP"/lab/{common.sh,arch} lab
+	cp -r "$TOP/lab/arch" lab
+	cp -r "$TOP/scripts" .
 	cp "$TOP"/workloads/{run,report,report.jq,merge.awk,void.awk} workloads
 	ln -s "$BUILT/unstall" build
 	touch {stock,patched}/Image
@@ -271,7 +272,7 @@ crash() {
 }
 
 @test "6.12 gets its own guest kernel, and 7.3's selftests" {
-	mkdir -p kit/{host,guest} build/x86_64/workload-programs workloads/agent tests/upstream 6.12
+	mkdir -p kit/{host,guest} build/x86_64/workload-programs workloads/agent 6.12
 	touch kit/{host/qemu,versions} build/x86_64/workload-programs/{driver,agent} \
 		workloads/agent/memcaslap.cfg
 	echo guest >6.12/Image
@@ -279,7 +280,7 @@ crash() {
 	cp "$TOP/workloads/pack" workloads
 	stub workloads/kit <<<'echo kit'
 	stub lab/kernel <<<'echo "$BASE"'
-	stub tests/upstream/build <<<'echo "${BASE:-7.3}:${LINUX-}" >built && echo built'
+	stub lab/selftest <<<'echo "${BASE:-7.3}:${LINUX-}" >built && echo built'
 
 	BASE=6.12 LINUX=mine run -0 workloads/pack x86_64 lab out mmu_stress_test
 	[[ $(<out/kernel) == guest && $(<out/built) == 7.3: ]]

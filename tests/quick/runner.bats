@@ -6,7 +6,7 @@
 bats_require_minimum_version 1.5.0
 
 setup() {
-	cd "$BATS_TEST_DIRNAME/.." || return
+	cd "$BATS_TEST_DIRNAME/../.." || return
 	runner=${BUILD:-build}/$(uname -m | sed s/aarch64/arm64/)/unstall-runner
 }
 

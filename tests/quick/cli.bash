@@ -4,7 +4,7 @@
 
 bats_require_minimum_version 1.5.0
 
-TOP=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
+TOP=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
 FIXTURES=$TOP/tests/fixtures
 BUILT=$(cd "$TOP" && realpath "${BUILD:-build}")
 PATH=$BUILT:$PATH

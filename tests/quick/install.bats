@@ -64,7 +64,7 @@ complete_line() {
 lab_make() {
 	# shellcheck disable=SC2016
 	env -u BUILD -u XDG_STATE_HOME HOME="$BATS_TEST_TMPDIR" UNSTALL="$PWD/bin/unstall" \
-		bash -c '. share/unstall/lab/common.sh && project_make "$@"' bash "$@"
+		bash -c '. share/unstall/scripts/common.sh && project_make "$@"' bash "$@"
 }
 
 @test "the installed lab builds in the user's folder, and again after an upgrade" {

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash disable=SC2034
 #
-# What the lab's scripts share.
+# What all of the project's scripts share.
 
 top=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
 program=$(readlink -f "$0")
@@ -124,12 +124,12 @@ too_old() {
 		echo "the series needs Linux $oldest or later, not $version"
 }
 
-# Set $patches to the series, in order.
+# Set $patches to the series, in order. Each of its groups is a folder.
 list_patches() {
 	local file
 
 	patches=()
-	for file in "$series"/*.patch; do
+	for file in "$series"/*.patch "$series"/*/*.patch; do
 		[[ ! -f $file || $file == *cover-letter.patch ]] || patches+=("$file")
 	done
 }
