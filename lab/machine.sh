@@ -10,22 +10,6 @@ REPORT='^(WARNING:|BUG:|UBSAN:|Oops|Internal error:|kernel BUG at|Unable to hand
 
 print='' verdict='' reason='' qemu_pid=''
 
-# to_mib VARIABLE SIZE
-to_mib() {
-	[[ ${2,,} =~ ^([1-9][0-9]{0,6})([mg])(i?b)?$ ]] ||
-		misuse "'$2' is not a size" "write it as 512M or 2G"
-	case ${BASH_REMATCH[2]} in
-	m) printf -v "$1" %d "${BASH_REMATCH[1]}" ;;
-	g) printf -v "$1" %d $((BASH_REMATCH[1] * 1024)) ;;
-	esac
-}
-
-# to_count VARIABLE NUMBER
-to_count() {
-	[[ $2 =~ ^[1-9][0-9]{0,6}$ ]] || misuse "'$2' is not a positive number"
-	printf -v "$1" %d "$2"
-}
-
 # Copy what --add named into $root.
 add_files() {
 	local file path

@@ -3,32 +3,34 @@
 #
 # What all of the project's scripts share.
 
-top=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
-program=$(readlink -f "$0")
-program=${program#"$top"/}
+# shellcheck source=scripts/options.sh
+. "$(dirname "${BASH_SOURCE[0]}")/options.sh"
+
 cache=$(realpath -ms -- "${UNSTALL_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/unstall}")
 linux_base=${BASE:-7.3}
 # Ends the name of a folder of results, so that each base has its own.
 base_suffix=''
-[[ $linux_base == 7.3 ]] || base_suffix=-$linux_base
+if [[ $linux_base != 7.3 ]]; then
+	base_suffix=-$linux_base
+fi
 series=${SERIES:-$top/kernel/$linux_base}
 # An installed lab is read-only, so what it makes goes to the user's own folder.
-lab_installed=''
-if [[ -e $top/installed.mk ]]; then
-	lab_installed=1
+if [[ -n $lab_installed ]]; then
 	BUILD=$(realpath -m "${BUILD:-${XDG_STATE_HOME:-$HOME/.local/state}/unstall}")
 	export BUILD
 fi
 build=$(cd "$top" && realpath -m "${BUILD:-build}")
 host_arch=$(uname -m | sed s/aarch64/arm64/)
 jobs=${JOBS:-$(nproc)}
-[[ -z ${LINUX-} ]] || LINUX=$(realpath -m "$LINUX")
+if [[ -n ${LINUX-} ]]; then
+	LINUX=$(realpath -m "$LINUX")
+fi
 
 # The make that started us must not steer those that we start.
 unset ARCH MAKEFLAGS MAKELEVEL MFLAGS
 
-# Bash would outlive the command that SIGQUIT (3) kills, and go on with half of
-# its output. The others would end it without its EXIT trap.
+# Bash ignores SIGQUIT (3), so it would go on with the partial output of a command
+# that the signal killed. The other signals would end it without its EXIT trap.
 for signal in 3 16 27 29 30 {34..64}; do
 	# shellcheck disable=SC2064 # each has its own status
 	trap "exit $((128 + signal))" "$signal"
@@ -40,36 +42,6 @@ ignore_signals() {
 	trap '' {1..16} {24..31} {34..64}
 }
 
-# Whoever has installed the lab knows its scripts as commands of unstall.
-as_typed() {
-	if [[ -n $lab_installed ]]; then
-		sed -E 's#(^| )kernel/deb\b#\1unstall lab kernel-deb#g
-			s#(^| )workloads/run\b#\1unstall lab workloads#g
-			s#(^| )(lab/(boot|compare|fetch|host|kernel|setup)|kernel/(apply|group))\b#\1unstall lab \3\4#g' <<<"$1"
-	else
-		printf '%s\n' "$1"
-	fi
-}
-
-say() {
-	as_typed "$program: $*" >&2
-}
-
-# quit STATUS MESSAGE [HINT]
-quit() {
-	say "$2"
-	[[ -z ${3-} ]] || as_typed "hint: $3" >&2
-	exit "$1"
-}
-
-die() {
-	quit 1 "$@"
-}
-
-misuse() {
-	quit 2 "$@"
-}
-
 # The Debian suite that carries each base.
 declare -gA linux_suites=([7.3]=trixie-backports [6.12]=trixie)
 [[ -n ${linux_suites[$linux_base]-} ]] ||
@@ -77,13 +49,8 @@ declare -gA linux_suites=([7.3]=trixie-backports [6.12]=trixie)
 # The first release of a base that has the stable fixes which its series relies on.
 declare -gA linux_oldest=([6.12]=6.12.122)
 
-# Print the comment that heads the running script.
-print_help() {
-	as_typed "$(sed -n '4,/^[^#]/s/^# \{0,1\}//p' "$0")" || exit 1
-}
-
-# Run this project's make. It knows an object's headers only under the name that
-# it was built by, so always spell the folder the same way.
+# Run this project's make. Its dependency files name each object by the path that
+# it was built under, so always spell the build folder the same way.
 project_make() {
 	make -s -j"$jobs" -C "$top" BUILD="${build#"$top"/}" "$@"
 }
@@ -93,11 +60,16 @@ project_make() {
 cached() {
 	local part=$1.part scratch=$1.scratch
 
-	[[ ! -d $1 ]] || return 0
+	if [[ -d $1 ]]; then
+		return 0
+	fi
 	mkdir -p "${1%/*}"
 	{
 		flock 9
-		[[ ! -d $1 ]] || return 0
+		# Another script may have made it while this one waited.
+		if [[ -d $1 ]]; then
+			return 0
+		fi
 		rm -rf "$part"
 		mkdir -p "$part" "$scratch"
 		"${@:2}"
@@ -120,8 +92,10 @@ too_old() {
 
 	version=$(tree_version "$1")
 	oldest=${linux_oldest[$(cut -d. -f1,2 <<<"${version:-none}")]-}
-	! printf '%s\n' "$oldest" "$version" | sort -CV &&
-		echo "the series needs Linux $oldest or later, not $version"
+	if printf '%s\n' "$oldest" "$version" | sort -CV; then
+		return 1
+	fi
+	echo "the series needs Linux $oldest or later, not $version"
 }
 
 # Set $patches to the series, in order. Each of its groups is a folder.
@@ -130,7 +104,9 @@ list_patches() {
 
 	patches=()
 	for file in "$series"/*.patch "$series"/*/*.patch; do
-		[[ ! -f $file || $file == *cover-letter.patch ]] || patches+=("$file")
+		if [[ -f $file && $file != *cover-letter.patch ]]; then
+			patches+=("$file")
+		fi
 	done
 }
 
