@@ -16,12 +16,13 @@
 
 static const char usage[] =
 	"Usage: unstall bench SCENARIO [--OPTION=VALUE...] [--json FILE]\n"
-	"  or:  unstall bench --records FILE [--json FILE]\n"
+	"  or:  unstall bench --records FILE [--records FILE...] [--merge] [--json FILE]\n"
 	"  or:  unstall bench --restore\n"
 	"Run a small KVM guest, disturb it as a host would, and measure the stall.\n"
 	"\n"
 	"      --json FILE      also write a result file; - prints it instead of the table\n"
 	"      --records FILE   read saved runner output instead of running; - is stdin\n"
+	"      --merge          make the saved runs of one host into one, with more repeats\n"
 	"      --list           list the scenarios, and mark those that are host-wide\n"
 	"      --force          make host-wide changes even beside other VMs\n"
 	"      --dry-run        only tell whether the run would be refused\n"
@@ -33,13 +34,29 @@ static const char usage[] =
 	"\n"
 	"Example: unstall bench snapshot --backing=memfd --size=512M --json before.json\n";
 
-struct options {
-	const char *json, *records;
-	bool help, list, version, restore, dry_run;
-	/* For the runner: its path, the scenario, then the options that are not ours. */
-	char **args;
-	int nr_args;
+/* The runner's arguments start with its own path and the scenario. */
+enum {
+	ARG_PATH,
+	ARG_SCENARIO,
+	ARG_OPTIONS
 };
+
+struct options {
+	bool help, list, version, restore, dry_run, merge;
+	const char *json;
+	const char **records;
+	size_t nr_records;
+	char **runner_args;
+	size_t nr_runner_args;
+};
+
+static void pass_on(struct options *options, const char *name,
+		    const char *value)
+{
+	char *arg = value ? xasprintf("%s=%s", name, value) : xstrdup(name);
+
+	options->runner_args[options->nr_runner_args++] = arg;
+}
 
 /* Options without a value, which must not take the scenario for one. */
 static bool take_flag(struct options *options, const char *arg)
@@ -52,50 +69,70 @@ static bool take_flag(struct options *options, const char *arg)
 		options->version = true;
 	} else if (!strcmp(arg, "--restore")) {
 		options->restore = true;
-	} else if (!strcmp(arg, "--force") || !strcmp(arg, "--dry-run")) {
-		options->dry_run |= !strcmp(arg, "--dry-run");
-		options->args[options->nr_args++] = xstrdup(arg);
+	} else if (!strcmp(arg, "--merge")) {
+		options->merge = true;
+	} else if (!strcmp(arg, "--dry-run")) {
+		options->dry_run = true;
+		pass_on(options, arg, NULL);
+	} else if (!strcmp(arg, "--force")) {
+		pass_on(options, arg, NULL);
 	} else {
 		return false;
 	}
 	return true;
 }
 
-/* argp cannot hand on options that it does not know, so this is by hand. */
-static enum status parse_options(struct options *options, char **argv)
+static enum status take_option(struct options *options, const char *name,
+			       const char *value)
 {
-	while (*++argv) {
-		const char *arg = *argv, *value;
-		AUTO_FREE char *joined = NULL;
+	bool is_json = !strcmp(name, "--json");
+	bool is_records = !strcmp(name, "--records");
+
+	if ((is_json || is_records) && !value)
+		return report(STATUS_MISUSE, "%s needs a file name", name);
+
+	if (is_json)
+		options->json = value;
+	else if (is_records)
+		options->records[options->nr_records++] = value;
+	else
+		pass_on(options, name, value);
+	return STATUS_OK;
+}
+
+static enum status take_scenario(struct options *options, const char *arg)
+{
+	if (options->runner_args[ARG_SCENARIO])
+		return report(STATUS_MISUSE, "unexpected argument '%s'", arg);
+	options->runner_args[ARG_SCENARIO] = xstrdup(arg);
+	return STATUS_OK;
+}
+
+/*
+ * argp cannot pass on options that it does not know, so this is by hand. A value
+ * follows an '=', or is the next argument unless that is another long option.
+ */
+static enum status parse_options(struct options *options, int argc, char **argv)
+{
+	enum status status = STATUS_OK;
+
+	for (int i = 1; i < argc && !status; i++) {
+		const char *arg = argv[i], *equals = strchr(arg, '=');
+		AUTO_FREE char *name =
+			allocated(strndup(arg, strcspn(arg, "=")));
 
 		if (take_flag(options, arg))
 			continue;
-		if (arg[0] != '-') {
-			if (options->args[1])
-				return report(STATUS_MISUSE,
-					      "unexpected argument '%s'", arg);
-			options->args[1] = *argv;
-			continue;
-		}
-
-		if (!strchr(arg, '=') && argv[1] && !text_after(argv[1], "--"))
-			joined = xasprintf("%s=%s", arg, *++argv);
+		if (arg[0] != '-')
+			status = take_scenario(options, arg);
+		else if (equals)
+			status = take_option(options, name, equals + 1);
+		else if (i + 1 < argc && !text_after(argv[i + 1], "--"))
+			status = take_option(options, name, argv[++i]);
 		else
-			joined = xstrdup(arg);
-
-		/* The end of the last argument taken, which outlives joined. */
-		value = *argv == arg ? strchrnul(arg, '=') + 1 : *argv;
-		if (!strcmp(joined, "--json") || !strcmp(joined, "--records"))
-			return report(STATUS_MISUSE, "%s needs a file name",
-				      arg);
-		if (text_after(joined, "--json="))
-			options->json = value;
-		else if (text_after(joined, "--records="))
-			options->records = value;
-		else
-			options->args[options->nr_args++] = xstrdup(joined);
+			status = take_option(options, name, NULL);
 	}
-	return STATUS_OK;
+	return status;
 }
 
 /* Metrics go down and phases across, as there are more of the former. */
@@ -190,15 +227,29 @@ static void print_result(json_t *result)
 		puts(NOTE_EMULATED);
 }
 
-static enum status get_result(struct options *options, json_t **result)
+static int add_records(struct records *records, const char *path)
 {
 	AUTO_FREE char *text = NULL;
+	int err;
 
-	if (!options->records)
-		return runner_run(options->args, result);
+	err = file_read_text(path, RESULT_MAX_BYTES, &text);
+	if (err)
+		return err;
+	return records_add_file(records, text, path);
+}
 
-	if (!file_read_text(options->records, RESULT_MAX_BYTES, &text))
-		*result = records_parse(text, options->records);
+static enum status read_records(const struct options *options, json_t **result)
+{
+	struct records records;
+	int err = 0;
+
+	records_init(&records, options->records[0]);
+	records.merge = options->merge;
+	for (size_t i = 0; i < options->nr_records && !err; i++)
+		err = add_records(&records, options->records[i]);
+	if (!err)
+		*result = records_finish(&records);
+	records_destroy(&records);
 	return *result ? STATUS_OK : STATUS_FAILED;
 }
 
@@ -218,12 +269,16 @@ static enum status bench(struct options *options)
 	json_auto_t *result = NULL;
 	enum status status;
 
-	if (overwrite_check(options->records, options->json))
-		return STATUS_MISUSE;
+	for (size_t i = 0; i < options->nr_records; i++)
+		if (overwrite_check(options->records[i], options->json))
+			return STATUS_MISUSE;
 	if (options->json && file_check_writable(options->json))
 		return STATUS_FAILED;
 
-	status = get_result(options, &result);
+	if (options->nr_records)
+		status = read_records(options, &result);
+	else
+		status = runner_run(options->runner_args, &result);
 	/* A run that could not start must not replace an earlier result. */
 	if (!result || (status && !has_cases(result)))
 		return status;
@@ -238,48 +293,77 @@ static enum status bench(struct options *options)
 	return status;
 }
 
+static enum status check_options(const struct options *options)
+{
+	const char *scenario = options->runner_args[ARG_SCENARIO];
+	const char *for_runner = scenario ?: options->runner_args[ARG_OPTIONS];
+
+	if (options->merge && !options->nr_records)
+		return report(
+			STATUS_MISUSE,
+			"--merge is for saved runs, so it needs --records");
+	if (options->restore &&
+	    (for_runner || options->json || options->nr_records))
+		return report(STATUS_MISUSE,
+			      "--restore takes no other argument");
+	if (options->nr_records && for_runner)
+		return report(
+			STATUS_MISUSE,
+			"'%s' cannot be used with --records, which runs nothing",
+			for_runner);
+	if (!scenario && !options->nr_records && !options->restore) {
+		report(0, "no scenario given");
+		hint("'unstall bench --list' lists them; try 'unstall bench snapshot'");
+		return STATUS_MISUSE;
+	}
+	return STATUS_OK;
+}
+
 static enum status dispatch(struct options *options)
 {
-	char *scenario = options->args[1];
+	char *scenario = options->runner_args[ARG_SCENARIO];
+	enum status status;
 
 	if (options->help && scenario)
 		return runner_exec(
 			(char *[]){ NULL, scenario, "--help", NULL });
-	if (options->help || options->version) {
-		fputs(options->help ? usage : "unstall " VERSION "\n", stdout);
+	if (options->help) {
+		fputs(usage, stdout);
+		return STATUS_OK;
+	}
+	if (options->version) {
+		puts(argp_program_version);
 		return STATUS_OK;
 	}
 	if (options->list)
 		return runner_exec((char *[]){ NULL, "--list", NULL });
 
-	if (options->restore) {
-		if (scenario || options->args[2] || options->json ||
-		    options->records)
-			return report(STATUS_MISUSE,
-				      "--restore takes no other argument");
+	status = check_options(options);
+	if (status)
+		return status;
+	if (options->restore)
 		return runner_exec((char *[]){ NULL, "--restore", NULL });
-	}
-	if (options->records && (scenario || options->args[2]))
-		return report(
-			STATUS_MISUSE,
-			"--records runs nothing, so '%s' has no place here",
-			scenario ?: options->args[2]);
-	if (!options->records && !scenario) {
-		report(0, "no scenario given");
-		hint("'unstall bench --list' lists them; try 'unstall bench snapshot'");
-		return STATUS_MISUSE;
-	}
-	return options->dry_run ? runner_exec(options->args) : bench(options);
+	if (options->dry_run)
+		return runner_exec(options->runner_args);
+	return bench(options);
 }
 
 enum status bench_main(int argc, char **argv)
 {
-	AUTO_FREE char **args = xcalloc(argc + 2, sizeof(*args));
-	struct options options = { .args = args, .nr_args = 2 };
-	enum status status = parse_options(&options, argv) ?:
-							     dispatch(&options);
+	struct options options = {
+		.records = xcalloc(argc, sizeof(char *)),
+		.runner_args = xcalloc(ARG_OPTIONS + argc, sizeof(char *)),
+		.nr_runner_args = ARG_OPTIONS,
+	};
+	enum status status;
 
-	while (options.nr_args > 2)
-		free(args[--options.nr_args]);
+	status = parse_options(&options, argc, argv);
+	if (!status)
+		status = dispatch(&options);
+
+	for (size_t i = ARG_SCENARIO; i < options.nr_runner_args; i++)
+		free(options.runner_args[i]);
+	free(options.runner_args);
+	free(options.records);
 	return status;
 }

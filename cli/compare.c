@@ -18,7 +18,7 @@
 struct options {
 	const char *paths[NR_SIDES];
 	const char *plot, *rows;
-	bool brief, markdown;
+	bool brief, markdown, tsv;
 };
 
 /* What the table showed that needs a word of explanation. */
@@ -33,6 +33,9 @@ static const struct argp_option option_table[] = {
 	  "show the rows that FILE names, one 'LABEL | key=value ...' a line",
 	  0 },
 	{ "markdown", 'm', NULL, 0, "print the table as Markdown", 0 },
+	{ "tsv", 't', NULL, 0,
+	  "print each row for a script: the label; for each file the figure as shown, its median, minimum, maximum and number of repeats; the ratio",
+	  0 },
 	{ "plot", 'p', "FILE.svg", 0,
 	  "draw the latency percentiles of the phases shown", 0 },
 	{}
@@ -52,6 +55,9 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 	case 'm':
 		options->markdown = true;
 		return 0;
+	case 't':
+		options->tsv = true;
+		return 0;
 	case 'p':
 		options->plot = arg;
 		return 0;
@@ -67,6 +73,10 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 			argp_error(
 				state,
 				"--brief and --rows both choose the rows; give one");
+		if (options->markdown && options->tsv)
+			argp_error(
+				state,
+				"--markdown and --tsv both choose the format; give one");
 		if (options->plot && !text_ends_with(options->plot, ".svg"))
 			argp_error(
 				state,
@@ -246,6 +256,47 @@ static void print_comparison(const struct options *options,
 		print_note(options, "(i) Inferred, not counted.");
 }
 
+static void print_tsv_side(const struct row *row, int side, struct marks *marks)
+{
+	const struct figure *figure = &row->figures[side];
+	AUTO_FREE char *text = format_side(row, side, marks);
+
+	if (figure->repeats)
+		printf("\t%s\t%.15g\t%.15g\t%.15g\t%zu", text, figure->median,
+		       figure->min, figure->max, figure->repeats);
+	else
+		fputs("\t\t\t\t\t", stdout);
+}
+
+/* A row that was not chosen by label is named by the keys that would choose it. */
+static char *tsv_label(const struct row *row)
+{
+	AUTO_FREE char *title = NULL;
+
+	if (row->label)
+		return xstrdup(row->label);
+	title = result_case_title(row->pair->cases[0] ?: row->pair->cases[1]);
+	return xasprintf("scenario=%s phase=%s metric=%s", title, row->phase,
+			 row->metric);
+}
+
+static void print_tsv(const struct comparison *comparison)
+{
+	struct marks marks = {};
+
+	for (size_t i = 0; i < comparison->nr_rows; i++) {
+		const struct row *row = &comparison->rows[i];
+		AUTO_FREE char *raw = tsv_label(row);
+		AUTO_FREE char *label = text_escape(raw);
+		AUTO_FREE char *ratio = format_ratio(row, &marks);
+
+		fputs(label, stdout);
+		for (int side = 0; side < NR_SIDES; side++)
+			print_tsv_side(row, side, &marks);
+		printf("\t%s\n", ratio);
+	}
+}
+
 /* Covers all of both files, whichever rows were shown. */
 static enum status judge(const struct comparison *comparison)
 {
@@ -294,7 +345,10 @@ static enum status compare(const struct options *options,
 	     comparison_keep_chosen(comparison, rows, options->rows)))
 		return STATUS_FAILED;
 
-	print_comparison(options, comparison);
+	if (options->tsv)
+		print_tsv(comparison);
+	else
+		print_comparison(options, comparison);
 	status = judge(comparison);
 	if (options->plot && status == STATUS_UNKNOWN)
 		return report(status, "%s was not drawn", options->plot);

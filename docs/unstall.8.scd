@@ -230,7 +230,14 @@ Run a small guest, disturb it, and print the median and spread of each figure.
 	Also write a result file. With *-*, print it instead of the table.
 
 *--records* _file_
-	Read saved output of unstall-runner instead of running.
+	Read saved output of unstall-runner instead of running. It may hold many
+	runs, and the option may be repeated.
+
+*--merge*
+	With *--records*, make the runs into one, in which each case appears once
+	with the repeats of all. Latency curves come from the sum of the histogram
+	records. Runs of different hosts, kernels or switches are refused. A run that
+	failed or was cut short fails the merged one.
 
 ## unstall compare _a.json_ _b.json_
 
@@ -246,6 +253,11 @@ bytes in any repeat of either file make it fail, whichever rows are shown.
 
 *-m*, *--markdown*
 	Print Markdown.
+
+*-t*, *--tsv*
+	Print a line of 12 tab-separated fields for each row, and nothing else: the
+	label; for each file the figure as the table shows it, its median, minimum,
+	maximum and number of repeats, all empty if it was not measured; the ratio.
 
 *-p*, *--plot* _file.svg_
 	Draw the latency percentiles, with *gnuplot*(1).

@@ -39,11 +39,9 @@ bool pair_is_emulated(const struct pair *pair)
 static struct pair *find_pair(struct comparison *comparison, json_t *test_case,
 			      json_t *seen, json_t *places)
 {
-	AUTO_FREE char *identity = json_dumps(
-		json_object_get(test_case, "parameters"), JSON_SORT_KEYS);
+	AUTO_FREE char *identity = result_case_identity(test_case);
 	unsigned int occurrence;
 
-	append(&identity, " ", "%s", json_get_text(test_case, "scenario"));
 	occurrence = json_integer_value(json_object_get(seen, identity)) + 1;
 	json_object_set_new(seen, identity, json_integer(occurrence));
 	append(&identity, " ", "%u", occurrence);

@@ -8,13 +8,6 @@
 #include "cli/util/text.h"
 #include "cli/util/util.h"
 
-static int compare_doubles(const void *a, const void *b)
-{
-	double x = *(const double *)a, y = *(const double *)b;
-
-	return (x > y) - (x < y);
-}
-
 struct figure figure_of(json_t *samples)
 {
 	size_t nr = json_array_size(samples);

@@ -36,10 +36,9 @@ static void put_string(FILE *script, const char *raw)
 
 static int compare_points(const void *a, const void *b)
 {
-	double x = ((const struct point *)a)->nines,
-	       y = ((const struct point *)b)->nines;
+	const struct point *x = a, *y = b;
 
-	return (x > y) - (x < y);
+	return compare_doubles(&x->nines, &y->nines);
 }
 
 /* Returns the points that logarithmic axes can show, in order. */

@@ -234,6 +234,15 @@ json_t *result_load(const char *path)
 	return result_parse(text, path);
 }
 
+char *result_case_identity(json_t *test_case)
+{
+	AUTO_FREE char *parameters = allocated(json_dumps(
+		json_object_get(test_case, "parameters"), JSON_SORT_KEYS));
+
+	return xasprintf("%s %s", parameters,
+			 json_get_text(test_case, "scenario"));
+}
+
 char *result_case_title(json_t *test_case)
 {
 	char *title = xstrdup(json_get_text(test_case, "scenario"));

@@ -18,6 +18,9 @@ json_t *result_create(void);
 json_t *result_parse(const char *text, const char *name);
 json_t *result_load(const char *path);
 
+/* Equal for cases with the same scenario and parameters, in any order. */
+char *result_case_identity(json_t *test_case);
+
 /* "snapshot backing=anon ...", in the order that the runner gave. */
 char *result_case_title(json_t *test_case);
 

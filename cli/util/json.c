@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Small additions to jansson. */
 #include <errno.h>
+#include <math.h>
 #include <string.h>
 
 #include "cli/util/file.h"
@@ -13,6 +14,13 @@ json_t *json_text(const char *raw)
 	AUTO_FREE char *safe = raw ? text_escape(raw) : NULL;
 
 	return safe ? json_string(safe) : json_null();
+}
+
+json_t *json_number(double value)
+{
+	if (fabs(value) < 0x1p53 && value == floor(value))
+		return json_integer(value);
+	return json_real(value);
 }
 
 const char *json_get_text(const json_t *object, const char *key)

@@ -7,6 +7,9 @@
 /* A JSON string made from outside text, escaped; null for NULL. */
 json_t *json_text(const char *raw);
 
+/* A whole number is written without a fraction, as people expect of counts. */
+json_t *json_number(double value);
+
 /* The string at @key, or NULL. */
 const char *json_get_text(const json_t *object, const char *key);
 

@@ -93,6 +93,17 @@ void append(char **text, const char *separator, const char *format, ...)
 	free(tail);
 }
 
+int compare_doubles(const void *a, const void *b)
+{
+	double x = *(const double *)a, y = *(const double *)b;
+
+	if (x < y)
+		return -1;
+	if (x > y)
+		return 1;
+	return 0;
+}
+
 int stdout_flush(void)
 {
 	static int err;

@@ -39,6 +39,9 @@ char *xvasprintf(const char *format, va_list args);
 PRINTF_LIKE(3)
 void append(char **text, const char *separator, const char *format, ...);
 
+/* For qsort(). */
+int compare_doubles(const void *a, const void *b);
+
 /* Returns the first error that standard output has had. main() reports it. */
 int stdout_flush(void);
 

@@ -116,10 +116,23 @@ static bool compare(json_t *result, char *rows)
 	return accepted;
 }
 
+static json_t *parse_records(char *text, bool merge)
+{
+	struct records records;
+	json_t *result = NULL;
+
+	records_init(&records, "records");
+	records.merge = merge;
+	if (!records_add_file(&records, text, "records"))
+		result = records_finish(&records);
+	records_destroy(&records);
+	return result;
+}
+
 /* Whatever we would write, we must be able to read. */
 static bool fuzz_records(char *data, size_t size)
 {
-	json_auto_t *result = records_parse(data, "records");
+	json_auto_t *result = parse_records(data, below(2));
 	AUTO_FREE char *text = result ? json_dumps(result, 0) : NULL;
 	bool readable = text && compare(result_parse(text, "written"), NULL);
 

@@ -115,6 +115,30 @@ compare() {
 	has "rows:6: expected"
 }
 
+@test "--tsv gives twelve fields a row, which are empty where nothing was measured" {
+	cat >rows <<-'EOF'
+		Read p99 | backing=anon phase=released metric=p99_ns
+		Flushes | backing=anon metric=tlb_flushes
+		Locks | metric=mmu_locks
+		Absent | metric=absent
+	EOF
+	compare --rows rows --tsv | tr '\t' '|' >got
+	diff - got <<-'EOF'
+		Read p99|80 us ±13%|80000|76000|90000|3|800 ns ±3%|800|790|820|3|100x lower
+		Flushes|4096 (i)|4096|4096|4096|3|0|0|0|0|3|to zero
+		Locks||||||0|0|0|0|3|-
+		Absent|||||||||||-
+	EOF
+	run -2 compare --tsv --markdown
+}
+
+@test "without --rows, --tsv names each row by the keys that choose it" {
+	compare --tsv >all
+	[ "$(wc -l <all)" = 12 ]
+	cut -f1 all | sed 's/.*/& | &/' >rows
+	compare --rows rows --tsv | diff all -
+}
+
 @test "the plot is an SVG with a panel for each phase" {
 	run -0 --separate-stderr compare --plot p.svg
 	[ -z "$stderr" ]

@@ -17,7 +17,7 @@ setup() {
 	mkdir lab workloads build bin stock patched
 	cp -r "$TOP/lab/arch" lab
 	cp -r "$TOP/scripts" .
-	cp "$TOP"/workloads/{run,report,report.jq,merge.awk,void.awk} workloads
+	cp "$TOP"/workloads/{run,report,report.jq,void.awk} workloads
 	ln -s "$BUILT/unstall" build
 	touch {stock,patched}/Image
 	echo 'all:' >Makefile
@@ -65,10 +65,6 @@ records() {
 	EOF
 }
 
-merge() {
-	awk -f workloads/merge.awk "$@"
-}
-
 # result NAME SECONDS...: a result file, with a run of each length.
 result() {
 	local seconds faults excess
@@ -76,8 +72,7 @@ result() {
 	[[ $1 == stock ]] && faults=50000 excess=49600 || faults=500 excess=100
 	for seconds in "${@:2}"; do
 		records $faults $excess "$seconds"
-	done | merge - >"$1.merged"
-	unstall bench --records "$1.merged" --json "$1.json" >/dev/null
+	done | unstall bench --records - --merge --json "$1.json" >/dev/null
 }
 
 @test "five rounds alternate which kernel goes first, without the checker" {
@@ -209,18 +204,6 @@ crash() {
 	has 'unstall: bad.json'
 	run -3 workloads/report "$FIXTURES"/result-v1.json{,}
 	has 'neither file holds a measurement of the workloads'
-}
-
-@test "a merged latency curve is over the reads of all runs" {
-	sed 's/^histogram .*/histogram phase=snapshot 5000=1 50=899/' stock.records >other
-	run -0 merge stock.records other
-	row 'latency phase=snapshot 10=50 25=50 50=50 75=50 90=100 95=100 98=100 99=1000 99.5=1000 99.9=2000 99.95=5000 99.99=5000 100=5000'
-}
-
-@test "runs from two hosts do not merge" {
-	sed s/7.3/6.12/ stock.records >other
-	run -0 merge stock.records other
-	row 'end status=failed'
 }
 
 @test "--here saves a result of the running kernel, and boots nothing" {
