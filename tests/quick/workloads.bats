@@ -17,7 +17,7 @@ setup() {
 	mkdir lab workloads build bin stock patched
 	cp -r "$TOP/lab/arch" lab
 	cp -r "$TOP/scripts" .
-	cp "$TOP"/workloads/{run,report,report.jq,void.awk} workloads
+	cp "$TOP"/workloads/{run,report,figures,conditions.awk,void.awk} workloads
 	ln -s "$BUILT/unstall" build
 	touch {stock,patched}/Image
 	echo 'all:' >Makefile
@@ -31,8 +31,10 @@ setup() {
 		echo "$*" >>boots
 		for ((i = 1; i < $#; i++)); do
 			next=$((i + 1))
-			[[ ${!i} != --kernel ]] || kernel=${!next}
-			[[ ${!i} != --out ]] || out=${!next}
+			case ${!i} in
+			--kernel) kernel=${!next} ;;
+			--out) out=${!next} ;;
+			esac
 		done
 		mkdir -p "$out"
 		if [[ -e last-words ]]; then
@@ -67,9 +69,11 @@ records() {
 
 # result NAME SECONDS...: a result file, with a run of each length.
 result() {
-	local seconds faults excess
+	local seconds faults=500 excess=100
 
-	[[ $1 == stock ]] && faults=50000 excess=49600 || faults=500 excess=100
+	if [[ $1 == stock ]]; then
+		faults=50000 excess=49600
+	fi
 	for seconds in "${@:2}"; do
 		records $faults $excess "$seconds"
 	done | unstall bench --records - --merge --json "$1.json" >/dev/null
@@ -197,6 +201,24 @@ crash() {
 	has 'that takes 5 runs, and one has 4'
 }
 
+@test "a lower rate is slower, and a skipped check leaves the verdict open" {
+	local ops
+
+	for ops in 20 21 22 23 24; do
+		records 1 1 10 | sed "s/scenario=snapshot/scenario=memcached/; s/ backing=.*//
+			/^sample/{s/=snapshot/=whole/; p; s/=whole.*/=gets ops_per_s=$ops/}"
+	done >fast
+	unstall bench --records fast --merge --json fast.json
+	sed s/ops_per_s=2/ops_per_s=1/ fast | unstall bench --records - --merge --json slow.json
+	run -0 workloads/report slow.json fast.json
+	run -1 workloads/report fast.json slow.json
+	has 'MISSED  memcached: operations/s is worse than stock beyond the spread'
+	sed 's/result=pass reason=/result=skip reason=no%20swap/' fast |
+		unstall bench --records - --merge --json skipped.json
+	run -3 workloads/report fast.json skipped.json
+	has 'unknown skipped restored: no swap'
+}
+
 @test "the report names a bad file, and declines other benchmarks" {
 	result stock 10
 	echo '{' >bad.json
@@ -215,7 +237,7 @@ crash() {
 @test "--here keeps an earlier result if nothing could be measured" {
 	echo earlier >mine.json
 	stub driver <<-'EOF'
-		[[ $* != *--dry-run ]] || exit 0
+		if [[ $* == *--dry-run ]]; then exit 0; fi
 		head -n 1 stock.records; echo "end status=failed"; exit 1
 	EOF
 	run -1 workloads/run --here=mine.json memcached
@@ -247,7 +269,7 @@ crash() {
 
 @test "--here puts back what a killed driver has changed" {
 	stub driver <<-'EOF'
-		[[ $1 != --restore ]] || exec touch restored
+		if [[ $1 == --restore ]]; then exec touch restored; fi
 		[[ $* == *--dry-run ]] || kill -KILL $$
 	EOF
 	run -1 workloads/run --here=mine.json --runs=1 migration
