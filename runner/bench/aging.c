@@ -8,12 +8,11 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "runner/host/cgroup.h"
-#include "runner/host/lru_gen.h"
-#include "runner/measure/profile.h"
+#include "runner/harness/aging_rig.h"
 #include "runner/harness/record.h"
 #include "runner/harness/scenario.h"
-#include "runner/harness/aging_rig.h"
+#include "runner/host/cgroup.h"
+#include "runner/host/lru_gen.h"
 
 /* A page is promoted from its second young pass on, and sorted from its fourth. */
 #define WARM_UP_PASSES 6
@@ -22,9 +21,8 @@
  * list. A sample is therefore three passes in a row.
  */
 #define CYCLE 3
-#define PROFILE_PASSES (8 * CYCLE)
 
-static uint64_t backing, size, nr_vcpus, nr_repeats, want_profile;
+static uint64_t backing, size, nr_vcpus, nr_repeats;
 
 static const struct opt option_table[] = {
 	{ "backing", OPT_CHOICE, &backing, "anon", .help = "guest memory",
@@ -36,8 +34,6 @@ static const struct opt option_table[] = {
 	  .max = GUEST_MAX_VCPUS },
 	{ "repeats", OPT_NUMBER, &nr_repeats, "5",
 	  .help = "times to measure each phase", .min = 1, .max = 10000 },
-	{ "profile", OPT_FLAG, &want_profile,
-	  .help = "print the kernel's busiest functions to standard error" },
 	{}
 };
 
@@ -122,26 +118,6 @@ static int time_cycle(struct bench *bench, struct cost *cost)
 	return 0;
 }
 
-static int print_profile(struct bench *bench, const char *name, double ns)
-{
-	struct profile *profile;
-	int err = profile_open(&profile);
-
-	for (int i = 0; !err && i < PROFILE_PASSES; i++) {
-		struct lru_gen_command pass;
-
-		err = lru_gen_prepare(&pass) ?: make_young(bench);
-		if (err)
-			break;
-		profile_resume(profile);
-		err = lru_gen_run(&bench->lru, &pass) ?: profile_pause(profile);
-	}
-	if (!err)
-		profile_print(profile, name, ns, "ns per page");
-	profile_close(profile);
-	return err;
-}
-
 /* No tracepoint may be attached meanwhile: it would be timed too. */
 static int run_timed(struct bench *bench, const char *name)
 {
@@ -168,9 +144,7 @@ static int run_timed(struct bench *bench, const char *name)
 		record_end();
 		note_progress(bench);
 	}
-	if (err || !want_profile)
-		return err;
-	return print_profile(bench, name, cost.mean_ns);
+	return err;
 }
 
 static int sample_counts(struct bench *bench)
