@@ -49,7 +49,7 @@ struct cost {
 struct bench {
 	struct subject subject;
 	struct lru_gen lru;
-	struct backing fresh; /* what the faulting vCPUs touch */
+	struct memory fresh; /* what the faulting vCPUs touch */
 	struct cost *no_vm; /* by repeat */
 	uint64_t fewest_promoted;
 	uint64_t nr_samples;
@@ -204,7 +204,7 @@ static int sample_faults(struct bench *bench, const char *name, bool aging)
 	};
 	uint64_t nr_passes = 0;
 	struct phase phase;
-	int err = backing_discard(&bench->fresh, 0, bench->fresh.size);
+	int err = memory_discard(&bench->fresh, 0, bench->fresh.size);
 
 	if (err)
 		return err;
@@ -233,7 +233,7 @@ static int sample_faults(struct bench *bench, const char *name, bool aging)
 static int run_faulting(struct bench *bench)
 {
 	struct rig *rig = bench->subject.rig;
-	int ret = backing_alloc(&bench->fresh, BACKING_ANON, rig->ram.size / 8);
+	int ret = memory_alloc(&bench->fresh, BACKING_ANON, rig->ram.size / 8);
 
 	if (!ret)
 		ret = vm_add_slot(rig->vm, SPARE_GPA, bench->fresh.hva,
@@ -304,7 +304,7 @@ static int run_aging(void)
 		return fail_errno(ENOMEM, "cannot set up the scenario");
 	err = run_bench(&bench);
 	subject_destroy(&bench.subject);
-	backing_free(&bench.fresh);
+	memory_free(&bench.fresh);
 	lru_gen_close(&bench.lru);
 	free(bench.no_vm);
 	return err;

@@ -5,9 +5,9 @@
 #include <stdatomic.h>
 
 #include "runner/harness/record.h"
-#include "runner/measure/retries.h"
 #include "runner/harness/rig.h"
 #include "runner/harness/scenario.h"
+#include "runner/measure/retries.h"
 
 #define NR_VARIANTS 8
 #define MAX_THREADS 64
@@ -63,7 +63,7 @@ struct balloon {
 	enum place place;
 	enum page page;
 	struct rig *rig;
-	struct backing far;
+	struct memory far;
 	atomic_bool stop;
 	unsigned int nr_started;
 	struct inflater inflaters[MAX_THREADS];
@@ -108,13 +108,13 @@ static int discard_next(struct inflater *inflater)
 {
 	const struct balloon *balloon = inflater->balloon;
 	bool far = balloon->place == PLACE_FAR;
-	const struct backing *from = far ? &balloon->far : &balloon->rig->ram;
+	const struct memory *from = far ? &balloon->far : &balloon->rig->ram;
 	uint64_t page = (far ? next_far_page : next_near_page)(inflater);
 	uint64_t offset = page * from->granule;
 
 	if (balloon->discard == DISCARD_MMAP)
-		return backing_remap(from, offset, from->granule);
-	return backing_discard(from, offset, from->granule);
+		return memory_remap(from, offset, from->granule);
+	return memory_discard(from, offset, from->granule);
 }
 
 static void *inflate(void *arg)
@@ -216,12 +216,12 @@ static int sample_fault_in(struct balloon *balloon, const char *name)
 
 static int run_repeat(struct balloon *balloon)
 {
-	const struct backing *ram = &balloon->rig->ram;
+	const struct memory *ram = &balloon->rig->ram;
 	int err, stop_err;
 
-	err = backing_discard(ram, 0, ram->size)	  ?:
+	err = memory_discard(ram, 0, ram->size)		  ?:
 		      sample_fault_in(balloon, "control") ?:
-		      backing_discard(ram, 0, ram->size);
+		      memory_discard(ram, 0, ram->size);
 	if (err)
 		return err;
 
@@ -234,7 +234,7 @@ static int add_far_slot(struct balloon *balloon)
 {
 	uint64_t gpa = GUEST_RAM + ALIGN_UP(balloon->rig->ram.size, GIB) + GIB;
 	uint64_t size = nr_threads * FAR_PAGES_PER_THREAD * host_page_size();
-	int ret = backing_alloc(&balloon->far, BACKING_ANON, size);
+	int ret = memory_alloc(&balloon->far, BACKING_ANON, size);
 
 	if (!ret)
 		ret = vm_add_slot(balloon->rig->vm, gpa, balloon->far.hva, size,
@@ -270,7 +270,7 @@ static int run_case(struct rig *rig, unsigned int variant)
 		err = run_repeat(&balloon);
 	if (!err)
 		rig_finish(rig);
-	backing_free(&balloon.far);
+	memory_free(&balloon.far);
 	return err;
 }
 

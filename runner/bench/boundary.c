@@ -32,7 +32,7 @@ static const struct opt option_table[] = {
 };
 
 /* The guest has to read the page afterwards, so access is given back. */
-static int make_call(const struct backing *ram, enum call call, uint64_t offset)
+static int make_call(const struct memory *ram, enum call call, uint64_t offset)
 {
 	uint64_t size = host_page_size();
 	char *hva = ram->hva + offset;
@@ -40,12 +40,12 @@ static int make_call(const struct backing *ram, enum call call, uint64_t offset)
 
 	switch (call) {
 	case CALL_DONTNEED:
-		return backing_discard(ram, offset, size);
+		return memory_discard(ram, offset, size);
 	case CALL_MMAP:
-		return backing_remap(ram, offset, size);
+		return memory_remap(ram, offset, size);
 	case CALL_MUNMAP:
 		if (!munmap(hva, size))
-			return backing_remap(ram, offset, size);
+			return memory_remap(ram, offset, size);
 		failed = 1;
 		break;
 	case CALL_MPROTECT:
@@ -87,9 +87,9 @@ static int run_repeat(struct rig *rig, enum call call)
 	struct phase phase;
 	int err;
 
-	err = backing_reset(&rig->ram)		  ?:
+	err = memory_reset(&rig->ram)		  ?:
 		      rig_sweep(rig, SWEEP_WRITE) ?:
-						    backing_verify(&rig->ram);
+						    memory_verify(&rig->ram);
 	if (err)
 		return err;
 

@@ -4,11 +4,11 @@
 #include <inttypes.h>
 #include <sched.h>
 
-#include "runner/measure/debugfs.h"
 #include "runner/harness/record.h"
-#include "runner/measure/retries.h"
 #include "runner/harness/rig.h"
 #include "runner/harness/scenario.h"
+#include "runner/measure/debugfs.h"
+#include "runner/measure/retries.h"
 
 #define ZAP_HOOK "zap_gfn_range"
 
@@ -47,7 +47,7 @@ static int invalidate(const struct rig *rig, enum origin origin)
 	int err;
 
 	if (origin == FROM_MM)
-		return backing_discard(&rig->ram, 0, rig->ram.size);
+		return memory_discard(&rig->ram, 0, rig->ram.size);
 	err = zap_gfn_range(rig);
 	return err ? fail_errno(-err, "cannot write to " ZAP_HOOK) : 0;
 }
@@ -141,7 +141,7 @@ static int run_case(struct rig *rig, unsigned int origin)
 		return 0;
 	}
 
-	err = rig_sweep(rig, SWEEP_WRITE) ?: backing_verify(&rig->ram);
+	err = rig_sweep(rig, SWEEP_WRITE) ?: memory_verify(&rig->ram);
 	for (; !err && rig->repeat < options.nr_repeats; rig_end_repeat(rig))
 		err = run_repeat(rig, origin);
 	if (err)

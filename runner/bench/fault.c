@@ -25,12 +25,12 @@ static const struct kind {
 
 static int drop_mappings(struct rig *rig, const struct kind *kind)
 {
-	const struct backing *ram = &rig->ram;
-	int err = backing_discard(ram, 0, ram->size);
+	const struct memory *ram = &rig->ram;
+	int err = memory_discard(ram, 0, ram->size);
 
 	for (uint64_t i = 0; !err && i < NR_DISCARDS; i++)
-		err = backing_discard(ram, 2 * i % ram->nr_pages * ram->granule,
-				      ram->granule);
+		err = memory_discard(ram, 2 * i % ram->nr_pages * ram->granule,
+				     ram->granule);
 	if (!err && kind->resident)
 		rig_host_write(rig);
 	return err;

@@ -15,13 +15,13 @@
 #include <unistd.h>
 
 #include "runner/guest/chase.h"
-#include "runner/host/backing.h"
-#include "runner/host/cgroup.h"
 #include "runner/harness/options.h"
 #include "runner/harness/record.h"
 #include "runner/harness/scenario.h"
-#include "runner/vmm/vm.h"
 #include "runner/harness/watchdog.h"
+#include "runner/host/cgroup.h"
+#include "runner/host/memory.h"
+#include "runner/vmm/vm.h"
 
 #define MAX_VMS 64
 
@@ -62,7 +62,7 @@ struct fleet {
 };
 
 /* Join the links in one random cycle, which passes through GUEST_RAM. */
-static int build_chain(const struct backing *ram, uint64_t seed,
+static int build_chain(const struct memory *ram, uint64_t seed,
 		       uint64_t *nr_links)
 {
 	uint64_t *offsets = calloc(ram->nr_pages * HOT_LINKS, sizeof(*offsets));
@@ -135,9 +135,9 @@ static int take_turns(struct fleet *fleet, struct vm *vm, uint64_t nr_links)
 static int run_member(struct fleet *fleet, uint64_t seed)
 {
 	struct guest_cmd lap = { .work = WORK_CHASE, .gpa = GUEST_RAM };
-	struct backing ram;
+	struct memory ram;
 	struct vm *vm;
-	int ret = cgroup_enter() ?: backing_alloc(&ram, BACKING_ANON, size);
+	int ret = cgroup_enter() ?: memory_alloc(&ram, BACKING_ANON, size);
 
 	ret = ret ?: build_chain(&ram, seed, &lap.arg[0]);
 	ret = ret ?: vm_create(&vm, 1);

@@ -6,8 +6,6 @@
 #include "runner/harness/rig.h"
 #include "runner/harness/scenario.h"
 
-#define PROT_RW (PROT_READ | PROT_WRITE)
-
 static struct rig_options options;
 
 static const struct opt option_table[] = { RIG_OPTIONS(&options), {} };
@@ -36,7 +34,7 @@ static int run_step(struct rig *rig, const struct step *step)
 		return err;
 
 	phase_begin(rig, &phase, step->name);
-	err = backing_protect(&rig->ram, step->prot);
+	err = memory_protect_all(&rig->ram, step->prot);
 	if (err)
 		return err;
 	rig_sample_host(rig, &phase, 1);
@@ -53,7 +51,7 @@ static int run_repeat(struct rig *rig)
 		err = run_step(rig, &steps[i]);
 	if (!err)
 		err = rig_sweep(rig, SWEEP_READ | SWEEP_BODY);
-	return err ?: backing_protect(&rig->ram, PROT_RW);
+	return err ?: memory_protect_all(&rig->ram, PROT_RW);
 }
 
 static int run_case(struct rig *rig, unsigned int variant)

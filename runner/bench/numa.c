@@ -16,13 +16,13 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "runner/measure/debugfs.h"
-#include "runner/host/knob.h"
-#include "runner/host/ksm.h"
-#include "runner/host/pagemap.h"
 #include "runner/harness/record.h"
 #include "runner/harness/rig.h"
 #include "runner/harness/scenario.h"
+#include "runner/host/knob.h"
+#include "runner/host/ksm.h"
+#include "runner/host/pagemap.h"
+#include "runner/measure/debugfs.h"
 
 #define BALANCING "/proc/sys/kernel/numa_balancing"
 #define SCAN_DIR "/sys/kernel/debug/sched/numa_balancing"
@@ -93,7 +93,7 @@ struct numa {
 	enum layout layout;
 	struct rig *rig;
 	uint64_t run;
-	struct backing twins; /* copies, for KSM to merge the fixed pages with */
+	struct memory twins; /* copies, for KSM to merge the fixed pages with */
 	int pin_fd;
 	double faults[2]; /* by kind */
 	uint64_t nr_pages[2];
@@ -105,9 +105,9 @@ static enum kind kind_of(const struct numa *numa, uint64_t page)
 	return page / numa->run % 2;
 }
 
-static char *page_hva(const struct backing *backing, uint64_t page)
+static char *page_hva(const struct memory *memory, uint64_t page)
 {
-	return backing->hva + page * host_page_size();
+	return memory->hva + page * host_page_size();
 }
 
 /* Returns the first of @allowed that is on node @id, or -1. */
@@ -165,8 +165,8 @@ static int exempt_system_slot(const struct vm *vm)
 
 static int merge_fixed_pages(struct numa *numa)
 {
-	const struct backing *ram = &numa->rig->ram;
-	int err = backing_alloc(&numa->twins, BACKING_ANON, ram->size);
+	const struct memory *ram = &numa->rig->ram;
+	int err = memory_alloc(&numa->twins, BACKING_ANON, ram->size);
 	uint64_t nr_merged = 0;
 
 	if (err)
@@ -231,13 +231,13 @@ static int lay_out(struct numa *numa)
 	for (uint64_t page = 0; page < total; page++)
 		numa->nr_pages[kind_of(numa, page)]++;
 
-	err = backing_reset(&rig->ram);
+	err = memory_reset(&rig->ram);
 	if (err)
 		return err;
 	rig_host_write(rig);
 	if (numa->layout != LAYOUT_PINNED)
 		return merge_fixed_pages(numa);
-	return backing_verify(&rig->ram) ?: pin_fixed_pages(numa);
+	return memory_verify(&rig->ram) ?: pin_fixed_pages(numa);
 }
 
 static int read_pages(struct rig *rig, uint64_t first, uint64_t nr_pages,
@@ -280,7 +280,7 @@ static int read_kind(struct numa *numa, enum kind kind)
 
 static int count_moved(struct numa *numa)
 {
-	const struct backing *ram = &numa->rig->ram;
+	const struct memory *ram = &numa->rig->ram;
 
 	numa->nr_moved = 0;
 	for (uint64_t page = 0; page < ram->nr_pages; page++) {
@@ -395,7 +395,7 @@ static int run_repeat(struct rig *rig, enum layout layout)
 	}
 	if (numa.pin_fd >= 0)
 		close(numa.pin_fd);
-	backing_free(&numa.twins);
+	memory_free(&numa.twins);
 	return err;
 }
 

@@ -13,10 +13,10 @@
 #include <unistd.h>
 
 #include "runner/harness/bitmap.h"
-#include "runner/host/knob.h"
 #include "runner/harness/record.h"
 #include "runner/harness/rig.h"
 #include "runner/harness/scenario.h"
+#include "runner/host/knob.h"
 #include "runner/host/uffd.h"
 
 #define CLEAR_REFS_PEAK_RSS "5"
@@ -80,20 +80,20 @@ static int prepare_ram(struct snapshot *snap)
 	struct rig *rig = snap->rig;
 	int err = 0;
 
-	if (snap->uffd >= 0 && rig->ram.type != BACKING_THP)
+	if (snap->uffd >= 0 && rig->backing != BACKING_THP)
 		return rig_sweep(rig, SWEEP_WRITE);
 
 	if (snap->uffd >= 0) {
 		/* The last snapshot split the huge pages. */
 		close(snap->uffd);
 		snap->uffd = -1;
-		err = backing_reset(&rig->ram);
+		err = memory_reset(&rig->ram);
 	}
 	if (!err)
 		err = rig_populate(rig);
 	if (err)
 		return err;
-	backing_forbid_collapse(&rig->ram);
+	memory_forbid_collapse(&rig->ram);
 	snap->uffd = uffd_open_for(&rig->ram, 0);
 	return snap->uffd < 0 ? snap->uffd : 0;
 }
@@ -120,7 +120,7 @@ static void begin_copy(struct snapshot *snap)
 
 static int save_chunk(struct snapshot *snap, uint64_t chunk)
 {
-	const struct backing *ram = &snap->rig->ram;
+	const struct memory *ram = &snap->rig->ram;
 	uint64_t page_size = host_page_size();
 	uint64_t start = chunk * snap->chunk_size;
 	uint64_t end = start + snap->chunk_size;
@@ -296,7 +296,7 @@ static int run_repeat(struct snapshot *snap)
 }
 
 /* The most memory that the runner has held beyond guest RAM. */
-static void sample_footprint(const struct backing *ram)
+static void sample_footprint(const struct memory *ram)
 {
 	uint64_t peak;
 
@@ -305,7 +305,7 @@ static void sample_footprint(const struct backing *ram)
 	record_begin_sample("footprint", 0);
 	/* The resident set leaves hugetlb pages out. */
 	record_number("extra_bytes",
-		      (double)peak - (ram->type == BACKING_HUGETLB ?
+		      (double)peak - (ram->kind.pages == PAGES_HUGETLB ?
 					      0 :
 					      (double)ram->size));
 	record_end();

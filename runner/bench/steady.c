@@ -16,8 +16,8 @@
 #include "runner/harness/record.h"
 #include "runner/harness/rig.h"
 #include "runner/harness/scenario.h"
-#include "runner/host/uffd.h"
 #include "runner/harness/watchdog.h"
+#include "runner/host/uffd.h"
 
 /* How many pages a disturbance takes on between two sweeps. */
 #define SLICE_PAGES 32
@@ -61,14 +61,14 @@ static char *cold_slice(const struct guest *guest)
 
 static int step_balloon(struct guest *guest)
 {
-	struct backing *ram = &guest->rig->ram;
+	struct memory *ram = &guest->rig->ram;
 	char *page = cold_slice(guest);
 	int err = 0;
 
 	for (int i = 0; !err && i < SLICE_PAGES;
 	     i++, page += host_page_size()) {
 		*page = 1;
-		err = backing_discard(ram, page - ram->hva, host_page_size());
+		err = memory_discard(ram, page - ram->hva, host_page_size());
 	}
 	return err;
 }
@@ -92,7 +92,7 @@ static int step_snapshot(struct guest *guest)
 /* Gives ksmd, if it runs, ever more to merge. */
 static int step_merge(struct guest *guest)
 {
-	struct backing *ram = &guest->rig->ram;
+	struct memory *ram = &guest->rig->ram;
 
 	if (!guest->round && madvise(ram->hva, ram->size, MADV_MERGEABLE))
 		return fail_errno(errno, "cannot offer memory to KSM");
@@ -103,7 +103,7 @@ static int step_merge(struct guest *guest)
 /* Lets NUMA balancing, if it is on, at the RAM. */
 static int step_balance(struct guest *guest)
 {
-	struct backing *ram = &guest->rig->ram;
+	struct memory *ram = &guest->rig->ram;
 	unsigned long nodes = ~0UL;
 
 	if (!guest->round && syscall(SYS_mbind, ram->hva, ram->size,
@@ -115,7 +115,7 @@ static int step_balance(struct guest *guest)
 
 static int step_rest(struct guest *guest)
 {
-	struct backing *ram = &guest->rig->ram;
+	struct memory *ram = &guest->rig->ram;
 
 	if (!guest->round) {
 		syscall(SYS_mbind, ram->hva, ram->size, MPOL_DEFAULT, NULL, 0,
@@ -210,7 +210,7 @@ static int run_steady(void)
 
 	err = rig_set_counters(guest.rig, (const char *const[]){ NULL }) ?:
 		      rig_sweep(guest.rig, SWEEP_WRITE)			 ?:
-		      backing_verify(&guest.rig->ram)			 ?:
+		      memory_verify(&guest.rig->ram)			 ?:
 		      serve(&guest);
 	if (guest.uffd >= 0)
 		close(guest.uffd);

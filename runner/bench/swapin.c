@@ -12,12 +12,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "runner/host/knob.h"
-#include "runner/host/swap.h"
-#include "runner/host/pagemap.h"
 #include "runner/harness/record.h"
 #include "runner/harness/rig.h"
 #include "runner/harness/scenario.h"
+#include "runner/host/knob.h"
+#include "runner/host/pagemap.h"
+#include "runner/host/swap.h"
 #include "runner/host/uffd.h"
 #include "runner/vmm/arch.h"
 
@@ -66,7 +66,7 @@ struct swapin {
 	uint64_t nr_events;
 };
 
-static void read_page(const struct backing *ram, uint64_t page)
+static void read_page(const struct memory *ram, uint64_t page)
 {
 	(void)*(volatile char *)(ram->hva + page * ram->granule);
 }
@@ -75,7 +75,7 @@ static void read_page(const struct backing *ram, uint64_t page)
  * A page stays in the swap cache after it has been written, and would come back
  * from there without waiting. Map it again: now clean, it is freed next time.
  */
-static int swap_out(const struct backing *ram)
+static int swap_out(const struct memory *ram)
 {
 	uint64_t deadline = now_ns() + SWAP_OUT_TIMEOUT_NS, nr_left;
 	unsigned char *resident = malloc(ram->nr_pages);
@@ -121,7 +121,7 @@ static int wait_for_child(const struct swapin *swapin)
 /* The child waits until it is continued, and then reads every page. */
 static int share(struct swapin *swapin)
 {
-	const struct backing *ram = &swapin->rig->ram;
+	const struct memory *ram = &swapin->rig->ram;
 	int err = swap_out(ram);
 
 	if (err)
@@ -142,7 +142,7 @@ static int share(struct swapin *swapin)
 
 static int count_copies(const struct swapin *swapin, uint64_t *nr_copies)
 {
-	const struct backing *ram = &swapin->rig->ram;
+	const struct memory *ram = &swapin->rig->ram;
 	uint64_t nr_shared = 0;
 	int err;
 
@@ -155,7 +155,7 @@ static int count_copies(const struct swapin *swapin, uint64_t *nr_copies)
 
 static int protect(struct swapin *swapin)
 {
-	const struct backing *ram = &swapin->rig->ram;
+	const struct memory *ram = &swapin->rig->ram;
 	bool mapped = swapin->state == STATE_MAPPED;
 	int err = mapped ? rig_sweep(swapin->rig, SWEEP_READ) : 0;
 
@@ -223,7 +223,7 @@ static int run_access(struct rig *rig, enum state state,
 		      const struct access *access)
 {
 	struct swapin swapin = { .state = state, .rig = rig, .uffd = -1 };
-	int err = backing_reset(&rig->ram);
+	int err = memory_reset(&rig->ram);
 
 	if (err)
 		return err;

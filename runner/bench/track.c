@@ -80,7 +80,7 @@ static int serve_writes(struct tracker *tracker)
 /* Returns how many system calls changed the protection. */
 static int collect_and_arm(struct tracker *tracker)
 {
-	const struct backing *ram = &tracker->rig->ram;
+	const struct memory *ram = &tracker->rig->ram;
 	int err;
 
 	switch (tracker->method) {
@@ -203,7 +203,7 @@ static const char *why_unsupported(const struct tracker *tracker)
 			       NULL :
 			       "this kernel has no asynchronous uffd-wp";
 	case METHOD_SOFT_DIRTY:
-		if (tracker->rig->ram.type == BACKING_HUGETLB)
+		if (tracker->rig->backing == BACKING_HUGETLB)
 			return "hugetlb pages have no soft-dirty bit";
 		if (!soft_dirty_supported())
 			return "this kernel has no soft-dirty bit";
@@ -219,7 +219,7 @@ static int start_tracking(struct tracker *tracker)
 		tracker->method == METHOD_SCAN ? SCAN_UFFD_FEATURES : 0;
 	int ret;
 
-	backing_forbid_collapse(&tracker->rig->ram);
+	memory_forbid_collapse(&tracker->rig->ram);
 	if (tracker->method != METHOD_SOFT_DIRTY) {
 		tracker->uffd = uffd_open_for(&tracker->rig->ram, features);
 		if (tracker->uffd < 0)

@@ -13,17 +13,18 @@ int subject_create(struct subject *subject, enum backing_type type,
 	if (!subject->rig)
 		return fail_errno(ENOMEM, "cannot set up the scenario");
 
+	subject->rig->backing = type;
 	/* Wide enough that every kernel prefers to flush the whole process. */
-	return backing_alloc(&subject->rig->ram, type, size) ?:
-		       backing_alloc(&subject->scratch, BACKING_ANON,
-				     2 * host_huge_page_size());
+	return memory_alloc(&subject->rig->ram, type, size) ?:
+		       memory_alloc(&subject->scratch, BACKING_ANON,
+				    2 * host_huge_page_size());
 }
 
 void subject_destroy(struct subject *subject)
 {
 	rig_destroy(subject->rig);
 	subject->rig = NULL;
-	backing_free(&subject->scratch);
+	memory_free(&subject->scratch);
 }
 
 int subject_create_vm(struct subject *subject, struct vm **vmp,
@@ -59,19 +60,19 @@ int subject_fill(struct subject *subject)
 		*page = page_stamp(id, rig->generation);
 		page_fill_body(page, host_page_size(), id);
 	}
-	return backing_verify(&rig->ram) ?: memory_drain_lru_batches();
+	return memory_verify(&rig->ram) ?: memory_drain_lru_batches();
 }
 
 int subject_flush_tlb(struct subject *subject, struct vm *vm)
 {
-	struct backing *scratch = &subject->scratch;
+	struct memory *scratch = &subject->scratch;
 	volatile char *bytes = scratch->hva;
 	int err;
 
 	bytes[0] = 1;
 	bytes[scratch->size - 1] = 1;
 	err = vm ? vcpu_store(&vm->vcpus[0], FLUSH_GPA, 1) : 0;
-	return err ?: backing_discard(scratch, 0, scratch->size);
+	return err ?: memory_discard(scratch, 0, scratch->size);
 }
 
 int subject_touch_hot(struct subject *subject, enum hot_layout layout)

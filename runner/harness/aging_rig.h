@@ -15,7 +15,7 @@
 
 struct subject {
 	struct rig *rig; /* its VM is NULL until attached */
-	struct backing scratch; /* discarded to flush the TLBs */
+	struct memory scratch; /* discarded to flush the TLBs */
 };
 
 int subject_create(struct subject *subject, enum backing_type type,

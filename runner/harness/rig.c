@@ -6,9 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "runner/harness/record.h"
 #include "runner/measure/debugfs.h"
 #include "runner/measure/hist.h"
-#include "runner/harness/record.h"
 
 static const char *const counter_names[] = {
 	"stage2_faults",    "tlb_flushes",
@@ -31,7 +31,8 @@ int rig_create(struct rig **rigp, const struct rig_options *options,
 	if (!rig)
 		return fail_errno(ENOMEM, "cannot set up the scenario");
 
-	err = backing_alloc(&rig->ram, type, options->size);
+	rig->backing = type;
+	err = memory_alloc(&rig->ram, type, options->size);
 	if (!err)
 		err = vm_create_prepared(&rig->vm, options->nr_vcpus,
 					 options->prepare_vm);
@@ -56,7 +57,7 @@ void rig_destroy(struct rig *rig)
 		return;
 	counters_close(rig->counters);
 	vm_destroy(rig->vm);
-	backing_free(&rig->ram);
+	memory_free(&rig->ram);
 	free(rig);
 }
 
@@ -100,7 +101,7 @@ int rig_set_counters(struct rig *rig, const char *const *names)
 void rig_begin_case(const struct rig *rig, const char *scenario)
 {
 	record_begin_case(scenario);
-	record_text("backing", backing_names[rig->ram.type]);
+	record_text("backing", backing_names[rig->backing]);
 	record_u64("size", rig->ram.size);
 	record_u64("vcpus", rig->vm->nr_vcpus);
 }
@@ -176,7 +177,7 @@ int rig_sweep(struct rig *rig, uint32_t flags)
 int rig_populate(struct rig *rig)
 {
 	return rig_sweep(rig, SWEEP_WRITE | SWEEP_BODY) ?:
-		       backing_verify(&rig->ram);
+		       memory_verify(&rig->ram);
 }
 
 void rig_host_write(struct rig *rig)

@@ -6,9 +6,9 @@
 #ifndef RUNNER_HARNESS_RIG_H
 #define RUNNER_HARNESS_RIG_H
 
-#include "runner/host/backing.h"
-#include "runner/measure/counters.h"
 #include "runner/harness/options.h"
+#include "runner/host/memory.h"
+#include "runner/measure/counters.h"
 
 #define RIG_MAX_PHASES 16
 
@@ -51,7 +51,8 @@ struct phase {
 
 struct rig {
 	struct vm *vm;
-	struct backing ram;
+	enum backing_type backing;
+	struct memory ram;
 	int slot;
 	struct counters *counters;
 	uint64_t repeat; /* the scenario sets it; samples carry it */

@@ -19,6 +19,16 @@
 #define STRINGIFY(macro) STRINGIFY_TOKEN(macro)
 #define PRINTF_LIKE(fmt, args) __attribute__((format(printf, fmt, args)))
 
+static inline uint64_t to_kib(uint64_t bytes)
+{
+	return bytes / KIB;
+}
+
+static inline uint64_t to_mib(uint64_t bytes)
+{
+	return bytes / MIB;
+}
+
 enum exit_code {
 	EXIT_FINE,
 	EXIT_FAILED,

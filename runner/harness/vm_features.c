@@ -12,7 +12,7 @@ void record_vm_features(uint64_t features)
 		record_text(vm_feature_names[index], "on");
 }
 
-const char *vm_features_lack(uint64_t features, struct region_kind kind)
+const char *vm_features_lack(uint64_t features, struct memory_kind kind)
 {
 	if ((features & VM_MTE) && kind.store == STORE_FILE)
 		return "files hold no memory tags";

@@ -4,7 +4,7 @@
 #define RUNNER_HARNESS_VM_FEATURES_H
 
 #include "runner/harness/options.h"
-#include "runner/host/region.h"
+#include "runner/host/memory.h"
 
 /* In the order of the VM_* bits. */
 extern const char *const vm_feature_names[];
@@ -19,6 +19,6 @@ extern const char *const vm_feature_names[];
 void record_vm_features(uint64_t features);
 
 /* Why a VM with these features cannot map such memory, or NULL. */
-const char *vm_features_lack(uint64_t features, struct region_kind kind);
+const char *vm_features_lack(uint64_t features, struct memory_kind kind);
 
 #endif

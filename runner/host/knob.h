@@ -5,6 +5,8 @@
 
 #include "runner/harness/util.h"
 
+#define MEMINFO "/proc/meminfo"
+
 /* Quiet. The text loses its final newline, and is cut to fit. */
 int knob_read(const char *path, char *text, size_t size);
 /* Quiet. Decimal, or hexadecimal after 0x. */

@@ -75,11 +75,11 @@ int uffd_register(int uffd, void *hva, uint64_t size)
 	return 0;
 }
 
-int uffd_open_for(const struct backing *ram, uint64_t features)
+int uffd_open_for(const struct memory *ram, uint64_t features)
 {
 	int err, uffd;
 
-	if (ram->type == BACKING_MEMFD || ram->type == BACKING_HUGETLB)
+	if (ram->kind.store == STORE_MEMFD || ram->kind.pages == PAGES_HUGETLB)
 		features |= UFFD_FEATURE_WP_HUGETLBFS_SHMEM;
 	uffd = uffd_open(features);
 	if (uffd < 0)

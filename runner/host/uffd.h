@@ -3,8 +3,8 @@
 #ifndef RUNNER_HOST_UFFD_H
 #define RUNNER_HOST_UFFD_H
 
-#include "runner/host/backing.h"
 #include "runner/harness/compat.h"
+#include "runner/host/memory.h"
 
 /* Quiet. Whether the kernel has uffd-wp and these UFFD_FEATURE_* bits. */
 bool uffd_supported(uint64_t features);
@@ -15,7 +15,7 @@ bool uffd_supported(uint64_t features);
  */
 int uffd_open(uint64_t features);
 /* Open one with the features that @ram needs too, and register all of it. */
-int uffd_open_for(const struct backing *ram, uint64_t features);
+int uffd_open_for(const struct memory *ram, uint64_t features);
 /* Quiet. Instead, hold every fault on a missing page of this range. */
 int uffd_open_missing(void *hva, uint64_t size);
 

@@ -9,12 +9,12 @@
 #include <unistd.h>
 
 #include "runner/harness/compat.h"
-#include "runner/measure/debugfs.h"
-#include "runner/host/knob.h"
-#include "runner/host/ksm.h"
 #include "runner/harness/record.h"
 #include "runner/harness/rig.h"
 #include "runner/harness/scenario.h"
+#include "runner/host/knob.h"
+#include "runner/host/ksm.h"
+#include "runner/measure/debugfs.h"
 
 #define NUMA_BALANCING "/proc/sys/kernel/numa_balancing"
 #define NUMA_TIMEOUT_NS (120 * NSEC_PER_SEC)
@@ -75,7 +75,7 @@ static int collapse(struct rig *rig)
 
 static int protect_one_page(struct rig *rig)
 {
-	return memory_protect(rig->ram.hva, host_page_size(), PROT_READ);
+	return memory_protect(&rig->ram, 0, host_page_size(), PROT_READ);
 }
 
 static int discard(struct rig *rig)

@@ -9,11 +9,11 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "runner/measure/debugfs.h"
 #include "runner/harness/record.h"
-#include "runner/measure/retries.h"
 #include "runner/harness/rig.h"
 #include "runner/harness/scenario.h"
+#include "runner/measure/debugfs.h"
+#include "runner/measure/retries.h"
 
 #define HOLD_FAULT "hold_fault"
 #define HOLD_INVALIDATION "hold_invalidation"
@@ -151,7 +151,7 @@ static const struct opt option_table[] = { { "race", OPT_LIST, &races, "all",
 					   {} };
 
 struct discarder {
-	const struct backing *ram;
+	const struct memory *ram;
 	enum place place;
 	pthread_t thread;
 	int err;
@@ -252,7 +252,7 @@ static void *discard_in_background(void *arg)
 {
 	struct discarder *discarder = arg;
 
-	discarder->err = backing_discard(
+	discarder->err = memory_discard(
 		discarder->ram, offset_of(discarder->place), host_page_size());
 	return NULL;
 }
@@ -320,8 +320,8 @@ static int discard_far(const struct race *race, unsigned int nr_ranges)
 	int err = 0;
 
 	for (uint64_t i = 0; !err && i < nr_ranges; i++)
-		err = backing_discard(&race->rig->ram,
-				      offset_of(FAR) + 2 * i * page, page);
+		err = memory_discard(&race->rig->ram,
+				     offset_of(FAR) + 2 * i * page, page);
 	return err;
 }
 
@@ -344,8 +344,8 @@ static int play_step(struct race *race, const struct step *step)
 		race->intruded |= !race->loading;
 		break;
 	case REPLACE:
-		err = backing_discard(&race->rig->ram, offset_of(step->arg),
-				      host_page_size());
+		err = memory_discard(&race->rig->ram, offset_of(step->arg),
+				     host_page_size());
 		host_store(race, step->arg);
 		break;
 	case DISCARD_FAR:
@@ -415,7 +415,7 @@ static int run_race(struct rig *rig, const struct script *script)
 	rig_host_write(rig);
 	for (enum place place = TARGET; place < FAR; place++)
 		host_store(&race, place);
-	err = backing_verify(&rig->ram) ?: play(&race, script, &counts);
+	err = memory_verify(&rig->ram) ?: play(&race, script, &counts);
 	if (err) {
 		close_invalidations(&race);
 		if (race.stopped)

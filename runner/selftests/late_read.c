@@ -7,11 +7,11 @@
 #include <inttypes.h>
 #include <sys/mman.h>
 
-#include "runner/measure/debugfs.h"
 #include "runner/harness/record.h"
-#include "runner/measure/retries.h"
 #include "runner/harness/rig.h"
 #include "runner/harness/scenario.h"
+#include "runner/measure/debugfs.h"
+#include "runner/measure/retries.h"
 
 #define HOLD_FAULT "hold_fault"
 
@@ -38,7 +38,7 @@ static int overtake_read(struct rig *rig, struct vcpu *reader,
 	vcpu_start(reader, &load);
 	err = hook_wait_until_held(rig->vm, HOLD_FAULT);
 	if (!err)
-		err = backing_protect(&rig->ram, PROT_READ | PROT_WRITE) ?:
+		err = memory_protect_all(&rig->ram, PROT_READ | PROT_WRITE) ?:
 			      store(writer);
 
 	released = debugfs_write(rig->vm, HOLD_FAULT, "release");
@@ -55,7 +55,7 @@ static int play(struct rig *rig)
 
 	rig_host_write(rig);
 	counters_read(rig->counters, &race);
-	err = backing_protect(&rig->ram, PROT_READ) ?:
+	err = memory_protect_all(&rig->ram, PROT_READ) ?:
 		      overtake_read(rig, reader, writer);
 	if (err)
 		return err;

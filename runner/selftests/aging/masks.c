@@ -7,11 +7,11 @@
 #include <stdio.h>
 #include <sys/ioctl.h>
 
+#include "runner/harness/aging_rig.h"
 #include "runner/harness/record.h"
 #include "runner/harness/scenario.h"
-#include "runner/selftests/aging/used_pages.h"
 #include "runner/selftests/aging/smm.h"
-#include "runner/harness/aging_rig.h"
+#include "runner/selftests/aging/used_pages.h"
 
 #define MAX_VIEWS 3
 #define NR_RANDOM_PATTERNS 3
@@ -142,8 +142,7 @@ static int try_pattern(struct test *test, uint64_t pattern)
 	uint64_t some = mix64(pattern >> 1) | 1, touched = 0;
 	int err = 0;
 
-	for_each_view(view, test->layout)
-	{
+	for_each_view(view, test->layout) {
 		err = err ?: touch(test, view, pattern, &touched);
 		pattern = pattern << 5 | pattern >> 59;
 	}
@@ -183,8 +182,7 @@ static int add_views(struct test *test)
 {
 	int64_t page_size = (int64_t)host_page_size();
 
-	for_each_view(view, test->layout)
-	{
+	for_each_view(view, test->layout) {
 		struct vm **vm = &test->vms[view->vm];
 		int ret = *vm ? 0 : subject_create_vm(&test->subject, vm, 1);
 
@@ -204,8 +202,7 @@ static int add_views(struct test *test)
 
 static const char *layout_lack(const struct test *test)
 {
-	for_each_view(view, test->layout)
-	{
+	for_each_view(view, test->layout) {
 		if (view->smm && !smm_supported(test->vms[0]))
 			return "a VM has only one address space here";
 		if ((view->flags & KVM_MEM_READONLY) &&
@@ -240,7 +237,7 @@ static int run_layout(struct test *test)
  */
 static int run_huge(struct test *test)
 {
-	const struct backing *ram = &test->subject.rig->ram;
+	const struct memory *ram = &test->subject.rig->ram;
 	uint64_t value, huge = host_huge_page_size(), under = (1ULL << 20) - 1;
 	uint64_t some = mix64(seed) | 1;
 	int ret = vm_add_slot(test->vms[0], GUEST_RAM, ram->hva, ram->size, 0);

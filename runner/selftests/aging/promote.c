@@ -5,23 +5,21 @@
  */
 #include <errno.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "runner/host/cgroup.h"
+#include "runner/harness/aging_rig.h"
 #include "runner/harness/compat.h"
+#include "runner/harness/record.h"
+#include "runner/harness/scenario.h"
+#include "runner/host/cgroup.h"
 #include "runner/host/knob.h"
 #include "runner/host/lru_gen.h"
 #include "runner/host/pagemap.h"
-#include "runner/harness/record.h"
-#include "runner/harness/scenario.h"
-#include "runner/harness/aging_rig.h"
 #include "runner/host/thp.h"
 
 #define CLEAR_REFS "/proc/self/clear_refs"
-#define MTHP "/sys/kernel/mm/transparent_hugepage/hugepages-%" PRIu64 "kB/%s"
 
 enum finder {
 	BY_WALK,
@@ -78,7 +76,7 @@ static int touch_hot_folios(struct subject *subject)
 
 static int check_survivors(const struct subject *subject)
 {
-	const struct backing *ram = &subject->rig->ram;
+	const struct memory *ram = &subject->rig->ram;
 	uint64_t *entries = calloc(ram->nr_pages, sizeof(*entries));
 	uint64_t nr_lost = 0, nr_kept = 0;
 	int err = entries ? pagemap_read(ram->hva, ram->nr_pages, entries) :
@@ -102,39 +100,34 @@ static int check_survivors(const struct subject *subject)
 	return 0;
 }
 
-static int count_folios(uint64_t *nr)
-{
-	char path[128];
-	int err;
-
-	snprintf(path, sizeof(path), MTHP, (uint64_t)(folio_size / KIB),
-		 "stats/nr_anon");
-	err = knob_read_u64(path, nr);
-	return err ? fail_errno(-err, "cannot read %s", path) : 0;
-}
-
-/* Huge page entries are kept away by making every other size unavailable. */
+/* Turn PMD-sized pages off, so that MADV_HUGEPAGE gives folios of this size. */
 static int fill_with_folios(struct subject *subject)
 {
-	const struct backing *ram = &subject->rig->ram;
-	uint64_t before = 0, after = 0;
-	char path[128];
+	const struct memory *ram = &subject->rig->ram;
+	uint64_t before, after;
 	int err;
 
-	snprintf(path, sizeof(path), MTHP,
-		 (uint64_t)(host_huge_page_size() / KIB), "enabled");
-	err = thp_set_policy(path, "never");
-	snprintf(path, sizeof(path), MTHP, (uint64_t)(folio_size / KIB),
-		 "enabled");
-	err = err ?: thp_set_policy(path, "madvise");
-	if (!err && madvise(ram->hva, ram->size, MADV_HUGEPAGE))
-		err = fail_errno(errno, "cannot ask for large folios");
+	err = thp_set_folio_policy(host_huge_page_size(), "never");
+	if (err)
+		return err;
+	err = thp_set_folio_policy(folio_size, "madvise");
+	if (err)
+		return err;
+	if (madvise(ram->hva, ram->size, MADV_HUGEPAGE))
+		return fail_errno(errno, "cannot ask for large folios");
 
-	err = err ?: count_folios(&before) ?: subject_fill(subject);
-	err = err ?: count_folios(&after);
-	if (!err && after < before + ram->size / folio_size)
+	err = thp_read_folio_stat(folio_size, "nr_anon", &before);
+	if (err)
+		return err;
+	err = subject_fill(subject);
+	if (err)
+		return err;
+	err = thp_read_folio_stat(folio_size, "nr_anon", &after);
+	if (err)
+		return err;
+	if (after < before + ram->size / folio_size)
 		return fail(ENOMEM, "not all of RAM got large folios");
-	return err;
+	return 0;
 }
 
 /* Every page is promoted by the second pass, and the hot ones by the third. */
@@ -158,7 +151,7 @@ static int age_by_walk(struct subject *subject, const struct lru_gen *lru)
 static int age_by_look_around(struct subject *subject,
 			      const struct lru_gen *lru)
 {
-	const struct backing *ram = &subject->rig->ram;
+	const struct memory *ram = &subject->rig->ram;
 	int err = lru_gen_stop_walking();
 
 	if (err)

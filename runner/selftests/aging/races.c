@@ -9,13 +9,13 @@
 #include <sched.h>
 #include <stdatomic.h>
 
-#include "runner/host/cgroup.h"
+#include "runner/harness/aging_rig.h"
 #include "runner/harness/compat.h"
-#include "runner/host/lru_gen.h"
 #include "runner/harness/record.h"
 #include "runner/harness/scenario.h"
+#include "runner/host/cgroup.h"
+#include "runner/host/lru_gen.h"
 #include "runner/selftests/aging/used_pages.h"
-#include "runner/harness/aging_rig.h"
 
 #define NR_HUGE_PAGES 2
 #define COLLAPSE_TRIES 1000
@@ -160,16 +160,16 @@ static int build_tables(struct arena *arena, struct vm *vm)
 
 static int race_unmap(struct arena *arena)
 {
-	const struct backing *ram = &arena->rig->ram;
+	const struct memory *ram = &arena->rig->ram;
 
-	return backing_discard(ram, 0, ram->size) ?:
+	return memory_discard(ram, 0, ram->size) ?:
 		       sweep(arena, arena->rig->vm, SWEEP_WRITE);
 }
 
 /* A page cannot be collapsed while a probe holds it. */
 static int collapse(struct arena *arena)
 {
-	const struct backing *ram = &arena->rig->ram;
+	const struct memory *ram = &arena->rig->ram;
 	int err = 0, tries = COLLAPSE_TRIES;
 
 	while (!err && madvise(ram->hva, ram->size, MADV_COLLAPSE)) {

@@ -60,7 +60,7 @@ int regress_logged_fetch(struct rig *rig, const char *name)
 				&word);
 	}
 	if (!err)
-		err = backing_verify(&rig->ram);
+		err = memory_verify(&rig->ram);
 	if (!err)
 		err = vm_set_dirty_logging(rig->vm, rig->slot, true);
 	for (uint32_t i = 0; !err && i < nr_blocks; i++) {
@@ -90,7 +90,7 @@ int regress_rollback_fetch(struct rig *rig, const char *name)
 		return err;
 
 	put_function(rig, 0, 2);
-	err = backing_protect(&rig->ram, PROT_READ);
+	err = memory_protect_all(&rig->ram, PROT_READ);
 	if (!err)
 		err = vcpu_load(&rig->vm->vcpus[0], GUEST_RAM, &word);
 	if (err)

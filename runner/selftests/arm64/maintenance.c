@@ -5,9 +5,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "runner/harness/record.h"
 #include "runner/host/knob.h"
 #include "runner/measure/perf.h"
-#include "runner/harness/record.h"
 #include "runner/selftests/regress/regress.h"
 
 #define NR_WRITTEN 8
@@ -20,12 +20,12 @@
 
 static int protect_ram(struct rig *rig)
 {
-	return backing_protect(&rig->ram, PROT_READ);
+	return memory_protect_all(&rig->ram, PROT_READ);
 }
 
 static int discard_first_page(struct rig *rig)
 {
-	return backing_discard(&rig->ram, 0, host_page_size());
+	return memory_discard(&rig->ram, 0, host_page_size());
 }
 
 /* Count the calls of a kernel function that @action causes. */
@@ -68,7 +68,7 @@ int regress_clean_written(struct rig *rig, const char *name)
 		return 0;
 	}
 
-	err = backing_protect(&rig->ram, PROT_READ | PROT_WRITE);
+	err = memory_protect_all(&rig->ram, PROT_READ | PROT_WRITE);
 	if (!err)
 		err = regress_write_pages(rig, NR_WRITTEN, 2);
 	if (!err)
@@ -130,7 +130,7 @@ int regress_sparse_flush(struct rig *rig, const char *name)
 		return 0;
 	}
 
-	err = backing_reset(&rig->ram);
+	err = memory_reset(&rig->ram);
 	if (!err && madvise(rig->ram.hva, rig->ram.size, MADV_POPULATE_READ))
 		err = fail_errno(errno, "cannot populate RAM");
 	if (!err)

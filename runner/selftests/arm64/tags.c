@@ -3,8 +3,8 @@
 #include <sys/mman.h>
 
 #include "runner/harness/compat.h"
-#include "runner/host/knob.h"
 #include "runner/harness/record.h"
+#include "runner/host/hugetlb.h"
 #include "runner/selftests/regress/regress.h"
 #include "runner/vmm/arch.h"
 
@@ -69,7 +69,7 @@ int regress_block_tags(struct rig *rig, const char *name)
 		return 0;
 
 	rig_host_write(rig);
-	ret = backing_verify(&rig->ram) ?: map_one_page(rig->vm, rig->slot);
+	ret = memory_verify(&rig->ram) ?: map_one_page(rig->vm, rig->slot);
 	ret = ret ?: vcpu_store(&rig->vm->vcpus[0], GUEST_RAM, 0);
 	ret = ret ?: guest_store_tag(rig->vm, second);
 	ret = ret ?: host_load_tag(rig->vm, second);
@@ -82,11 +82,11 @@ int regress_block_tags(struct rig *rig, const char *name)
 }
 
 /* The pool's only page comes back after a reset, with its last owner's tags. */
-static int reuse_folio(struct rig *rig, struct backing *huge, const char *name)
+static int reuse_folio(struct rig *rig, struct memory *huge, const char *name)
 {
 	uint64_t first = GUEST_RAM + rig->ram.size;
 	uint64_t second = first + host_page_size();
-	int slot, ret = backing_reset(huge);
+	int slot, ret = memory_reset(huge);
 
 	if (ret)
 		return ret;
@@ -94,7 +94,7 @@ static int reuse_folio(struct rig *rig, struct backing *huge, const char *name)
 	if (slot < 0)
 		return slot;
 
-	ret = guest_store_tag(rig->vm, second) ?: backing_reset(huge);
+	ret = guest_store_tag(rig->vm, second) ?: memory_reset(huge);
 	ret = ret ?: map_one_page(rig->vm, slot);
 	ret = ret ?: host_load_tag(rig->vm, second);
 	if (ret < 0)
@@ -105,23 +105,21 @@ static int reuse_folio(struct rig *rig, struct backing *huge, const char *name)
 
 int regress_folio_tags(struct rig *rig, const char *name)
 {
-	struct backing huge = {};
-	uint64_t nr_free = 0;
+	struct memory huge = {};
 	int err;
 
 	if (skip_without_tags(rig, name))
 		return 0;
-	knob_read_field("/proc/meminfo", "HugePages_Free", &nr_free);
-	if (nr_free != 1) {
+	if (hugetlb_nr_free() != 1) {
 		record_skip(name, "needs exactly one free hugetlb page");
 		return 0;
 	}
 
-	err = backing_alloc(&huge, BACKING_HUGETLB, host_huge_page_size());
+	err = memory_alloc(&huge, BACKING_HUGETLB, host_huge_page_size());
 	if (!err && mprotect(huge.hva, huge.size, PROT_READ | PROT_MTE))
 		record_skip(name, "hugetlb pages hold no tags on this kernel");
 	else if (!err)
 		err = reuse_folio(rig, &huge, name);
-	backing_free(&huge);
+	memory_free(&huge);
 	return err;
 }

@@ -8,10 +8,10 @@
 #include <string.h>
 
 #include "runner/harness/bitmap.h"
-#include "runner/measure/debugfs.h"
-#include "runner/harness/vm_features.h"
 #include "runner/harness/record.h"
 #include "runner/harness/scenario.h"
+#include "runner/harness/vm_features.h"
+#include "runner/measure/debugfs.h"
 #include "runner/selftests/matrix/matrix.h"
 
 #define MAX_CHOICES 64
@@ -61,21 +61,21 @@ static void __attribute__((constructor)) list_choices(void)
 static void bench_close(struct bench *bench)
 {
 	vm_destroy(bench->vm);
-	backing_free(&bench->ram);
-	backing_free(&bench->twin);
-	backing_free(&bench->list);
+	memory_free(&bench->ram);
+	memory_free(&bench->twin);
+	memory_free(&bench->list);
 	free(bench->bitmap);
 	*bench = (struct bench){};
 }
 
 static int bench_open(struct bench *bench)
 {
-	uint64_t size = NR_UNITS * REGION_HUGE_SIZE;
+	uint64_t size = NR_UNITS * MEMORY_HUGE_SIZE;
 	int ret;
 
-	ret = backing_alloc(&bench->ram, BACKING_ANON, size)	      ?:
-		      backing_alloc(&bench->twin, BACKING_ANON, size) ?:
-		      backing_alloc(&bench->list, BACKING_MEMFD, sizeof(struct probe_list)) ?:
+	ret = memory_alloc(&bench->ram, BACKING_ANON, size)	     ?:
+		      memory_alloc(&bench->twin, BACKING_ANON, size) ?:
+		      memory_alloc(&bench->list, BACKING_MEMFD, sizeof(struct probe_list)) ?:
 		      vm_create_with(&bench->vm, NR_VCPUS, features);
 	if (ret)
 		return ret;

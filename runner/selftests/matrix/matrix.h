@@ -11,12 +11,10 @@
 #include <stdatomic.h>
 
 #include "runner/guest/listed.h"
-#include "runner/host/backing.h"
 #include "runner/harness/compat.h"
-#include "runner/host/region.h"
+#include "runner/host/memory.h"
 #include "runner/vmm/vm.h"
 
-#define PROT_RW (PROT_READ | PROT_WRITE)
 #define NR_UNITS 3
 #define NR_VCPUS 2
 /* A probe is this word of its page, where steal time keeps its version. */
@@ -33,9 +31,9 @@ enum range_shape {
 /* The VM, which all trials share. */
 struct bench {
 	struct vm *vm;
-	struct backing ram; /* the addresses of the slot at GUEST_RAM */
-	struct backing twin; /* addresses outside the guest */
-	struct backing list; /* a struct probe_list, in a slot of its own */
+	struct memory ram; /* the addresses of the slot at GUEST_RAM */
+	struct memory twin; /* addresses outside the guest */
+	struct memory list; /* a struct probe_list, in a slot of its own */
 	int slot;
 	uint64_t *bitmap; /* scratch: a bit for each page of ram */
 	const char *dir;
@@ -56,7 +54,7 @@ struct probe {
 /* Memory, and who else holds its pages. */
 struct source {
 	const char *name;
-	struct region_kind kind;
+	struct memory_kind kind;
 	/* The first write copies, so a trial must not spend it too early. */
 	bool copies;
 	uint64_t page_flags; /* KPF_* bits that prove it is what it says */
@@ -95,7 +93,7 @@ struct trial {
 	struct tally *tally;
 	bool logging;
 
-	struct region memory, twin;
+	struct memory memory, twin;
 	uint64_t start, size; /* the range, as an offset in the memory */
 	struct probe probes[MAX_PROBES];
 	unsigned int nr_probes;

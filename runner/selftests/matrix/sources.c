@@ -29,21 +29,20 @@ static volatile uint64_t *twin_word(struct trial *trial, struct probe *probe)
 
 static int open_twin(struct trial *trial)
 {
-	return region_open(&trial->twin, trial->memory.kind, NULL,
-			   trial->bench->twin.hva, trial->memory.size);
+	return memory_map_at(&trial->twin, trial->memory.kind, NULL,
+			     trial->bench->twin.hva, trial->memory.size);
 }
 
 static int fill_memory(struct trial *trial)
 {
-	for_each_probe(probe, trial) * probe_word(trial, probe) =
-		first_value(trial, probe);
+	for_each_probe(probe, trial)
+		*probe_word(trial, probe) = first_value(trial, probe);
 	return 0;
 }
 
 static int fill_file(struct trial *trial)
 {
-	for_each_probe(probe, trial)
-	{
+	for_each_probe(probe, trial) {
 		uint64_t value = first_value(trial, probe);
 
 		if (pwrite(trial->memory.fd, &value, sizeof(value),
@@ -56,7 +55,8 @@ static int fill_file(struct trial *trial)
 
 static int fill_zero(struct trial *trial)
 {
-	for_each_probe(probe, trial)(void) * probe_word(trial, probe);
+	for_each_probe(probe, trial)
+		(void)*probe_word(trial, probe);
 	return open_twin(trial);
 }
 
@@ -66,7 +66,8 @@ static int fill_merged(struct trial *trial)
 
 	if (err)
 		return err;
-	for_each_probe(probe, trial) * twin_word(trial, probe) = probe->value;
+	for_each_probe(probe, trial)
+		*twin_word(trial, probe) = probe->value;
 	if (madvise(trial->memory.hva, trial->memory.size, MADV_MERGEABLE) ||
 	    madvise(trial->twin.hva, trial->twin.size, MADV_MERGEABLE))
 		return fail_errno(errno, "cannot make memory mergeable");
@@ -106,7 +107,7 @@ const char *source_enable(const struct source *source, const char *dir)
 {
 	if (source->fill == fill_merged && !ksm_usable())
 		return "cannot control KSM";
-	return region_enable(source->kind, dir, NR_HUGETLB);
+	return memory_enable(source->kind, dir, NR_HUGETLB);
 }
 
 /* Only root may ask, and so for others the backing goes unverified. */

@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "runner/selftests/matrix/matrix.h"
 #include "runner/host/written.h"
+#include "runner/selftests/matrix/matrix.h"
 
 #define SYNC_UFFD_FEATURES UFFD_FEATURE_WP_HUGETLBFS_SHMEM
 
@@ -124,7 +124,7 @@ static int handle_efault(struct vcpu *vcpu, int err)
 	probe = pending_probe(trial);
 	if (!probe)
 		return trial_fail(trial, "EFAULT with no access under way");
-	return region_protect(&trial->memory,
+	return memory_protect(&trial->memory,
 			      granule_start(trial, probe->offset),
 			      trial->memory.granule,
 			      probe->allowed | PROT_READ | trial->access) ?:
@@ -149,7 +149,7 @@ static int open_mprotect(struct trial *trial)
 int protect_range(struct trial *trial, int prot)
 {
 	trial_allow(trial, prot);
-	return region_protect(&trial->memory, trial->start, trial->size, prot);
+	return memory_protect(&trial->memory, trial->start, trial->size, prot);
 }
 
 static int arm_mprotect(struct trial *trial)
@@ -219,7 +219,8 @@ static const char *lacks_soft_dirty(const struct source *source)
 /* On powerpc this unmaps the guest's program too, leaving nothing to check. */
 static int arm_soft_dirty(struct trial *trial)
 {
-	for_each_probe(probe, trial) probe->allowed = PROT_READ;
+	for_each_probe(probe, trial)
+		probe->allowed = PROT_READ;
 	return soft_dirty_clear() ?: vm_warm_up(trial->bench->vm);
 }
 
@@ -244,8 +245,7 @@ static int arm_fork(struct trial *trial)
 	err = err ?: child_start(&trial->child);
 
 	/* A running vCPU makes the model useless; ask the child. */
-	for_each_probe(probe, trial)
-	{
+	for_each_probe(probe, trial) {
 		probe->inherited = probe->value;
 		if (!err && trial->holding)
 			err = child_read(trial, trial->child, probe,

@@ -52,8 +52,7 @@ void probe_set(struct probe *probe, uint64_t value)
 
 void trial_allow(struct trial *trial, int prot)
 {
-	for_each_probe(probe, trial)
-	{
+	for_each_probe(probe, trial) {
 		if (probe->in_range)
 			probe->allowed = prot;
 	}
@@ -69,8 +68,7 @@ int trial_take_report(struct trial *trial, struct probe *reported)
 				  "a permitted access was reported");
 
 	trial->tally->reports++;
-	for_each_probe(probe, trial)
-	{
+	for_each_probe(probe, trial) {
 		if (probe->offset / granule != reported->offset / granule)
 			continue;
 		if (*probe_word(trial, probe) != probe->value)
@@ -240,8 +238,7 @@ int trial_write(struct trial *trial)
 		return write_probes(trial, 1) ?: trial_inspect(trial);
 
 	err = fetch_log(trial) ?: write_probes(trial, 1) ?: fetch_log(trial);
-	for_each_probe(probe, trial)
-	{
+	for_each_probe(probe, trial) {
 		if (!err &&
 		    !bitmap_test(trial->bench->bitmap, probe_page(probe)))
 			err = probe_fail(
@@ -258,8 +255,7 @@ int trial_arm(struct trial *trial)
 						       collect(trial);
 
 	/* A page that counts as written already would prove nothing. */
-	for_each_probe(probe, trial)
-	{
+	for_each_probe(probe, trial) {
 		if (!err && !(probe->allowed & PROT_WRITE) &&
 		    bitmap_test(trial->bench->bitmap, probe_page(probe)))
 			err = probe_fail(trial, probe,
@@ -272,8 +268,7 @@ static void add_probe(struct trial *trial, uint64_t offset)
 {
 	if (offset >= trial->memory.size)
 		return;
-	for_each_probe(probe, trial)
-	{
+	for_each_probe(probe, trial) {
 		if (probe->offset == offset + PROBE_BYTE)
 			return;
 	}
@@ -344,15 +339,15 @@ static int prime(struct trial *trial)
 static int set_up(struct trial *trial, enum range_shape shape)
 {
 	const struct tracker *tracker = trial->action->tracker;
-	struct region_kind kind = trial->source->kind;
+	struct memory_kind kind = trial->source->kind;
 	struct bench *bench = trial->bench;
 	uint64_t size = bench->ram.size;
 	int err;
 
 	if (kind.pages == PAGES_SMALL || kind.pages == PAGES_MTHP)
-		size = NR_UNITS * REGION_MTHP_PAGES * host_page_size();
-	err = region_open(&trial->memory, kind, bench->dir, bench->ram.hva,
-			  size);
+		size = NR_UNITS * MEMORY_MTHP_PAGES * host_page_size();
+	err = memory_map_at(&trial->memory, kind, bench->dir, bench->ram.hva,
+			    size);
 	if (err)
 		return err;
 	lay_out(trial, shape);
@@ -379,12 +374,12 @@ int trial_run(struct trial *trial, enum range_shape shape)
 	tracker_close(trial);
 	child_stop(&trial->child);
 	child_stop(&trial->sharer);
-	region_close(&trial->twin);
-	region_close(&trial->memory);
+	memory_free(&trial->twin);
+	memory_free(&trial->memory);
 
 	/* riscv changes a slot's flags only while all its memory is writable. */
 	if (!err)
-		err = backing_reset(&bench->ram);
+		err = memory_reset(&bench->ram);
 	if (!err && trial->logging)
 		err = vm_set_dirty_logging(bench->vm, bench->slot, false);
 	return err;

@@ -64,8 +64,7 @@ int check_child(struct trial *trial)
 {
 	int err = 0;
 
-	for_each_probe(probe, trial)
-	{
+	for_each_probe(probe, trial) {
 		if (!err && trial->child)
 			err = expect_in_child(trial, trial->child, probe,
 					      probe->inherited);
@@ -87,7 +86,7 @@ static int check_probe(struct trial *trial, const struct probe *probe)
 	}
 	if (trial->memory.fd < 0)
 		return 0;
-	return region_read_file(&trial->memory, probe->offset, &value) ?:
+	return memory_read_file(&trial->memory, probe->offset, &value) ?:
 		       trial_expect(trial, probe, "the file", value,
 				    probe->original);
 }
@@ -96,6 +95,7 @@ int check_witnesses(struct trial *trial)
 {
 	int err = check_child(trial);
 
-	for_each_probe(probe, trial) err = err ?: check_probe(trial, probe);
+	for_each_probe(probe, trial)
+		err = err ?: check_probe(trial, probe);
 	return err;
 }

@@ -8,14 +8,14 @@
 #include <stdatomic.h>
 
 #include "runner/arch/ppc64le/guest/machine.h"
-#include "runner/measure/debugfs.h"
+#include "runner/arch/ppc64le/vmm/mmu.h"
 #include "runner/harness/record.h"
-#include "runner/measure/retries.h"
 #include "runner/harness/rig.h"
 #include "runner/harness/scenario.h"
+#include "runner/measure/debugfs.h"
+#include "runner/measure/retries.h"
 #include "runner/selftests/aging/used_pages.h"
 #include "runner/vmm/arch.h"
-#include "runner/arch/ppc64le/vmm/mmu.h"
 
 #define HOLD_FAULT "hold_fault"
 #define EVEN_PAGES 0x5555555555555555ULL
@@ -158,7 +158,7 @@ static int race_discard(struct rig *rig, const char *name, uint64_t victim)
 	struct vcpu *vcpu = &rig->vm->vcpus[NESTED_VCPU];
 	uint64_t size = host_page_size();
 	struct phase phase;
-	int err = backing_discard(&rig->ram, 0, size);
+	int err = memory_discard(&rig->ram, 0, size);
 
 	if (!err)
 		err = vcpu_store(&rig->vm->vcpus[PLAIN_VCPU], GUEST_RAM, MARK);
@@ -172,7 +172,7 @@ static int race_discard(struct rig *rig, const char *name, uint64_t victim)
 	vcpu_start(vcpu, &load);
 	err = hook_wait_until_held(rig->vm, HOLD_FAULT);
 	if (!err)
-		err = backing_discard(&rig->ram, victim * size, size);
+		err = memory_discard(&rig->ram, victim * size, size);
 	debugfs_write(rig->vm, HOLD_FAULT, "release");
 	err = vcpu_wait(vcpu) ?: err;
 	if (err)

@@ -40,8 +40,8 @@ static int discard_pages(struct rig *rig, struct phase *phase)
 
 	phase_begin(rig, phase, "");
 	for (uint64_t page = 0; !err && page < NR_DISCARDS; page++)
-		err = backing_discard(&rig->ram, page * host_page_size(),
-				      host_page_size());
+		err = memory_discard(&rig->ram, page * host_page_size(),
+				     host_page_size());
 	phase_end(phase);
 	return err;
 }

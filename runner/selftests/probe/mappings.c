@@ -51,7 +51,7 @@ static int run_trial(struct rig *rig, action_fn *action, struct trial *trial)
 
 	err = err ?: action(rig);
 	err = err ?: load(rig, GUEST_RAM, &trial->after);
-	err = err ?: backing_discard(&rig->ram, 0, rig->ram.size);
+	err = err ?: memory_discard(&rig->ram, 0, rig->ram.size);
 	return err ?: load(rig, GUEST_RAM, &trial->after_discard);
 }
 
@@ -62,7 +62,7 @@ static int run_trials(struct rig *rig, prepare_fn *prepare, action_fn *action,
 
 	for (int i = 0; i < NR_TRIALS; i++) {
 		struct trial trial = {};
-		int err = backing_reset(&rig->ram) ?: prepare(rig, outcome);
+		int err = memory_reset(&rig->ram) ?: prepare(rig, outcome);
 
 		if (err || outcome->obstacle)
 			return err;
@@ -85,12 +85,12 @@ static int run_trials(struct rig *rig, prepare_fn *prepare, action_fn *action,
 
 static int forbid_writes(struct rig *rig)
 {
-	return backing_protect(&rig->ram, PROT_READ);
+	return memory_protect_all(&rig->ram, PROT_READ);
 }
 
 static int allow_writes(struct rig *rig)
 {
-	return backing_protect(&rig->ram, PROT_READ | PROT_WRITE);
+	return memory_protect_all(&rig->ram, PROT_READ | PROT_WRITE);
 }
 
 /* Puts a VMA boundary in the middle of a huge page's span, and moves no page. */
@@ -122,7 +122,7 @@ static int map_huge(struct rig *rig, struct outcome *outcome)
 
 	madvise(rig->ram.hva, rig->ram.size, MADV_HUGEPAGE);
 	err = map_writable(rig, outcome) ?:
-		      memory_thp_bytes(rig->ram.hva, rig->ram.size, &bytes);
+		      thp_mapped_bytes(rig->ram.hva, rig->ram.size, &bytes);
 	if (!err && !bytes)
 		outcome->obstacle = "no huge pages were to be had";
 
@@ -199,7 +199,7 @@ static int watch_scan(struct rig *rig, struct rig *witness,
 }
 
 /* Lets the scanner at this RAM alone. */
-static int invite_scan(const struct backing *ram)
+static int invite_scan(const struct memory *ram)
 {
 	unsigned long nodes[16];
 	unsigned long max_node = 8 * sizeof(nodes);

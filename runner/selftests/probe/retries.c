@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "runner/harness/compat.h"
-#include "runner/selftests/probe/probe.h"
 #include "runner/host/uffd.h"
+#include "runner/selftests/probe/probe.h"
 
 #define NR_HELD_FAULTS 16
 #define FAULT_TIMEOUT_MS 60000
@@ -42,10 +42,10 @@ static int hold_fault(struct rig *rig, int uffd, uint64_t offset,
 
 	err = disturbance == DISCARD_NOTHING ?
 		      0 :
-		      backing_discard(&rig->ram,
-				      disturbance == DISCARD_FAR_PAGE ? far :
-									offset,
-				      host_page_size());
+		      memory_discard(&rig->ram,
+				     disturbance == DISCARD_FAR_PAGE ? far :
+								       offset,
+				     host_page_size());
 	if (!err && ioctl(uffd, UFFDIO_ZEROPAGE, &fill))
 		err = fail_errno(errno, "UFFDIO_ZEROPAGE failed");
 	return err ?: vcpu_wait(rig->vm->vcpus);

@@ -3,19 +3,17 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "runner/host/cgroup.h"
-#include "runner/host/knob.h"
-#include "runner/host/lru_gen.h"
-#include "runner/host/pagemap.h"
 #include "runner/harness/record.h"
-#include "runner/host/region.h"
+#include "runner/host/cgroup.h"
+#include "runner/host/lru_gen.h"
+#include "runner/host/memory.h"
+#include "runner/host/pagemap.h"
 #include "runner/selftests/regress/regress.h"
 
-#define FOLIO_PAGES ((uint64_t)REGION_MTHP_PAGES)
+#define FOLIO_PAGES ((uint64_t)MEMORY_MTHP_PAGES)
 #define IDLE_BITMAP "/sys/kernel/mm/page_idle/bitmap"
 
 static int read_entry(const struct rig *rig, uint64_t page, uint64_t *entry)
@@ -23,41 +21,43 @@ static int read_entry(const struct rig *rig, uint64_t page, uint64_t *entry)
 	return pagemap_read(rig->ram.hva + page * host_page_size(), 1, entry);
 }
 
-static uint64_t folios_allocated(void)
+static int count_allocated(uint64_t *nr_folios)
 {
-	uint64_t count = 0;
-	char path[128];
-
-	snprintf(
-		path, sizeof(path),
-		"/sys/kernel/mm/transparent_hugepage/hugepages-%llukB/stats/anon_fault_alloc",
-		FOLIO_PAGES * host_page_size() / KIB);
-	knob_read_u64(path, &count);
-	return count;
+	return thp_read_folio_stat(FOLIO_PAGES * host_page_size(),
+				   "anon_fault_alloc", nr_folios);
 }
 
 /* RAM is smaller than a PMD, so asking for huge pages gives it mTHP folios. */
 static int populate_with_folios(struct rig *rig)
 {
-	const char *lacking = region_enable(
-		(struct region_kind){ .pages = PAGES_MTHP }, NULL, 0);
-	uint64_t before = folios_allocated();
+	const struct memory_kind mthp = { .pages = PAGES_MTHP };
+	const char *lack = memory_enable(mthp, NULL, 0);
+	uint64_t before, after;
 	int err;
 
-	if (lacking)
-		return fail(ENOTSUP, "%s", lacking);
+	if (lack)
+		return fail(ENOTSUP, "%s", lack);
+	err = count_allocated(&before);
+	if (err)
+		return err;
 	if (madvise(rig->ram.hva, rig->ram.size, MADV_HUGEPAGE))
 		return fail_errno(errno, "cannot ask for large folios");
 
 	err = swap_check_available(rig->ram.size);
-	if (!err)
-		err = cgroup_create() ?: cgroup_enter();
-	if (!err)
-		err = rig_populate(rig);
-	if (!err &&
-	    (folios_allocated() - before) * FOLIO_PAGES < rig->ram.nr_pages)
+	if (err)
+		return err;
+	err = cgroup_create() ?: cgroup_enter();
+	if (err)
+		return err;
+	err = rig_populate(rig);
+	if (err)
+		return err;
+	err = count_allocated(&after);
+	if (err)
+		return err;
+	if ((after - before) * FOLIO_PAGES < rig->ram.nr_pages)
 		return fail(ENOMEM, "RAM did not get large folios");
-	return err;
+	return 0;
 }
 
 /* Count the folios first, first + step and so on that are in swap. */

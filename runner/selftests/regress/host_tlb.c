@@ -26,9 +26,11 @@ int regress_host_write(struct rig *rig, const char *name)
 		int err;
 
 		nr_wrong += !can_write(page);
-		err = memory_protect(page, size, PROT_READ);
+		err = memory_protect(&rig->ram, 0, size, PROT_READ);
 		nr_wrong += can_write(page);
-		err = err ?: memory_protect(page, size, PROT_READ | PROT_WRITE);
+		err = err   ?:
+			      memory_protect(&rig->ram, 0, size,
+					     PROT_READ | PROT_WRITE);
 		if (err)
 			return err;
 	}

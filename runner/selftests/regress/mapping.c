@@ -5,9 +5,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "runner/host/cgroup.h"
 #include "runner/harness/compat.h"
 #include "runner/harness/record.h"
+#include "runner/host/cgroup.h"
 #include "runner/selftests/regress/regress.h"
 
 /* Tables may be freed after a grace period, and there is no event for that. */
@@ -20,7 +20,7 @@ int regress_partial_unmap(struct rig *rig, const char *name)
 	int err = rig_populate(rig);
 
 	if (!err)
-		err = backing_discard(&rig->ram, offset, host_page_size());
+		err = memory_discard(&rig->ram, offset, host_page_size());
 	if (!err)
 		err = vcpu_load(&rig->vm->vcpus[0], GUEST_RAM + offset, &word);
 	if (!err)
@@ -47,7 +47,7 @@ int regress_logging_ended(struct rig *rig, const char *name)
 	return err;
 }
 
-static int count_changed_in_file(const struct backing *ram, uint32_t generation,
+static int count_changed_in_file(const struct memory *ram, uint32_t generation,
 				 uint64_t *nr_changed)
 {
 	*nr_changed = 0;
@@ -65,7 +65,7 @@ static int count_changed_in_file(const struct backing *ram, uint32_t generation,
 /* These leaves are read-only for two reasons, and logging is only one. */
 int regress_logged_cow(struct rig *rig, const char *name)
 {
-	const struct backing *ram = &rig->ram;
+	const struct memory *ram = &rig->ram;
 	int err = rig_populate(rig);
 	uint32_t generation = rig->generation;
 	uint64_t nr_changed;
@@ -121,7 +121,7 @@ int regress_table_leak(struct rig *rig, const char *name)
 	rig->counters = NULL;
 	vm_destroy(rig->vm);
 	rig->vm = NULL;
-	backing_free(&rig->ram);
+	memory_free(&rig->ram);
 
 	deadline = now_ns() + FREE_TIMEOUT_NS;
 	while (cgroup_stat("kernel") > limit && now_ns() < deadline)

@@ -9,10 +9,10 @@
 #include <unistd.h>
 
 #include "runner/harness/bitmap.h"
-#include "runner/host/pagemap.h"
 #include "runner/harness/record.h"
-#include "runner/selftests/regress/regress.h"
+#include "runner/host/pagemap.h"
 #include "runner/host/written.h"
+#include "runner/selftests/regress/regress.h"
 
 #define REWRITE_ROUNDS 1000
 #define RELEASES_PER_ROUND 16
@@ -25,7 +25,7 @@
 	(UFFD_FEATURE_SIGBUS | UFFD_FEATURE_MINOR_SHMEM | \
 	 UFFD_FEATURE_WP_ASYNC | UFFD_FEATURE_WP_HUGETLBFS_SHMEM)
 
-static int register_minor(int uffd, const struct backing *ram)
+static int register_minor(int uffd, const struct memory *ram)
 {
 	struct uffdio_register request = {
 		.range = { (uintptr_t)ram->hva, ram->size },
@@ -59,7 +59,7 @@ static int rewrite_under_guest(struct rig *rig, int uffd)
 }
 
 struct reader {
-	const struct backing *ram;
+	const struct memory *ram;
 	bool stop;
 	bool failed;
 };
@@ -68,7 +68,7 @@ struct reader {
 static void *read_pages(void *arg)
 {
 	struct reader *reader = arg;
-	const struct backing *ram = reader->ram;
+	const struct memory *ram = reader->ram;
 
 	for (uint64_t i = 0; !__atomic_load_n(&reader->stop, __ATOMIC_RELAXED);
 	     i++) {
@@ -85,7 +85,7 @@ static void *read_pages(void *arg)
 /* KVM also reads guest memory as any thread does, which is the easier race. */
 static int rewrite_under_thread(struct reader *reader, int uffd)
 {
-	const struct backing *ram = reader->ram;
+	const struct memory *ram = reader->ram;
 	pthread_t thread;
 	int err = pthread_create(&thread, NULL, read_pages, reader);
 

@@ -6,17 +6,17 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "runner/measure/debugfs.h"
+#include "runner/harness/record.h"
 #include "runner/harness/vm_features.h"
 #include "runner/host/ksm.h"
-#include "runner/harness/record.h"
+#include "runner/measure/debugfs.h"
 #include "runner/selftests/torture/torture.h"
 
 #define DENIED_NAP_US 200
 
 static const struct zone_type {
 	const char *name;
-	struct region_kind kind;
+	struct memory_kind kind;
 	bool mergeable;
 } zone_types[] = {
 	{ "anon", { STORE_ANON, PAGES_SMALL, false }, false },
@@ -68,7 +68,7 @@ static int add_zone(struct arena *arena, const struct zone_type *type,
 	int err;
 
 	if (!lack)
-		lack = region_enable(type->kind, dir, nr_hugetlb);
+		lack = memory_enable(type->kind, dir, nr_hugetlb);
 	if (lack) {
 		record_skip(type->name, "%s", lack);
 		return 0;
@@ -77,7 +77,7 @@ static int add_zone(struct arena *arena, const struct zone_type *type,
 			       .index = index,
 			       .mergeable = type->mergeable && ksm_usable(),
 			       .lock = PTHREAD_MUTEX_INITIALIZER };
-	err = region_open(&zone->memory, type->kind, dir, hva, size);
+	err = memory_map_at(&zone->memory, type->kind, dir, hva, size);
 	if (err)
 		return err;
 	arena->ledger->zones[index].gpa = gpa;
@@ -98,16 +98,16 @@ int arena_add_ledger(struct arena *arena, struct vm *vm)
 int arena_open(struct arena *arena, const char *dir, unsigned int nr_vcpus,
 	       unsigned int nr_workers)
 {
-	static const struct region_kind mthp = { STORE_ANON, PAGES_MTHP,
+	static const struct memory_kind mthp = { STORE_ANON, PAGES_MTHP,
 						 false };
-	uint64_t size = ZONE_HUGE_PAGES * REGION_HUGE_SIZE;
+	uint64_t size = ZONE_HUGE_PAGES * MEMORY_HUGE_SIZE;
 	uint64_t nr_pages = size / host_page_size();
 	int err;
 
 	arena->zone_size = size;
 	arena->dir = dir;
-	err = backing_alloc(&arena->ram, BACKING_ANON, ARRAY_SIZE(zone_types) * size) ?:
-		      backing_alloc(&arena->ledger_memory, BACKING_MEMFD, sizeof(struct ledger)) ?:
+	err = memory_alloc(&arena->ram, BACKING_ANON, ARRAY_SIZE(zone_types) * size) ?:
+		      memory_alloc(&arena->ledger_memory, BACKING_MEMFD, sizeof(struct ledger)) ?:
 		      vm_create_with(&arena->vm, nr_vcpus, arena->features);
 	if (err)
 		return err;
@@ -120,7 +120,7 @@ int arena_open(struct arena *arena, const char *dir, unsigned int nr_vcpus,
 	arena->ledger->stride = size / arena->ledger->nr_pages;
 
 	/* What is left of a broken huge page then refills with large folios. */
-	if (region_enable(mthp, NULL, 0))
+	if (memory_enable(mthp, NULL, 0))
 		record_skip("mthp", "cannot turn mTHP on");
 
 	err = arena_add_ledger(arena, arena->vm);
@@ -138,9 +138,9 @@ void arena_close(struct arena *arena)
 	vm_destroy(arena->vm);
 	lru_gen_close(&arena->lru);
 	for (unsigned int i = 0; i < LEDGER_ZONES; i++)
-		region_close(&arena->zones[i].memory);
-	backing_free(&arena->ram);
-	backing_free(&arena->ledger_memory);
+		memory_free(&arena->zones[i].memory);
+	memory_free(&arena->ram);
+	memory_free(&arena->ledger_memory);
 }
 
 /* EFAULT needs a window that was open at some time since the last entry. */
@@ -217,7 +217,7 @@ int arena_check_files(struct arena *arena)
 
 		if (zone->memory.fd < 0)
 			continue;
-		err = region_read_file(&zone->memory,
+		err = memory_read_file(&zone->memory,
 				       visit.page * ledger->stride, &word);
 		if (err)
 			return err;

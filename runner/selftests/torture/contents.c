@@ -13,8 +13,7 @@ int act_touch(struct worker *worker)
 				      .zone = worker->zone->index,
 				      .player = worker->player };
 
-	for_each_live_page(page, worker)
-	{
+	for_each_live_page(page, worker) {
 		visit.page = page;
 		visit.words = (void *)(worker->zone->memory.hva +
 				       page * arena->ledger->stride);
@@ -55,7 +54,7 @@ static int drop_pages(struct worker *worker, int advice)
 
 int act_discard(struct worker *worker)
 {
-	struct region_kind kind = worker->zone->memory.kind;
+	struct memory_kind kind = worker->zone->memory.kind;
 	int err;
 
 	/* Unmapping shared memory loses nothing. Not every disk has holes. */
@@ -75,7 +74,7 @@ int act_replace(struct worker *worker)
 
 	if (!zone->memory.kind.shared)
 		next_epoch(worker);
-	err = region_remap(&zone->memory, worker->start, worker->size);
+	err = memory_remap(&zone->memory, worker->start, worker->size);
 	if (!zone->memory.kind.shared)
 		next_epoch(worker);
 	return err ?: zone_advise(zone, worker->start, worker->size);
@@ -99,8 +98,9 @@ int act_merge(struct worker *worker)
 		return DECLINED;
 	ledger_put(*odds, pick(worker, 2));
 	err = act_discard(worker);
-	for_each_live_page(page, worker)(
-		(volatile uint64_t *)(hva + page * stride))[LEDGER_PLAYERS] = 0;
+	for_each_live_page(page, worker)
+		((volatile uint64_t *)(hva + page * stride))[LEDGER_PLAYERS] =
+			0;
 	err = err ?: ksm_merge();
 	ledger_put(*odds, 16);
 	return err;

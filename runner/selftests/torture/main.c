@@ -9,14 +9,14 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "runner/host/cgroup.h"
-#include "runner/measure/debugfs.h"
-#include "runner/harness/vm_features.h"
-#include "runner/host/knob.h"
 #include "runner/harness/record.h"
 #include "runner/harness/scenario.h"
-#include "runner/selftests/torture/torture.h"
+#include "runner/harness/vm_features.h"
 #include "runner/harness/watchdog.h"
+#include "runner/host/cgroup.h"
+#include "runner/host/knob.h"
+#include "runner/measure/debugfs.h"
+#include "runner/selftests/torture/torture.h"
 
 #define PROGRESS_STEPS 20
 #define POLL_US 50000
@@ -115,7 +115,7 @@ static void aim(struct worker *worker)
 	if (shape == 0)
 		unit = size;
 	else if (shape == 1)
-		unit = REGION_HUGE_SIZE;
+		unit = MEMORY_HUGE_SIZE;
 
 	worker->start = unit * pick(worker, size / unit);
 	worker->size = unit;

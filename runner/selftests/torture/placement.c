@@ -47,7 +47,7 @@ int act_cold(struct worker *worker)
 const char *enable_collapse(struct arena *arena)
 {
 	(void)arena;
-	return region_enable((struct region_kind){ .pages = PAGES_THP }, NULL,
+	return memory_enable((struct memory_kind){ .pages = PAGES_THP }, NULL,
 			     0);
 }
 
@@ -55,8 +55,8 @@ int act_collapse(struct worker *worker)
 {
 	if (worker->zone->memory.kind.pages != PAGES_THP)
 		return DECLINED;
-	worker->start -= worker->start % REGION_HUGE_SIZE;
-	worker->size = REGION_HUGE_SIZE;
+	worker->start -= worker->start % MEMORY_HUGE_SIZE;
+	worker->size = MEMORY_HUGE_SIZE;
 	return advise(worker, MADV_COLLAPSE);
 }
 
@@ -71,13 +71,13 @@ int act_split(struct worker *worker)
 
 const char *enable_writeback(struct arena *arena)
 {
-	return region_enable((struct region_kind){ .store = STORE_FILE },
+	return memory_enable((struct memory_kind){ .store = STORE_FILE },
 			     arena->dir, 0);
 }
 
 int act_writeback(struct worker *worker)
 {
-	const struct region *memory = &worker->zone->memory;
+	const struct memory *memory = &worker->zone->memory;
 
 	if (memory->kind.store != STORE_FILE || !memory->kind.shared)
 		return DECLINED;
@@ -100,8 +100,7 @@ int act_migrate(struct worker *worker)
 	int node = (int)pick(worker, 2);
 	void *pages[LEDGER_PAGES];
 
-	for_each_live_page(page, worker)
-	{
+	for_each_live_page(page, worker) {
 		pages[nr] = worker->zone->memory.hva + page * stride;
 		nodes[nr++] = node;
 	}
@@ -188,8 +187,7 @@ int act_idle(struct worker *worker)
 
 	if (fd < 0)
 		return fail_errno(errno, "cannot open " IDLE_BITMAP);
-	for_each_live_page(page, worker)
-	{
+	for_each_live_page(page, worker) {
 		uint64_t entry, pfn, bits;
 		off_t offset;
 

@@ -5,8 +5,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "runner/selftests/torture/torture.h"
 #include "runner/host/written.h"
+#include "runner/selftests/torture/torture.h"
 
 #define SYNC_UFFD_FEATURES \
 	(UFFD_FEATURE_WP_HUGETLBFS_SHMEM | UFFD_FEATURE_WP_UNPOPULATED)
@@ -129,7 +129,7 @@ int act_mprotect(struct worker *worker)
 	static const int rights[] = { PROT_NONE, PROT_READ,
 				      PROT_READ, PROT_READ | PROT_EXEC,
 				      PROT_RW,	 PROT_RW | PROT_EXEC };
-	const struct region *memory = &worker->zone->memory;
+	const struct memory *memory = &worker->zone->memory;
 	uint64_t start = worker->start, size = worker->size;
 	uint64_t nr_steps = 1 + pick(worker, MAX_PIECES);
 	int err = 0;
@@ -140,13 +140,13 @@ int act_mprotect(struct worker *worker)
 		int prot = rights[pick(worker, ARRAY_SIZE(rights))];
 		uint64_t cut;
 
-		err = region_protect(memory, worker->start, worker->size, prot);
+		err = memory_protect(memory, worker->start, worker->size, prot);
 		if (!err && !(prot & PROT_WRITE))
 			err = expect_frozen(worker, "mprotect()");
 		if (!pick(worker, 3))
 			cut_piece(worker, &cut);
 	}
-	err = region_protect(memory, start, size, PROT_RW) ?: err;
+	err = memory_protect(memory, start, size, PROT_RW) ?: err;
 	worker->arena->denials_ended++;
 	pthread_rwlock_unlock(&worker->arena->rights_lock);
 	return err;
@@ -154,7 +154,7 @@ int act_mprotect(struct worker *worker)
 
 static int scan_round(struct worker *worker)
 {
-	const struct region *memory = &worker->zone->memory;
+	const struct memory *memory = &worker->zone->memory;
 	uint64_t written[ZONE_BITMAP_WORDS] = {};
 	uint64_t stale[ZONE_BITMAP_WORDS] = {};
 	uint64_t reported[ZONE_BITMAP_WORDS] = {};
@@ -191,8 +191,7 @@ static uint64_t digest_range(const struct worker *worker)
 	const struct ledger *ledger = worker->arena->ledger;
 	uint64_t digest = 0;
 
-	for_each_live_page(page, worker)
-	{
+	for_each_live_page(page, worker) {
 		const volatile uint64_t *words =
 			(void *)(worker->zone->memory.hva +
 				 page * ledger->stride);

@@ -10,19 +10,17 @@
 #include <stdatomic.h>
 
 #include "runner/guest/ledger.h"
-#include "runner/host/backing.h"
 #include "runner/harness/compat.h"
 #include "runner/host/lru_gen.h"
-#include "runner/host/region.h"
+#include "runner/host/memory.h"
 #include "runner/vmm/vm.h"
 
-#define PROT_RW (PROT_READ | PROT_WRITE)
 #define MAX_VCPUS (LEDGER_PLAYERS / 2)
 #define MAX_WORKERS (LEDGER_PLAYERS / 2)
 #define MAX_ACTIONS 32
 #define ZONE_HUGE_PAGES 2
 /* A bitmap with a bit for each host page of a zone, at any page size. */
-#define ZONE_BITMAP_WORDS (ZONE_HUGE_PAGES * REGION_HUGE_SIZE / (4 * KIB) / 64)
+#define ZONE_BITMAP_WORDS (ZONE_HUGE_PAGES * MEMORY_HUGE_SIZE / (4 * KIB) / 64)
 
 /* The ledger's slot is first. Each zone then has room to move about in. */
 #define LEDGER_GPA GUEST_RAM
@@ -31,7 +29,7 @@
 struct zone {
 	const char *name;
 	unsigned int index;
-	struct region memory;
+	struct memory memory;
 	bool mergeable;
 	/*
 	 * Held to change the zone's rights or contents, or to touch it. Actions
@@ -45,8 +43,8 @@ struct zone {
 };
 
 struct arena {
-	struct backing ram; /* the addresses of all zones */
-	struct backing ledger_memory;
+	struct memory ram; /* the addresses of all zones */
+	struct memory ledger_memory;
 	struct ledger *ledger;
 	struct zone zones[LEDGER_ZONES];
 	uint64_t zone_size;

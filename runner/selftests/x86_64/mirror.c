@@ -7,11 +7,11 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "runner/host/knob.h"
-#include "runner/measure/perf.h"
 #include "runner/harness/record.h"
-#include "runner/selftests/regress/regress.h"
+#include "runner/host/knob.h"
 #include "runner/host/uffd.h"
+#include "runner/measure/perf.h"
+#include "runner/selftests/regress/regress.h"
 
 #define MIRROR "/dev/hmm_dmirror0"
 #define BALANCING "/proc/sys/kernel/numa_balancing"
@@ -58,7 +58,7 @@ static int run_both_ways(struct rig *rig, const char *name,
 }
 
 /* A scan passes over the zero page, so every page table holds both kinds. */
-static void touch_ram(const struct backing *ram)
+static void touch_ram(const struct memory *ram)
 {
 	for (uint64_t page = 0; page < ram->nr_pages; page++) {
 		volatile char *byte = ram->hva + page * host_page_size();

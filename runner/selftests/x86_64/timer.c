@@ -4,8 +4,8 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "runner/measure/debugfs.h"
 #include "runner/harness/record.h"
+#include "runner/measure/debugfs.h"
 #include "runner/measure/retries.h"
 #include "runner/selftests/regress/regress.h"
 
@@ -14,7 +14,7 @@
 
 static void *discard_first_page(void *ram)
 {
-	backing_discard(ram, 0, host_page_size());
+	memory_discard(ram, 0, host_page_size());
 	return NULL;
 }
 

@@ -6,8 +6,8 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "runner/measure/debugfs.h"
 #include "runner/harness/record.h"
+#include "runner/measure/debugfs.h"
 #include "runner/selftests/regress/regress.h"
 
 #define YIELDS_TO_SEE 16
@@ -68,7 +68,7 @@ static int discard_until_yielded(struct rig *rig)
 	for (int round = 0; round < MAX_ROUNDS; round++) {
 		int err = regress_write_pages(rig, 1, 1);
 
-		err = err ?: backing_discard(&rig->ram, 0, rig->ram.size);
+		err = err ?: memory_discard(&rig->ram, 0, rig->ram.size);
 		if (err)
 			return err;
 		counts = start;
@@ -91,7 +91,7 @@ int regress_yield_flush(struct rig *rig, const char *name)
 		return 0;
 	}
 	err = split_slot(rig) ?: map_tail(rig);
-	err = err ?: backing_discard(&rig->ram, 0, rig->ram.size);
+	err = err ?: memory_discard(&rig->ram, 0, rig->ram.size);
 	if (err)
 		return err;
 
@@ -124,7 +124,7 @@ static int discard_beside_guest(struct rig *rig)
 		usleep(NAP_US);
 
 	phase_begin(rig, &phase, "discard");
-	err = backing_discard(&rig->ram, page, rig->ram.size - page);
+	err = memory_discard(&rig->ram, page, rig->ram.size - page);
 	phase_end(&phase);
 	vm_stop(rig->vm);
 	err = vm_wait(rig->vm, NULL) ?: err;
@@ -146,11 +146,11 @@ int regress_discard_beside(struct rig *rig, const char *name)
 
 	(void)name;
 	for (; !err && rig->repeat < BESIDE_ROUNDS; rig->repeat++) {
-		err = backing_reset(&rig->ram);
+		err = memory_reset(&rig->ram);
 		if (err)
 			break;
 		rig_host_write(rig);
-		err = backing_verify(&rig->ram) ?: map_tail(rig);
+		err = memory_verify(&rig->ram) ?: map_tail(rig);
 		err = err ?: discard_beside_guest(rig);
 	}
 	return err;

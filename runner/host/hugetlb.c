@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "runner/host/hugetlb.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "runner/host/knob.h"
+
+#define POOL_SIZE "/proc/sys/vm/nr_hugepages"
+
+static uint64_t meminfo_or_zero(const char *key)
+{
+	uint64_t value = 0;
+
+	knob_read_field(MEMINFO, key, &value);
+	return value;
+}
+
+uint64_t hugetlb_page_size(void)
+{
+	return meminfo_or_zero("Hugepagesize");
+}
+
+uint64_t hugetlb_nr_free(void)
+{
+	return meminfo_or_zero("HugePages_Free");
+}
+
+int hugetlb_check_available(uint64_t size)
+{
+	uint64_t page_size = hugetlb_page_size(), nr_needed, nr_available;
+
+	if (!page_size)
+		return fail(
+			ENOTSUP,
+			"backing hugetlb is not available: this kernel has no hugetlb pages");
+
+	nr_needed = size / page_size;
+	if (size % page_size)
+		nr_needed++;
+	nr_available = hugetlb_nr_free() - meminfo_or_zero("HugePages_Rsvd");
+	if (nr_needed <= nr_available)
+		return 0;
+	fail(ENOMEM,
+	     "backing hugetlb is not available: it needs %" PRIu64
+	     " huge pages, and %" PRIu64 " are free",
+	     nr_needed, nr_available);
+	hint("raise " POOL_SIZE);
+	return -ENOMEM;
+}
+
+bool hugetlb_provide(uint64_t nr_pages)
+{
+	uint64_t total;
+
+	if (hugetlb_nr_free() >= nr_pages)
+		return true;
+	if (access(POOL_SIZE, W_OK) || knob_read_u64(POOL_SIZE, &total) ||
+	    knob_set(POOL_SIZE, "%" PRIu64, total + nr_pages))
+		return false;
+	return hugetlb_nr_free() >= nr_pages;
+}
