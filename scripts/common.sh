@@ -110,6 +110,11 @@ list_patches() {
 	done
 }
 
+# Print the name of the group whose folder is $1.
+group_name() {
+	echo "${1##*/[0-9][0-9]-}"
+}
+
 # Set the variables that describe architecture $1.
 load_arch() {
 	local known=("$top"/lab/arch/*.sh)

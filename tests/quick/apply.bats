@@ -14,20 +14,17 @@ group() {
 
 # Three groups: "new" adds a file in a new folder, and "huge" needs "a".
 mock_series() {
-	export GROUPS_DIR=$PWD/groups RESULTS=$PWD/results.md
-	mock_patch series/1.patch mm/a.c 'int a = 1;' 'int a = 2;'
-	mock_patch series/2.patch virt/b.c '' 'int b;'
+	mkdir series/{01-a,02-new,03-huge}
+	mock_patch series/01-a/1.patch mm/a.c 'int a = 1;' 'int a = 2;'
+	mock_patch series/02-new/2.patch virt/b.c '' 'int b;'
 	sed -i 's|^--- a/.*|--- /dev/null|; s|^@@ -1|@@ -0,0|; /^-$/d
 		s|^Subject: .*|Subject: [PATCH] Add a file, with a subject\n that is folded\n\nWhy.|' \
-		series/2.patch
-	mock_patch series/3.patch mm/huge.c 'int huge = 1;' 'int huge = 2;'
-	mkdir groups
-	printf '%s\n' 'Subject: A' 'Patch: Change mm/a.c' >groups/a
-	printf '%s\n' 'Subject: New' 'Patch: Add a file, with a subject that is folded' >groups/new
-	printf '%s\n' 'Subject: Huge' 'Needs: a' 'Context[6.12]: new' 'Patch: Change mm/huge.c' \
-		'Figure: Faults' '' 'Fewer faults.' >groups/huge
-	printf '%s\n' '# Results' '' 'On a [mock](lab.md).' '' '| | x86_64 | arm64 |' '|---|---|---|' \
-		'| Faults per page | 7 → 3 | |' '| Locks | 9 | 9 |' >results.md
+		series/02-new/2.patch
+	mock_patch series/03-huge/3.patch mm/huge.c 'int huge = 1;' 'int huge = 2;'
+	echo 'Subject: A' >series/01-a/letter
+	echo 'Subject: New' >series/02-new/letter
+	printf '%s\n' 'Subject: Huge' 'Needs: a' '' 'Fewer faults.' 'Needs: nothing else' \
+		>series/03-huge/letter
 	cp -a linux before
 }
 
@@ -155,9 +152,9 @@ unchanged() {
 	mkdir "$ODD_NAME"
 	cp -a linux "$ODD_NAME/plain"
 	make_git
-	mv linux series groups "$ODD_NAME"
+	mv linux series "$ODD_NAME"
 	export TMPDIR=$PWD/$ODD_NAME
-	export SERIES=$TMPDIR/series GROUPS_DIR=$TMPDIR/groups
+	export SERIES=$TMPDIR/series
 	for tree in "$ODD_NAME"/{plain,linux}; do
 		run -0 apply --groups huge,new "$tree"
 		[[ $(cat "$tree"/mm/{a,huge}.c "$tree/virt/b.c" | xargs) == 'int a = 2; int huge = 2; int b;' ]]
@@ -177,12 +174,12 @@ unchanged() {
 	[[ $(git -C linux rev-list --count HEAD) == 1 && $(<linux/mm/a.c) == 'int a = 2;' ]]
 }
 
-@test "a group brings its prerequisites for the tree's version, and no more" {
+@test "a group brings its prerequisites, and no more" {
 	mock_series
 	run -0 apply --groups huge linux
 	[[ $(<linux/mm/a.c) == 'int a = 2;' && ! -e linux/virt ]]
 	mock_linux lts 6 12 1
-	run -0 apply --groups=huge lts
+	run -0 apply --groups=new lts
 	[[ -e lts/virt/b.c ]]
 }
 
@@ -210,36 +207,25 @@ unchanged() {
 	diff -r before linux
 }
 
-@test "a patch in no group or in two is an error" {
+@test "a group with no letter, or one that needs what is not there, is an error" {
 	mock_series
-	echo 'Patch: Change mm/a.c' >>groups/new
+	sed -i 's/^Needs: a$/Needs: odd/' series/03-huge/letter
+	run -1 group patches huge
+	has "huge needs 'odd', which is not a group"
+	rm series/02-new/letter
 	run -1 group list
-	has 'is in both a and new'
-	rm groups/new
-	run -1 group list
-	has '2.patch is in no group'
+	has '02-new has no file named letter'
 }
 
-@test "a letter takes its figures from the results, or fails" {
+@test "a letter has its text, prerequisites, figures and subjects" {
 	mock_series
+	echo 'Faults: 7 → 3' >series/03-huge/figures
 	run -0 group letter huge
 	row 'Subject: \[PATCH 7.3 0/1\] Huge'
 	row 'Fewer faults.'
-	row 'x86_64: 7 → 3'
 	has 'on top of the groups a.'
-	has 'On a mock.'
-	lacks arm64
-	lacks Locks
-	sed -i /Faults/d results.md
-	run -1 group letter huge
-	has "no row that begins 'Faults'"
-	lacks Subject
-}
-
-@test "a letter does not pass another base's figures off as its own" {
-	mock_series
-	sed -i 's/^Figure:/Figure[7.3]:/' groups/huge
-	BASE=6.12 run -0 group letter huge
-	has 'has not been measured on Linux 6.12'
-	lacks '7 → 3'
+	row 'Faults: 7 → 3'
+	run -0 group letter new
+	has 'There are no figures'
+	row 'Add a file, with a subject that is folded'
 }

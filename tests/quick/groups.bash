@@ -12,13 +12,16 @@ for_each_base() {
 	done
 }
 
+group_names() {
+	"$TOP/kernel/group" list | grep -o '^[a-z][^ ]*'
+}
+
 # for_each_group COMMAND...: run it with each group of $BASE as its last argument.
 for_each_group() {
-	local list name
+	local names name
 
-	list=$("$TOP/kernel/group" list)
-	list=$(grep -o '^[a-z][^ ]*' <<<"$list")
-	for name in $list; do
+	names=$(group_names)
+	for name in $names; do
 		echo "$BASE $name"
 		"$@" "$name"
 	done

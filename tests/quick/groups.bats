@@ -1,29 +1,67 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-only
-# The feature groups in kernel/groups. tests/lab/groups.bats applies them.
+# The order of the real series. tests/lab/groups.bats applies its groups.
 
 load cli
 load groups
 
-subjects() {
-	local file
+FIXES='*-fixes|dirty-ring|eager-split|unmap-flush'
+DEBUG_AIDS='checker|race-tests|flush-checker'
 
-	for file in "$TOP/kernel/$BASE"/*.patch; do
-		git mailinfo /dev/null /dev/null <"$file" | sed -n 's/^Subject: //p'
-	done
+kind_of() {
+	if [[ $1 == @($FIXES) ]]; then
+		echo 1-fix
+	elif [[ $1 == @($DEBUG_AIDS) ]]; then
+		echo 3-debug-aid
+	else
+		echo 2-feature
+	fi
 }
 
-@test "every patch is in exactly one group" {
-	all=$(for_each_base subjects | sort -u)
-	diff - <(sed -n 's/^Patch: //p' "$TOP"/kernel/groups/* | grep -Fx "$all" | sort) <<<"$all"
+in_order() {
+	local name
+
+	for name in $(group_names); do
+		kind_of "$name"
+	done | sort -c
 }
 
-@test "every group has a letter, whose figures are on its base's results page" {
+@test "fixes of Linux come first, then features, then debug aids" {
+	for_each_base in_order
+}
+
+needs_only_what_it_may() {
+	local files
+
+	mapfile -t files < <("$TOP/kernel/group" patches "$1")
+	# It comes after all that it needs.
+	[[ ${files[-1]} == */[0-9][0-9]-$1/* ]]
+	case $(kind_of "$1") in
+	1-fix) [[ ${files[0]%/*} == "${files[-1]%/*}" ]] ;;
+	2-feature) run -1 grep -lE '^\+.*(PROVE_STAGE2|check_stage2|stage2_hold)' "${files[@]}" ;;
+	esac
+}
+
+@test "a fix needs nothing, and no feature needs the checker or its hooks" {
+	for_each_base for_each_group needs_only_what_it_may
+}
+
+all_in_groups() {
+	# shellcheck disable=SC2046 # a list
+	cmp <("$TOP/kernel/group" patches) <("$TOP/kernel/group" patches $(group_names))
+}
+
+@test "every patch is in a group, and every group has a letter" {
+	for_each_base all_in_groups
 	for_each_base for_each_group "$TOP/kernel/group" letter
 }
 
-# Were it only context, a change to the patches could drop it unnoticed.
+# This is for safety. Both would apply and build without it.
+splits_check_extents() {
+	"$TOP/kernel/group" letter retry | grep -q "Check a huge mapping's whole extent"
+	grep -qE '^Needs:.* retry( |$)' "$TOP/kernel/$BASE"/[0-9][0-9]-split/letter
+}
+
 @test "splits cannot be had without the check of a huge mapping's whole extent" {
-	grep -qE '^Needs:.* retry( |$)' "$TOP/kernel/groups/split"
-	grep -q "^Patch: .*Check a huge mapping's whole extent" "$TOP/kernel/groups/retry"
+	for_each_base splits_check_extents
 }

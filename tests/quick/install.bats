@@ -32,12 +32,12 @@ complete_line() {
 @test "both series are installed whole, with their letters" {
 	for folder in "$TOP"/kernel/[0-9]*/; do
 		base=$(basename "$folder")
-		cmp <(cat "$folder"/*.patch) <(BASE=$base unstall lab group patches | xargs cat)
+		cmp <(cat "$folder"/*/*.patch) <(BASE=$base unstall lab group patches | xargs cat)
 		cmp <(BASE=$base "$TOP/kernel/group" letter counters) \
 			<(BASE=$base unstall lab group letter counters)
 	done
 	run -0 unstall lab group patches counters
-	[[ ${lines[0]} == "$PWD"/share/unstall/kernel/7.3/0*.patch ]]
+	[[ ${lines[0]} == "$PWD"/share/unstall/kernel/7.3/*/0*.patch ]]
 }
 
 @test "installing again drops an older installation's patches" {

@@ -46,6 +46,52 @@ commit_new_file() {
 	diff -r first series
 }
 
+grouped() {
+	mkdir series/{01-first,02-last}
+	mock_patch series/01-first/0001-a.patch mm/a.c 'int a = 1;' 'int a = 2;'
+	mock_patch series/02-last/0002-b.patch mm/huge.c 'int huge = 1;' 'int huge = 2;'
+	echo 'Subject: Last' >series/02-last/letter
+	series apply
+}
+
+open_group() {
+	git -C tree commit -q --allow-empty -m "group: $1"
+}
+
+@test "groups survive apply and export, and their letters follow them" {
+	grouped
+	[[ $(git -C tree log --reverse --format=%s base.. | paste -sd,) == \
+		'group: first,Change mm/a.c,group: last,Change mm/huge.c' ]]
+	last=$(git -C tree rev-parse HEAD)
+	git -C tree reset -q --hard HEAD~2
+	open_group middle
+	commit_new_file
+	open_group last
+	git -C tree cherry-pick "$last"
+	series export
+	[[ $(cd series && echo */*) == "$(echo 01-first/0001-Change-mm-a.c.patch \
+		02-middle/0002-Add-b.patch 03-last/{0003-Change-mm-huge.c.patch,letter})" ]]
+}
+
+@test "export refuses a group that is lost, doubled, badly named or not empty" {
+	grouped
+	cp -r series before
+	open_group first
+	run -1 series export
+	has 'the group first is opened twice'
+	git -C tree commit -q --amend --allow-empty -m 'group: ../up'
+	run -1 series export
+	has "'../up' cannot name a group"
+	echo 'int a = 3;' >tree/mm/a.c
+	git -C tree commit -qa --amend -m 'group: full'
+	run -1 series export
+	has "'group: full' is not empty"
+	git -C tree reset -q --hard HEAD~3
+	run -1 series export
+	has "no commit 'group: last'"
+	diff -r before series
+}
+
 @test "apply refuses to lose edits or commits that were never exported" {
 	applied
 	touch tree/mm/b.c
