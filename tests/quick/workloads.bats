@@ -99,10 +99,15 @@ result() {
 	[[ $(tail -n 1 boots) == '--arch arm64 '*'-- /kit/driver memcached --size=256M --vcpus=1' ]]
 }
 
+@test "the snapshot's cases can be chosen" {
+	run -3 workloads/run --runs=1 --backing=anon --method=read64,write64 snapshot memcached
+	[[ $(tail -n 1 boots) == *' --backing=anon --method=read64,write64 /kit/driver memcached --size=256M --vcpus=1' ]]
+}
+
 @test "bad options are refused before anything boots" {
 	for args in --runs=0 --runs=x --size=100M --size=lots --vcpus=3 --arch=riscv64 \
 		--bogus spark '--arch=arm64 snapshot' --here= '--here=a.json --arch=arm64' \
-		--stock=nowhere --force; do
+		--stock=nowhere --force --backing=hugetlb --method=; do
 		# shellcheck disable=SC2086 # some are two words
 		run -2 workloads/run $args
 		has 'workloads/run: '
