@@ -48,19 +48,21 @@ handle_report() {
 handle_line() {
 	local line=${1//$'\r'/}
 
-	[[ $line != \[* ]] || line=${line#*] }
+	if [[ $line == \[* ]]; then
+		line=${line#*] }
+	fi
 	if [[ $line == '@lab '* ]]; then
 		handle_report "${line#@lab }"
 		return
 	fi
 	printf '%s\n' "$line" >&"$console"
-	((!current)) || printf '%s\n' "$line" >>"$out/$current.log"
-	if [[ $line == 'Kernel panic'* ]]; then
-		conclude panic "$line"
+	if ((current)); then
+		printf '%s\n' "$line" >>"$out/$current.log"
+	fi
+	judge_kernel_line "$line"
+	if is_panic "$line"; then
 		# Long enough for the backtrace, should the machine not reset.
 		deadline=$((SECONDS + 2)) stopping=1
-	elif [[ $line =~ $REPORT ]]; then
-		conclude warning "kernel warning: $line"
 	fi
 }
 
@@ -71,7 +73,9 @@ follow_console() {
 
 	while [[ -z $finished ]]; do
 		if ((SECONDS > deadline)); then
-			[[ -z $stopping ]] || break
+			if [[ -n $stopping ]]; then
+				break
+			fi
 			conclude timeout "timeout after $timeout s, at command $current of ${#commands[@]}"
 			tell_init s
 			deadline=$((SECONDS + GRACE_SECONDS)) stopping=1
@@ -79,10 +83,15 @@ follow_console() {
 		status=0
 		IFS='' read -r -t 1 -u "$from_host" line || status=$?
 		part+=$line
-		((status <= 128)) || continue
+		# A status above 128 is read's timeout; any other is the end of the output.
+		if ((status > 128)); then
+			continue
+		fi
 		handle_line "$part"
 		part=''
-		((status == 0)) || break
+		if ((status)); then
+			break
+		fi
 	done
 	conclude missing "the emulator ended without a verdict"
 }

@@ -8,7 +8,9 @@ SCRATCH_MIB=128 # one ext2 block group, so all metadata is at the start
 
 add_programs() {
 	build_for_machine init init "$root/init"
-	[[ -z $with_runner ]] || build_for_machine runner unstall-runner "$root/bin"
+	if [[ -n $with_runner ]]; then
+		build_for_machine runner unstall-runner "$root/bin"
+	fi
 }
 
 # The RAM disks start as zeroes, so only the head of each image is packed.
@@ -18,9 +20,10 @@ add_disks() {
 	mke2fs -qF -t ext2 -b 4096 -N 256 -m 0 -O none,filetype,large_file \
 		"$root/lab/scratch" "${SCRATCH_MIB}M" >/dev/null
 	truncate -s 256K "$root/lab/scratch"
-	((swap_mib)) || return 0
-	make_swap "$root/lab/swap"
-	truncate -s "$page_size" "$root/lab/swap"
+	if ((swap_mib)); then
+		make_swap "$root/lab/swap"
+		truncate -s "$page_size" "$root/lab/swap"
+	fi
 }
 
 add_host_usr() {
@@ -37,9 +40,15 @@ make_initramfs() {
 	mkdir -p "$root"/{bin,etc,lab}
 	add_programs
 	add_disks
-	[[ -z $host_usr ]] || add_host_usr
-	((!spare_cpus)) || touch "$root/lab/spare-cpu"
-	[[ -z $input_tty ]] || ln -s "$input_tty" "$root/lab/input"
+	if [[ -n $host_usr ]]; then
+		add_host_usr
+	fi
+	if ((spare_cpus)); then
+		touch "$root/lab/spare-cpu"
+	fi
+	if [[ -n $input_tty ]]; then
+		ln -s "$input_tty" "$root/lab/input"
+	fi
 	add_files
 	printf '%s\0' "${commands[@]}" >"$root/lab/commands"
 	pack_folder "$root" >"$stage/initramfs"

@@ -5,10 +5,51 @@
 # it, and the results in $out of running $commands there.
 
 TAINT_KUNIT=$((1 << 18))
-# shellcheck disable=SC2034
 REPORT='^(WARNING:|BUG:|UBSAN:|Oops|Internal error:|kernel BUG at|Unable to handle kernel|watchdog: BUG:|INFO: task .* blocked|rcu: INFO: .*stall)'
 
+MACHINE_OPTIONS='arch: kernel: append: cpus: memory: swap: numa add: timeout: out:'
+
+arch=x86_64 memory_mib=2048 swap_mib=0 model='' numa='' out='' append=''
+files=() commands=()
 print='' verdict='' reason='' qemu_pid=''
+
+# shellcheck disable=SC2034
+set_machine_option() {
+	case $1 in
+	--arch) arch=$2 ;;
+	--kernel) variant=$2 ;;
+	--append) append+=" $2" ;;
+	--cpus) to_count cpus "$2" ;;
+	--memory) to_mib memory_mib "$2" ;;
+	--swap) to_mib swap_mib "$2" ;;
+	--numa) numa=1 ;;
+	--add) files+=("$2") ;;
+	--timeout) to_count timeout "$2" ;;
+	--out) out=$2 ;;
+	esac
+}
+
+# parse_machine_options NAMES ARGUMENT...: NAMES are the script's own options.
+parse_machine_options() {
+	parse_options "$MACHINE_OPTIONS $1" "${@:2}"
+	if ((${#operands[@]} > ${#after_dashes[@]})); then
+		misuse "unexpected argument '${operands[0]}'" \
+			"commands go after --; see $program --help"
+	fi
+	commands=("${after_dashes[@]}")
+}
+
+check_machine_options() {
+	local file
+
+	spare_cpus=$((needs_spare_cpu && cpus > 1))
+	if ((numa && cpus % 2)); then
+		misuse "--numa needs an even number of CPUs"
+	fi
+	for file in "${files[@]}"; do
+		[[ -e ${file%:/*} ]] || misuse "no such file: ${file%:/*}"
+	done
+}
 
 # Copy what --add named into $root.
 add_files() {
@@ -16,14 +57,16 @@ add_files() {
 
 	for file in "${files[@]}"; do
 		path=/bin/$(basename "$file")
-		[[ $file != *:/* ]] || path=/${file##*:/}
+		if [[ $file == *:/* ]]; then
+			path=/${file##*:/}
+		fi
 		mkdir -p "$root${path%/*}"
 		cp -rLT "${file%:/*}" "$root$path"
 	done
 }
 
 # build_for_machine TARGET FILE COPY: make FILE, which is a program for $arch, and
-# copy it while no other boot can be making it.
+# copy it. The lock keeps another boot from rebuilding it during the copy.
 build_for_machine() {
 	local dir=$build/$arch
 
@@ -70,7 +113,9 @@ take_slot() {
 	flock "$queue"
 	for ((n = 0; ; n = (n + 1) % ${LAB_HOSTS:-$jobs})); do
 		exec {slot}>"$cache/slots/$n"
-		! flock -n "$slot" || break
+		if flock -n "$slot"; then
+			break
+		fi
 		exec {slot}>&-
 		sleep 0.2
 	done
@@ -85,21 +130,40 @@ clean_up() {
 	rm -rf "$stage"
 }
 
-# The first thing to go wrong names the verdict, but the kernel's own
-# complaint always says more than the silence that follows it.
+# conclude VERDICT REASON. The first verdict stands, with one exception: a kernel
+# warning or panic replaces a timeout or a missing verdict, which it likely caused.
 conclude() {
-	[[ $verdict != @(warning|panic) ]] || return 0
-	[[ -z $verdict || $1 == @(warning|panic) ]] || return 0
-	verdict=$1 reason=$2
+	if [[ $verdict == @(warning|panic) ]]; then
+		return
+	fi
+	if [[ -z $verdict || $1 == @(warning|panic) ]]; then
+		verdict=$1 reason=$2
+	fi
+}
+
+# judge_kernel_line LINE: of the kernel's log, without its timestamp.
+judge_kernel_line() {
+	if is_panic "$1"; then
+		conclude panic "$1"
+	elif [[ $1 =~ $REPORT ]]; then
+		conclude warning "kernel warning: $1"
+	fi
+}
+
+is_panic() {
+	[[ $1 == 'Kernel panic'* ]]
 }
 
 # judge_end TAINT: the host has run all that it was given.
 judge_end() {
 	local taint=$(($1 & ~TAINT_KUNIT))
 
-	((!taint)) || conclude warning "the kernel is tainted ($taint)"
-	((!${#commands[@]})) || [[ -e $out/${#commands[@]}.status ]] ||
+	if ((taint)); then
+		conclude warning "the kernel is tainted ($taint)"
+	fi
+	if ((${#commands[@]})) && [[ ! -e $out/${#commands[@]}.status ]]; then
 		conclude missing "the last command has no status"
+	fi
 	conclude ok ''
 }
 
@@ -124,17 +188,23 @@ print_results() {
 		cat "$out/$n.out"
 		cat "$out/$n.err" >&2
 		status=$(cat "$out/$n.status" 2>/dev/null || echo unknown)
-		[[ $status == 0 ]] || say "exit status $status"
+		if [[ $status != 0 ]]; then
+			say "exit status $status"
+		fi
 	done
 }
 
 # Exits unless the verdict is ok.
 close_results() {
 	echo "$verdict" >"$out/verdict"
-	[[ -z $print ]] || print_results
+	if [[ -n $print ]]; then
+		print_results
+	fi
 	case $verdict in
-	ok) [[ -z $print ]] || rm -rf "$out" ;;
 	warning | panic) quit 1 "$reason; see $out/console.log" ;;
-	*) quit 3 "$reason; see $out/console.log" ;;
+	timeout | missing) quit 3 "$reason; see $out/console.log" ;;
 	esac
+	if [[ -n $print ]]; then
+		rm -rf "$out"
+	fi
 }

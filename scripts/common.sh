@@ -115,6 +115,12 @@ group_name() {
 	echo "${1##*/[0-9][0-9]-}"
 }
 
+# As list_patches, but an empty series is an error.
+need_patches() {
+	list_patches
+	((${#patches[@]})) || die "no patches in $series"
+}
+
 # Set the variables that describe architecture $1.
 load_arch() {
 	local known=("$top"/lab/arch/*.sh)
@@ -130,7 +136,7 @@ load_arch() {
 	amend_qemu_args() { :; }
 	# shellcheck source=lab/arch/x86_64.sh
 	. "$top/lab/arch/$1.sh"
-	# Only Debian's family has the native compiler under that triplet too.
+	# Outside Debian's family, the native compiler has no triplet in its name.
 	cross=$triplet-
 	if [[ $1 == "$host_arch" ]] && ! command -v "${cross}gcc" >/dev/null; then
 		cross=''

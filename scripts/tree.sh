@@ -27,24 +27,36 @@ patched_files() {
 	sed -n 's|^+++ b/\([^\t]*\).*|\1|p' "$@" | sort -u
 }
 
+# Copy in the files that the given patches change, unless they are staged already.
+stage_originals() {
+	local file
+
+	patched_files "$@" | while read -r file; do
+		if [[ -e $source/$file && ! -e $stage/files/$file ]]; then
+			echo "$file"
+		fi
+	done | (cd "$source" && tar -chf - -T -) | (cd "$stage/files" && tar -xpmf -)
+}
+
 # Apply the given patches on top of those already staged, with no fuzz. If one
 # fails, $stage_hint is the advice.
 stage_patches() {
-	local patch file messages
+	local patch messages
 
-	(($#)) || return 0
-	! patch=$(grep -lE '^(deleted file mode|rename from) ' "$@") ||
+	if (($# == 0)); then
+		return
+	fi
+	if patch=$(grep -lE '^(deleted file mode|rename from) ' "$@"); then
 		die "cannot apply a patch that removes a file: $patch"
-	patched_files "$@" | while read -r file; do
-		[[ ! -e $source/$file || -e $stage/files/$file ]] || echo "$file"
-	done | (cd "$source" && tar -chf - -T -) | (cd "$stage/files" && tar -xpmf -) ||
-		die "cannot read $source; $UNCHANGED"
+	fi
+	stage_originals "$@" || die "cannot read $source; $UNCHANGED"
 	for patch; do
-		messages=$(LC_ALL=C patch -d "$stage/files" -p1 -tN -F0 -r - \
-			--no-backup-if-mismatch <"$patch" 2>&1) && continue
-		grep -v '^Hunk .* succeeded' <<<"$messages" >&2
-		die "$patch does not apply to ${source##*/}; $UNCHANGED" \
-			"$(too_old "$source" || echo "${stage_hint-}")"
+		if ! messages=$(LC_ALL=C patch -d "$stage/files" -p1 -tN -F0 -r - \
+			--no-backup-if-mismatch <"$patch" 2>&1); then
+			grep -v '^Hunk .* succeeded' <<<"$messages" >&2
+			die "$patch does not apply to ${source##*/}; $UNCHANGED" \
+				"$(too_old "$source" || echo "${stage_hint-}")"
+		fi
 	done
 }
 
@@ -60,7 +72,9 @@ base_config() {
 	local file
 
 	for file in "$top/lab/config/$linux_base"{,"-$arch"}.config; do
-		[[ ! -e $file ]] || cat "$file"
+		if [[ -e $file ]]; then
+			cat "$file"
+		fi
 	done
 }
 
@@ -94,7 +108,7 @@ check_cache_path() {
 	fi
 }
 
-# Set $work to the folder named $1, and wait until it is ours.
+# Set $work to the folder named $1, and lock it until the script ends.
 lock_work() {
 	check_cache_path
 	work=$cache/build/${source##*/}/$1
@@ -103,12 +117,17 @@ lock_work() {
 	flock 9
 }
 
-# The tree is hard-linked to the source, so never write through a file.
+# replace_file NEW OLD: remove OLD if there is no NEW. The tree is hard-linked to
+# the source, so a file is never written in place.
 replace_file() {
-	cmp -s "$1" "$2" && return
+	if cmp -s "$1" "$2"; then
+		return
+	fi
 	mkdir -p "${2%/*}"
 	rm -f "$2"
-	[[ ! -e $1 ]] || cp "$1" "$2"
+	if [[ -e $1 ]]; then
+		cp "$1" "$2"
+	fi
 }
 
 # Make the tree equal to the source overlaid with the staged files.
@@ -132,7 +151,7 @@ sync_tree() {
 	done <"$work/touched"
 }
 
-# Nice, since an emulated host that runs meanwhile has timeouts to meet.
+# At a low priority, since an emulated host that runs meanwhile has timeouts to meet.
 kmake() {
 	KBUILD_BUILD_USER=unstall KBUILD_BUILD_HOST=lab \
 		nice -n 19 make -s -C "$work/tree" O="$work/obj" ARCH="$karch" \
@@ -172,13 +191,18 @@ objects_under() {
 
 	for goal in $(kbuild_goals "$1"); do
 		if [[ $goal == */ ]]; then
-			[[ $goal != */kvm/* && $sources != *" $goal"* ]] ||
+			if [[ $goal == */kvm/* || $sources == *" $goal"* ]]; then
 				objects_under "${goal%/}"
+			fi
 			continue
 		fi
 		file=${goal%.o}.c
-		[[ $file != *..* ]] || file=$(realpath -ms --relative-to=/ "/$file")
-		[[ $sources != *" $file "* ]] || echo "$goal"
+		if [[ $file == *..* ]]; then
+			file=$(realpath -ms --relative-to=/ "/$file")
+		fi
+		if [[ $sources == *" $file "* ]]; then
+			echo "$goal"
+		fi
 	done
 }
 

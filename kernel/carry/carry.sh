@@ -127,7 +127,7 @@ add_successors() {
 	done
 }
 
-# Take back what did not bring its goal back. Fail if there is nothing of that.
+# Remove each added option whose goals are all still off. Fail if none is removed.
 drop_useless() {
 	local name status=1
 

@@ -30,6 +30,8 @@ amend_qemu_args() {
 	done
 	# The tree holds the command line, and QEMU refuses a second.
 	for i in "${!args[@]}"; do
-		[[ ${args[i]} != -append ]] || args[i]=-dtb args[i + 1]=$dtb
+		if [[ ${args[i]} == -append ]]; then
+			args[i]=-dtb args[i + 1]=$dtb
+		fi
 	done
 }

@@ -11,13 +11,12 @@ machine=q35
 cpu=max # AMD SVM with NPT
 # The timer checks fail when the build machine is busy.
 cmdline='console=ttyS0 no_timer_check tsc=reliable'
-# So does the calibration of the TSC, which is the build machine's own. There,
-# BogoMIPS is twice its rate.
+# So does the calibration of the TSC. The emulated TSC is the build machine's, so
+# give Linux its rate, which is half of the build machine's BogoMIPS.
 wall_clock_cmdline() {
-	[[ $(uname -m) != x86_64 ]] || awk '$1 == "bogomips" {
-		printf "tsc_early_khz=%d", $3 * 500
-		exit
-	}' /proc/cpuinfo
+	if [[ $(uname -m) == x86_64 ]]; then
+		awk '$1 == "bogomips" { printf "tsc_early_khz=%d", $3 * 500; exit }' /proc/cpuinfo
+	fi
 }
 has_numa=1
 has_host_usr=1

@@ -21,9 +21,13 @@ refuse() {
 
 check_emulator_options() {
 	: "${cpus:=1}"
-	[[ -z $numa ]] || refuse "has no NUMA" "leave --numa out"
-	[[ -z $host_usr ]] || refuse "cannot share /usr" "copy static programs in with --add"
-	[[ -z $icount ]] || refuse "has a slower clock than --icount" "leave --icount out"
+	if [[ -n $numa ]]; then
+		refuse "has no NUMA" "leave --numa out"
+	elif [[ -n $host_usr ]]; then
+		refuse "cannot share /usr" "copy static programs in with --add"
+	elif [[ -n $icount ]]; then
+		refuse "counts instructions at a rate of its own" "leave --icount out"
+	fi
 	((cpus <= MAX_CPUS)) || refuse "takes at most $MAX_CPUS CPUs" "lower --cpus"
 	((memory_mib <= MAX_MEMORY_MIB)) ||
 		refuse "takes at most ${MAX_MEMORY_MIB}M of memory" "lower --memory"

@@ -25,8 +25,10 @@ set_launch() {
 		cmdline+=" $(wall_clock_cmdline)"
 	fi
 	args+=(-append "$cmdline$append")
-	[[ -z $host_usr ]] || args+=(-virtfs
-		"local,path=/usr,mount_tag=usr,security_model=none,readonly=on,multidevs=remap")
+	if [[ -n $host_usr ]]; then
+		args+=(-virtfs
+			"local,path=/usr,mount_tag=usr,security_model=none,readonly=on,multidevs=remap")
+	fi
 	amend_qemu_args
 	launch=("$qemu" "${args[@]}")
 }

@@ -10,7 +10,9 @@ setup_file() {
 	local variant size=16M vm_size=2M
 
 	# 64K pages.
-	[[ $LAB_ARCH != ppc64le ]] || size=128M vm_size=8M
+	if [[ $LAB_ARCH == ppc64le ]]; then
+		size=128M vm_size=8M
+	fi
 
 	for variant in stock patched; do
 		lab_command pass 'unstall-runner aging --size=16M --repeats=1'
@@ -76,7 +78,9 @@ against_stock() {
 
 # bats test_tags=stock,no:ppc64le
 @test "stock takes mmu_lock for each call" {
-	! linux_ages_locklessly || skip "this Linux has no locked path"
+	if linux_ages_locklessly; then
+		skip "this Linux has no locked path"
+	fi
 	lab_result stock pass
 	assert_samples locks_per_call '>' 0.95 phase=counted
 }

@@ -12,8 +12,9 @@ setup_file() {
 
 	for kernel in stock patched; do
 		lab_command reads 'unstall-runner snapshot --size=16M --parts=unprotect --trace=never'
-		[[ $LAB_ARCH != x86_64 ]] ||
+		if [[ $LAB_ARCH == x86_64 ]]; then
 			lab_command beside 'unstall-runner regress --case=discard_beside'
+		fi
 		lab_boot "$kernel" "$kernel" --icount --append 'kvm.check_stage2=0 norandmaps'
 	done
 }

@@ -98,7 +98,9 @@ step() {
 		grep -r unstall /boot/grub/{grub.cfg,grubenv} | sed 's/^/left /'
 	EOF
 	[[ $(booted) == *-cloud-amd64 ]]
-	[[ $output != *$'\nleft '* ]] || fail "$output"
+	if [[ $output == *$'\nleft '* ]]; then
+		fail "$output"
+	fi
 }
 
 @test "the machine then boots as it did before" {

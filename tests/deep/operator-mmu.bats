@@ -30,7 +30,9 @@ UNSEEN='[.stalls[] | select(.probed and .state == "fixed").name] - ["aging-lock"
 ages_as_expected() {
 	local state=exposed
 
-	! linux_ages_locklessly || state=fixed
+	if linux_ages_locklessly; then
+		state=fixed
+	fi
 	holds --arg state $state \
 		'.stalls[] | select(.name == "aging-lock") | .probed and .state == $state'
 }

@@ -23,7 +23,9 @@ setup() {
 }
 
 teardown() {
-	[[ -z ${exporter-} ]] || kill "$exporter"
+	if [[ -n ${exporter-} ]]; then
+		kill "$exporter"
+	fi
 }
 
 @test "promtool accepts the metrics without a remark" {

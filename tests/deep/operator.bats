@@ -41,7 +41,9 @@ setup_file() {
 make_guest() {
 	local root=$BATS_FILE_TMPDIR/initrd kernel kit busybox
 
-	[[ ! -d $GUEST ]] || return 0
+	if [[ -d $GUEST ]]; then
+		return
+	fi
 	kernel=$("$TOP/lab/kernel" x86_64 stock)
 	busybox=$(unpacked busybox-static)
 	kit=$("$TOP/workloads/kit" x86_64)
@@ -119,7 +121,9 @@ crowd() {
 @test "with each switch off, check --probe finds that stall and no other" {
 	local aging='["aging-lock"]'
 
-	! linux_ages_locklessly || aging=[]
+	if linux_ages_locklessly; then
+		aging=[]
+	fi
 	lab_result switches switches
 	holds --slurp "map({(.off): (.check | $(in_state exposed))}) | add"' == {
 		lru_gen: ["aging-batch"], keep_on_upgrade: ["release"],

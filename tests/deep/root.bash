@@ -5,8 +5,9 @@
 
 # in_lab COMMANDS [ARGUMENT]...: run them with the functions of the lab's scripts.
 in_lab() {
-	bash -ec "for file in common apt disk tree; do . ${TOP@Q}/lab/\$file.sh; done; $1" \
-		lab "${@:2}"
+	bash -ec "for file in ${TOP@Q}/{scripts/{common,tree},lab/{apt,disk}}.sh; do
+		. \"\$file\"
+	done; $1" lab "${@:2}"
 }
 
 as_root() {

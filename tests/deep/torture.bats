@@ -45,7 +45,9 @@ setup_file() {
 	assert_samples pswpout '>' 0 phase=effects
 	assert_samples cow_ksm '>' 0 phase=effects
 	# The lab's ppc64le has neither uffd-wp nor a dirty log to report a write.
-	[[ $LAB_ARCH == ppc64le ]] || assert_samples writes_reported '>' 0 phase=verified
+	if [[ $LAB_ARCH != ppc64le ]]; then
+		assert_samples writes_reported '>' 0 phase=verified
+	fi
 	assert_samples thp_collapse_alloc '>' 0 phase=effects
 	assert_samples thp_split_pmd '>' 0 phase=effects
 }

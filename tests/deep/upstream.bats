@@ -55,6 +55,13 @@ nested_selftest() {
 	fi
 }
 
+# skip_on_6_12 REASON
+skip_on_6_12() {
+	if [[ ${BASE-} == 6.12 ]]; then
+		skip "$1"
+	fi
+}
+
 @test "mmu_stress_test loses nothing to the series" {
 	case ${BASE:-7.3}-$LAB_ARCH in
 	6.12-arm64) skip "Linux 6.12 builds it for x86 alone" ;;
@@ -85,7 +92,7 @@ nested_selftest() {
 
 # bats test_tags=no:arm64
 @test "dirty_log_perf_test passes with nested guests on AMD" {
-	[[ ${BASE:-7.3} != 6.12 ]] || skip "in Linux 6.12 it nests only on VMX"
+	skip_on_6_12 "in Linux 6.12 it nests only on VMX"
 	nested_selftest kvm/dirty_log_perf_test
 }
 
@@ -96,7 +103,7 @@ nested_selftest() {
 
 # bats test_tags=no:arm64
 @test "nested_dirty_log_test passes on AMD" {
-	[[ ${BASE:-7.3} != 6.12 ]] || skip "its forerunner in Linux 6.12 is for VMX alone"
+	skip_on_6_12 "its forerunner in Linux 6.12 is for VMX alone"
 	nested_selftest kvm/x86/nested_dirty_log_test
 }
 
@@ -110,13 +117,13 @@ nested_selftest() {
 
 # bats test_tags=no:arm64
 @test "nested_tdp_fault_test passes on AMD" {
-	[[ ${BASE:-7.3} != 6.12 ]] || skip "Linux 6.12 does not have it"
+	skip_on_6_12 "Linux 6.12 does not have it"
 	nested_selftest kvm/x86/nested_tdp_fault_test
 }
 
 # bats test_tags=no:arm64
 @test "nested_tdp_fault_test passes on Intel" {
-	[[ ${BASE:-7.3} != 6.12 ]] || skip "Linux 6.12 does not have it"
+	skip_on_6_12 "Linux 6.12 does not have it"
 	nested_selftest kvm/x86/nested_tdp_fault_test intel
 }
 
@@ -129,7 +136,9 @@ nested_selftest() {
 }
 
 @test "soft-dirty loses nothing to the series" {
-	[[ $LAB_ARCH != arm64 ]] || skip "arm64 has no soft-dirty, and Linux does not build it there"
+	if [[ $LAB_ARCH == arm64 ]]; then
+		skip "arm64 has no soft-dirty, and Linux does not build it there"
+	fi
 	selftest mm/soft-dirty
 }
 

@@ -12,7 +12,9 @@ setup_file() {
 	local options=(--no-runner --add "$KIT:/kit" --append kvm.check_stage2=0
 		--memory 4G --swap 1536M --timeout 3600)
 
-	[[ $LAB_ARCH != x86_64 ]] || options+=(--numa --cpu "max,-erms,-fsrm,-la57")
+	if [[ $LAB_ARCH == x86_64 ]]; then
+		options+=(--numa --cpu "max,-erms,-fsrm,-la57")
+	fi
 	driver memcached memcached
 	lab_boot memcached patched "${options[@]}"
 
@@ -40,7 +42,9 @@ driver() {
 setup() {
 	local selftests=()
 
-	[[ $LAB_ARCH != x86_64 ]] || selftests=(mmu_stress_test access_tracking_perf_test)
+	if [[ $LAB_ARCH == x86_64 ]]; then
+		selftests=(mmu_stress_test access_tracking_perf_test)
+	fi
 	[[ -d $KIT ]] || "$TOP/workloads/pack" "$LAB_ARCH" debian "$KIT" "${selftests[@]}"
 }
 

@@ -62,6 +62,21 @@ refused() {
 	done
 }
 
+@test "the project's scripts all have a help, and refuse an unknown option" {
+	local script
+
+	for script in "$TOP"/{lab,dist,kernel,tests,tests/{mutants,upstream}}/* \
+		"$TOP"/lab/debian/{cross-install,disk,kernel}; do
+		if [[ -f $script && -x $script && $script != */@(tests/run|series|group) ]]; then
+			echo "$script"
+			run -0 "$script" --help
+			[[ ${lines[0]} == 'usage: '* ]]
+			run -2 "$script" --colour
+			has "unknown option '--colour'"
+		fi
+	done
+}
+
 @test "each mistake is misuse, and is named" {
 	refused "unknown option '--colour'" --colour a
 	refused "unknown option '-x'" -x a

@@ -13,7 +13,7 @@ commit() {
 mock_project() {
 	mkdir -p ours/{dist,debian}
 	cp "$TOP/dist/version" ours/dist
-	cp "$TOP/.gitattributes" ours
+	cp -r "$TOP"/{.gitattributes,scripts} ours
 	echo 'unstall (0.1.0) unstable; urgency=medium' >ours/debian/changelog
 	git -C ours init -q
 	git -C ours add -A
