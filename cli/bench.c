@@ -5,23 +5,25 @@
 #include <string.h>
 
 #include "cli/commands.h"
-#include "cli/results/figure.h"
+#include "cli/results/listing.h"
 #include "cli/results/records.h"
 #include "cli/results/runner.h"
+#include "cli/results/summary.h"
 #include "cli/util/file.h"
 #include "cli/util/overwrite.h"
-#include "cli/util/table.h"
 #include "cli/util/text.h"
 #include "cli/util/util.h"
 
 static const char usage[] =
-	"Usage: unstall bench SCENARIO [--OPTION=VALUE...] [--json FILE]\n"
-	"  or:  unstall bench --records FILE [--records FILE...] [--merge] [--json FILE]\n"
+	"Usage: unstall bench SCENARIO [--OPTION=VALUE...] [--all] [--json FILE]\n"
+	"  or:  unstall bench --records FILE [--merge] [--all] [--json FILE]\n"
 	"  or:  unstall bench --restore\n"
-	"Run a small KVM guest, disturb it as a host would, and measure the stall.\n"
+	"Run a small KVM guest, disturb it as a host would, and say how it was stalled.\n"
 	"\n"
+	"      --all            show every figure, not only those that matter most\n"
 	"      --json FILE      also write a result file; - prints it instead of the table\n"
-	"      --records FILE   read saved runner output instead of running; - is stdin\n"
+	"      --records FILE   read saved runner output instead of running; - is stdin;\n"
+	"                       may be given more than once\n"
 	"      --merge          make the saved runs of one host into one, with more repeats\n"
 	"      --list           list the scenarios, and mark those that are host-wide\n"
 	"      --force          make host-wide changes even beside other VMs\n"
@@ -43,6 +45,7 @@ enum {
 
 struct options {
 	bool help, list, version, restore, dry_run, merge;
+	enum listing_rows rows;
 	const char *json;
 	const char **records;
 	size_t nr_records;
@@ -69,6 +72,8 @@ static bool take_flag(struct options *options, const char *arg)
 		options->version = true;
 	} else if (!strcmp(arg, "--restore")) {
 		options->restore = true;
+	} else if (!strcmp(arg, "--all")) {
+		options->rows = LISTING_ALL_ROWS;
 	} else if (!strcmp(arg, "--merge")) {
 		options->merge = true;
 	} else if (!strcmp(arg, "--dry-run")) {
@@ -135,98 +140,6 @@ static enum status parse_options(struct options *options, int argc, char **argv)
 	return status;
 }
 
-/* Metrics go down and phases across, as there are more of the former. */
-static bool print_case(json_t *test_case, bool emulated)
-{
-	json_t *phases = json_object_get(test_case, "phases"), *phase, *samples;
-	json_t *sources = json_object_get(test_case, "sources");
-	size_t nr_columns = json_object_size(phases) + 1, column = 1;
-	AUTO_FREE char **cells = xcalloc(nr_columns, sizeof(*cells));
-	AUTO_FREE char *title = result_case_title(test_case);
-	json_auto_t *metrics = json_object();
-	const char *name, *metric;
-	bool starred = false;
-	struct table *table;
-
-	printf("\n%s\n", title);
-	if (nr_columns == 1)
-		return false;
-
-	cells[0] = xstrdup("");
-	json_object_foreach(phases, name, phase) {
-		cells[column++] = xasprintf(">%s", name);
-		json_object_update(metrics, json_object_get(phase, "metrics"));
-	}
-	table = table_create((const char **)cells, nr_columns);
-
-	json_object_foreach(metrics, metric, samples) {
-		bool inferred =
-			text_equal(json_get_text(sources, metric), "inferred");
-		bool star = emulated && metric_is_timed(metric);
-
-		while (column)
-			free(cells[--column]);
-		cells[column++] = xasprintf("  %s%s%s", metric,
-					    star ? " *" : "",
-					    inferred ? " (inferred)" : "");
-		json_object_foreach(phases, name, phase) {
-			struct figure figure = figure_of(json_object_get(
-				json_object_get(phase, "metrics"), metric));
-
-			cells[column++] = figure_format(metric, &figure);
-		}
-		table_add(table, (const char **)cells);
-		starred |= star;
-	}
-	while (column)
-		free(cells[--column]);
-	table_print(table);
-	return starred;
-}
-
-static void print_passes(json_t *owner)
-{
-	AUTO_FREE char *names = NULL;
-	json_t *check;
-	size_t i;
-
-	json_array_foreach(json_object_get(owner, "checks"), i, check)
-		if (text_equal(json_get_text(check, "result"), "pass"))
-			append(&names, ", ", "%s",
-			       json_get_text(check, "name"));
-	if (names)
-		printf("  passed: %s\n", names);
-}
-
-static void print_result(json_t *result)
-{
-	json_t *run, *test_case, *last_host = NULL;
-	bool starred = false, measured = false;
-	size_t i, j;
-
-	json_array_foreach(json_object_get(result, "runs"), i, run) {
-		json_t *host = json_object_get(run, "host");
-		bool emulated = json_is_true(json_object_get(host, "emulated"));
-		AUTO_FREE char *description = result_describe_host(host);
-
-		if (!json_equal(host, last_host))
-			printf("%s%s\n", last_host ? "\n" : "", description);
-		last_host = host;
-		print_passes(run);
-		json_array_foreach(json_object_get(run, "cases"), j,
-				   test_case) {
-			starred |= print_case(test_case, emulated);
-			print_passes(test_case);
-			measured |= json_object_size(
-				json_object_get(test_case, "phases"));
-		}
-	}
-	if (measured)
-		puts("\n" NOTE_FIGURES);
-	if (starred)
-		puts(NOTE_EMULATED);
-}
-
 static int add_records(struct records *records, const char *path)
 {
 	AUTO_FREE char *text = NULL;
@@ -266,6 +179,7 @@ static bool has_cases(json_t *result)
 
 static enum status bench(struct options *options)
 {
+	bool for_people = !text_equal(options->json, "-");
 	json_auto_t *result = NULL;
 	enum status status;
 
@@ -279,14 +193,20 @@ static enum status bench(struct options *options)
 		status = read_records(options, &result);
 	else
 		status = runner_run(options->runner_args, &result);
-	/* A run that could not start must not replace an earlier result. */
-	if (!result || (status && !has_cases(result)))
+	if (!result)
 		return status;
+	/* A run that could not start must not replace an earlier result. */
+	if (status && !has_cases(result)) {
+		result_report_checks(result, "");
+		return status;
+	}
 
-	if (!text_equal(options->json, "-"))
-		print_result(result);
+	if (for_people)
+		listing_print(result, options->rows);
 	if (result_report_checks(result, "") && !status)
 		status = STATUS_FAILED;
+	if (for_people)
+		summary_print(result);
 	if (options->json &&
 	    json_write(result, options->json, RESULT_MAX_BYTES))
 		return STATUS_FAILED;

@@ -54,7 +54,7 @@ $(BUILD)/unstall.8: docs/unstall.8.scd
 # Every parser, with its own copy of the code under the sanitizers.
 FUZZ_FLAGS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 FUZZ_SOURCES := tests/fuzz/parsers.c $(wildcard cli/util/*.c) \
-	$(addprefix cli/results/,comparison.c figure.c merge.c records.c result.c) \
+	$(filter-out %/plot.c %/runner.c,$(wildcard cli/results/*.c)) \
 	$(addprefix cli/host/,files.c names.c peek.c ram.c vmm.c vms.c) \
 	$(addprefix cli/watch/,stacks.c stats.c)
 

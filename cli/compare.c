@@ -6,6 +6,7 @@
 
 #include "cli/commands.h"
 #include "cli/results/plot.h"
+#include "cli/results/words.h"
 #include "cli/util/file.h"
 #include "cli/util/options.h"
 #include "cli/util/overwrite.h"
@@ -23,7 +24,7 @@ struct options {
 
 /* What the table showed that needs a word of explanation. */
 struct marks {
-	bool emulated, within_spread, inferred;
+	bool missing, emulated, within_spread, inferred;
 };
 
 static const struct argp_option option_table[] = {
@@ -101,8 +102,8 @@ static void name_sides(struct comparison *comparison, const char *const *paths)
 	bool alike = !strcmp(basename(paths[0]), basename(paths[1]));
 
 	for (int side = 0; side < NR_SIDES; side++) {
-		char *name = text_escape(alike ? paths[side] :
-						 basename(paths[side]));
+		const char *path = paths[side];
+		char *name = text_escape(alike ? path : basename(path));
 
 		if (text_ends_with(name, ".json"))
 			name[strlen(name) - strlen(".json")] = '\0';
@@ -113,13 +114,10 @@ static void name_sides(struct comparison *comparison, const char *const *paths)
 static char *format_side(const struct row *row, int side, struct marks *marks)
 {
 	char *text = figure_format(row->metric, &row->figures[side]);
-	json_t *sources;
 
-	if (!row->figures[side].repeats)
-		return text;
-
-	sources = json_object_get(row->pair->cases[side], "sources");
-	if (text_equal(json_get_text(sources, row->metric), "inferred")) {
+	if (!row->figures[side].repeats) {
+		marks->missing = true;
+	} else if (result_is_inferred(row->pair->cases[side], row->metric)) {
 		append(&text, " ", "(i)");
 		marks->inferred = true;
 	}
@@ -142,12 +140,20 @@ static char *format_ratio(const struct row *row, struct marks *marks)
 	return text;
 }
 
+static char *format_label(const struct row *row)
+{
+	AUTO_FREE char *phase = words_for_phase(row->phase);
+	AUTO_FREE char *metric = words_for_metric(row->metric);
+
+	if (row->label)
+		return xstrdup(row->label);
+	return xasprintf("  %s: %s", phase, metric);
+}
+
 static void add_row(struct table *table, const struct row *row,
 		    struct marks *marks)
 {
-	AUTO_FREE char *label =
-		row->label ? xstrdup(row->label) :
-			     xasprintf("  %s: %s", row->phase, row->metric);
+	AUTO_FREE char *label = format_label(row);
 	AUTO_FREE char *a = format_side(row, 0, marks);
 	AUTO_FREE char *b = format_side(row, 1, marks);
 	AUTO_FREE char *ratio = format_ratio(row, marks);
@@ -173,8 +179,7 @@ static struct table *make_table(const struct comparison *comparison,
 		const struct row *row = &comparison->rows[i];
 
 		if (!row->label && row->pair != last)
-			table_add(table, (const char * [ARRAY_SIZE(headings)]){
-						 row->pair->title });
+			table_add_heading(table, row->pair->title);
 		last = row->pair;
 		add_row(table, row, marks);
 	}
@@ -189,7 +194,7 @@ static void print_note(const struct options *options, const char *raw)
 	if (options->markdown)
 		printf("- %s\n", quoted);
 	else
-		puts(safe);
+		text_print_wrapped(safe, PAGE_WIDTH, 4);
 }
 
 static void print_hosts(const struct options *options,
@@ -215,17 +220,17 @@ static void print_hosts(const struct options *options,
 static void print_shared(const struct options *options,
 			 const struct comparison *comparison)
 {
-	const char *scenario, *key;
-	json_t *shared, *value;
+	const char *scenario;
+	json_t *shared;
 
 	json_object_foreach(comparison->shared, scenario, shared) {
-		AUTO_FREE char *note = xasprintf("%s:", scenario);
+		AUTO_FREE char *words = words_for_parameters(shared, NULL);
+		AUTO_FREE char *note = NULL;
 
-		json_object_foreach(shared, key, value)
-			append(&note, " ", "%s=%s", key,
-			       json_string_value(value));
-		if (json_object_size(shared))
-			print_note(options, note);
+		if (!words)
+			continue;
+		note = xasprintf("Every case of %s: %s", scenario, words);
+		print_note(options, note);
 	}
 }
 
@@ -238,7 +243,7 @@ static void print_comparison(const struct options *options,
 	if (options->markdown)
 		table_print_markdown(table);
 	else
-		table_print(table);
+		table_print(table, PAGE_WIDTH);
 
 	putchar('\n');
 	for (int side = 0; side < NR_SIDES; side++)
@@ -246,6 +251,8 @@ static void print_comparison(const struct options *options,
 	if (!options->rows)
 		print_shared(options, comparison);
 	print_note(options, NOTE_FIGURES);
+	if (marks.missing)
+		print_note(options, "A dash stands for what was not measured.");
 	if (marks.emulated)
 		print_note(options, NOTE_EMULATED);
 	if (marks.within_spread)
@@ -271,13 +278,20 @@ static void print_tsv_side(const struct row *row, int side, struct marks *marks)
 /* A row that was not chosen by label is named by the keys that would choose it. */
 static char *tsv_label(const struct row *row)
 {
-	AUTO_FREE char *title = NULL;
+	json_t *test_case, *value;
+	const char *key;
+	char *label;
 
 	if (row->label)
 		return xstrdup(row->label);
-	title = result_case_title(row->pair->cases[0] ?: row->pair->cases[1]);
-	return xasprintf("scenario=%s phase=%s metric=%s", title, row->phase,
-			 row->metric);
+
+	test_case = pair_case(row->pair);
+	label = xasprintf("scenario=%s", json_get_text(test_case, "scenario"));
+	json_object_foreach(json_object_get(test_case, "parameters"), key,
+			    value)
+		append(&label, " ", "%s=%s", key, json_string_value(value));
+	append(&label, " ", "phase=%s metric=%s", row->phase, row->metric);
+	return label;
 }
 
 static void print_tsv(const struct comparison *comparison)
@@ -297,7 +311,7 @@ static void print_tsv(const struct comparison *comparison)
 	}
 }
 
-/* Covers all of both files, whichever rows were shown. */
+/* The exit status depends on all of both files, whichever rows were shown. */
 static enum status judge(const struct comparison *comparison)
 {
 	enum status status = STATUS_OK;
@@ -306,10 +320,11 @@ static enum status judge(const struct comparison *comparison)
 
 	for (size_t i = 0; i < comparison->nr_pairs; i++) {
 		const struct pair *pair = &comparison->pairs[i];
+		const char *owner = comparison->names[pair->cases[0] ? 0 : 1];
 
 		if (!pair->cases[0] || !pair->cases[1])
-			report(0, "only %s has the case %s",
-			       comparison->names[!pair->cases[0]], pair->title);
+			report(0, "only %s has the case %s", owner,
+			       pair->title);
 	}
 	json_object_foreach(comparison->conflicts, why, unused)
 		status = report(STATUS_UNKNOWN, "not comparable: %s", why);
@@ -324,10 +339,20 @@ static enum status judge(const struct comparison *comparison)
 	return status;
 }
 
+static int choose_rows(struct comparison *comparison, const char *path)
+{
+	AUTO_FREE char *text = NULL;
+	int err;
+
+	err = file_read_text(path, MAX_ROWS_BYTES, &text);
+	if (err)
+		return err;
+	return comparison_keep_chosen(comparison, text, path);
+}
+
 static enum status compare(const struct options *options,
 			   struct comparison *comparison)
 {
-	AUTO_FREE char *rows = NULL;
 	enum status status;
 
 	for (int side = 0; side < NR_SIDES; side++) {
@@ -340,9 +365,7 @@ static enum status compare(const struct options *options,
 
 	if (options->brief)
 		comparison_keep_main(comparison);
-	if (options->rows &&
-	    (file_read_text(options->rows, MAX_ROWS_BYTES, &rows) ||
-	     comparison_keep_chosen(comparison, rows, options->rows)))
+	if (options->rows && choose_rows(comparison, options->rows))
 		return STATUS_FAILED;
 
 	if (options->tsv)
@@ -367,7 +390,9 @@ static enum status check_plot(const struct options *options)
 	for (size_t i = 0; i < ARRAY_SIZE(inputs); i++)
 		if (overwrite_check(inputs[i], options->plot))
 			return STATUS_MISUSE;
-	return file_check_writable(options->plot) ? STATUS_FAILED : STATUS_OK;
+	if (file_check_writable(options->plot))
+		return STATUS_FAILED;
+	return STATUS_OK;
 }
 
 enum status compare_main(int argc, char **argv)

@@ -244,13 +244,9 @@ static double number(json_t *answer, const char *key)
 static void print_size(const char *before, json_t *answer, const char *key,
 		       const char *after)
 {
-	static const char *const units[] = { "KiB", "MiB", "GiB", "TiB" };
-	double size = number(answer, key) / 1024;
-	size_t unit = 0;
+	AUTO_FREE char *size = text_size(number(answer, key));
 
-	for (; size >= 1024 && unit + 1 < ARRAY_SIZE(units); unit++)
-		size /= 1024;
-	printf("%s%.4g %s%s", before, size, units[unit], after);
+	printf("%s%s%s", before, size, after);
 }
 
 static void print_report(json_t *answer, const struct options *options)

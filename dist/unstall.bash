@@ -15,7 +15,10 @@ _unstall() {
 	local help=("$command")
 
 	COMPREPLY=()
-	[[ $previous != = ]] || previous=${COMP_WORDS[COMP_CWORD - 2]}
+	# Bash splits --sort=z into three words.
+	if [[ $previous == = ]]; then
+		previous=${COMP_WORDS[COMP_CWORD - 2]}
+	fi
 	if [[ $command == @(bench|lab) ]] && ((COMP_CWORD > 2)) &&
 		[[ ${COMP_WORDS[2]} != -* ]]; then
 		help+=("${COMP_WORDS[2]}")
@@ -37,8 +40,8 @@ _unstall() {
 		_unstall_words '6.1 6.12 7.3 patched'
 	elif [[ ${help[*]} == 'lab host' && $previous == --arch ]]; then
 		_unstall_words 'x86_64 arm64'
-	elif [[ ${help[*]} == bench && $previous == @(bench|--force|--dry-run) ]]; then
-		_unstall_words "$("$program" bench --list 2>/dev/null | cut -f1)"
+	elif [[ ${help[*]} == bench && $previous == @(bench|--all|--force|--dry-run) ]]; then
+		_unstall_words "$("$program" bench --list 2>/dev/null | cut -sf1)"
 	fi
 }
 

@@ -203,8 +203,15 @@ series, and *unstall_up* is 0 if any VM could not be measured.
 
 ## unstall bench _scenario_ [--_option_=_value_...]
 
-Run a small guest, disturb it, and print the median and spread of each figure.
-*unstall bench* _scenario_ *--help* lists a scenario's options.
+Run a small guest, disturb it, and print the median and spread of the figures
+that matter most. A benchmark ends with a sentence on what they mean for this
+host, taken from the worst case if there are several. A selftest ends with what
+passed, failed or was skipped. *unstall bench* _scenario_ *--help* lists a
+scenario's options.
+
+*--all*
+	Show every figure, with the names that result files and *compare --rows* use
+	for it.
 
 *--list*
 	List the scenarios, and mark those that change settings of the whole host.

@@ -5,22 +5,23 @@
 #include <string.h>
 
 #include "cli/results/comparison.h"
+#include "cli/results/words.h"
 #include "cli/util/text.h"
 #include "cli/util/util.h"
 
-static json_t *any_case(const struct pair *pair)
+json_t *pair_case(const struct pair *pair)
 {
 	return pair->cases[0] ?: pair->cases[1];
 }
 
 static const char *scenario_of(const struct pair *pair)
 {
-	return json_get_text(any_case(pair), "scenario");
+	return json_get_text(pair_case(pair), "scenario");
 }
 
 static json_t *parameters_of(const struct pair *pair)
 {
-	return json_object_get(any_case(pair), "parameters");
+	return json_object_get(pair_case(pair), "parameters");
 }
 
 json_t *pair_phase(const struct pair *pair, int side, const char *phase)
@@ -31,11 +32,14 @@ json_t *pair_phase(const struct pair *pair, int side, const char *phase)
 
 bool pair_is_emulated(const struct pair *pair)
 {
-	return json_is_true(json_object_get(pair->hosts[0], "emulated")) ||
-	       json_is_true(json_object_get(pair->hosts[1], "emulated"));
+	return result_is_emulated(pair->hosts[0]) ||
+	       result_is_emulated(pair->hosts[1]);
 }
 
-/* @seen counts this side's identities; @places has the pairs of both sides. */
+/*
+ * The nth occurrence of a case pairs with the nth on the other side. @seen counts
+ * them for this side, and @places maps each to its index among the pairs.
+ */
 static struct pair *find_pair(struct comparison *comparison, json_t *test_case,
 			      json_t *seen, json_t *places)
 {
@@ -81,31 +85,20 @@ static void pair_cases(struct comparison *comparison, int side, json_t *places)
 static void narrow_shared(struct comparison *comparison,
 			  const struct pair *pair)
 {
-	json_t *shared = json_object_get(comparison->shared, scenario_of(pair)),
-	       *value;
-	const char *key;
-	void *next;
+	json_t *shared = json_object_get(comparison->shared, scenario_of(pair));
 
-	if (!shared)
+	if (shared)
+		json_keep_common(shared, parameters_of(pair));
+	else
 		json_object_set_new(comparison->shared, scenario_of(pair),
 				    json_copy(parameters_of(pair)));
-	json_object_foreach_safe(shared, next, key, value)
-		if (!json_equal(value,
-				json_object_get(parameters_of(pair), key)))
-			json_object_del(shared, key);
 }
 
 static void name_pair(struct comparison *comparison, struct pair *pair)
 {
-	json_t *shared = json_object_get(comparison->shared, scenario_of(pair)),
-	       *value;
-	const char *key;
+	json_t *shared = json_object_get(comparison->shared, scenario_of(pair));
 
-	pair->title = xstrdup(scenario_of(pair));
-	json_object_foreach(parameters_of(pair), key, value)
-		if (!json_object_get(shared, key))
-			append(&pair->title, " ", "%s=%s", key,
-			       json_string_value(value));
+	pair->title = words_for_case(pair_case(pair), shared);
 	if (pair->occurrence > 1)
 		append(&pair->title, " ", "#%u", pair->occurrence);
 }
@@ -119,7 +112,7 @@ static char *describe_value(json_t *value)
 	return xstrdup(json_string_value(value) ?: "not stated");
 }
 
-/* The kernel and its switches are what is compared. The rest must agree. */
+/* Two hosts may differ in their kernel and its switches, and in nothing else. */
 static bool hosts_agree(struct comparison *comparison, const struct pair *pair)
 {
 	static const char *const keys[] = { "arch", "cpus", "page_size",
@@ -164,7 +157,8 @@ static void add_phase_rows(struct comparison *comparison,
 
 	for (int side = 0; side < NR_SIDES; side++) {
 		json_object_foreach(metrics[side], row.metric, samples) {
-			if (side && json_object_get(metrics[0], row.metric))
+			/* One that both sides have gets its row from the first. */
+			if (side > 0 && json_object_get(metrics[0], row.metric))
 				continue;
 			for (int i = 0; i < NR_SIDES; i++)
 				row.figures[i] = figure_of(json_object_get(
@@ -177,15 +171,16 @@ static void add_phase_rows(struct comparison *comparison,
 static void add_pair_rows(struct comparison *comparison,
 			  const struct pair *pair)
 {
+	json_t *first = json_object_get(pair->cases[0], "phases");
+	json_t *second = json_object_get(pair->cases[1], "phases");
 	const char *name;
 	json_t *phase;
 
-	for (int side = 0; side < NR_SIDES; side++)
-		json_object_foreach(json_object_get(pair->cases[side],
-						    "phases"),
-				    name, phase)
-			if (!side || !pair_phase(pair, 0, name))
-				add_phase_rows(comparison, pair, name);
+	json_object_foreach(first, name, phase)
+		add_phase_rows(comparison, pair, name);
+	json_object_foreach(second, name, phase)
+		if (!json_object_get(first, name))
+			add_phase_rows(comparison, pair, name);
 }
 
 void comparison_build(struct comparison *comparison)
@@ -283,19 +278,28 @@ static json_t *parse_choice(char *line)
 	for (rest = bar + 1; (word = strsep(&rest, " \t"));) {
 		char *key = strsep(&word, "=");
 
-		if (*key && (!word ||
-			     json_object_set_new(wanted, key, json_text(word))))
+		if (!*key)
+			continue;
+		if (!word || json_object_set_new(wanted, key, json_text(word)))
 			return NULL;
 	}
 	while (bar > line && strchr(" \t", bar[-1]))
 		bar--;
 	*bar = '\0';
-	return *line && json_object_get(wanted, "metric") ?
-		       json_incref(wanted) :
-		       NULL;
+	if (!*line || !json_object_get(wanted, "metric"))
+		return NULL;
+	return json_incref(wanted);
 }
 
-/* A choice always makes a row: one that has gone missing must be seen to. */
+/* Tells apart the rows that one line has chosen. */
+static void add_origin(struct row *row)
+{
+	AUTO_FREE char *phase = words_for_phase(row->phase);
+
+	append(&row->label, " ", "(%s; %s)", row->pair->title, phase);
+}
+
+/* A line that matches nothing makes an empty row, so that the gap is noticed. */
 static void choose(struct comparison *comparison, const struct row *all,
 		   size_t nr_all, const char *label, json_t *wanted)
 {
@@ -312,8 +316,7 @@ static void choose(struct comparison *comparison, const struct row *all,
 
 		row->label = xstrdup(label);
 		if (comparison->nr_rows - first > 1)
-			append(&row->label, " ", "(%s, %s)", row->pair->title,
-			       row->phase);
+			add_origin(row);
 	}
 }
 
@@ -340,7 +343,7 @@ int comparison_keep_chosen(struct comparison *comparison, char *text,
 				name, number);
 		choose(comparison, all, nr_all, line, wanted);
 	}
-	return comparison->nr_rows ?
-		       0 :
-		       report(-EINVAL, "%s: chooses no row", name);
+	if (!comparison->nr_rows)
+		return report(-EINVAL, "%s: chooses no row", name);
+	return 0;
 }

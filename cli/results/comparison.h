@@ -51,6 +51,8 @@ void comparison_keep_main(struct comparison *comparison);
 int comparison_keep_chosen(struct comparison *comparison, char *text,
 			   const char *name);
 
+/* The case of either side, for its scenario and parameters. */
+json_t *pair_case(const struct pair *pair);
 json_t *pair_phase(const struct pair *pair, int side, const char *phase);
 bool pair_is_emulated(const struct pair *pair);
 

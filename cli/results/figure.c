@@ -58,13 +58,13 @@ static char *format_number(double value)
 
 static char *format_scaled(double value, const char *const units[4])
 {
+	AUTO_FREE char *number = NULL;
 	int i;
 
+	/* From 999.5 on, three digits would round to 1000. */
 	for (i = 0; i < 3 && fabs(value) >= 999.5; i++)
 		value /= 1000;
-
-	AUTO_FREE char *number = format_number(value);
-
+	number = format_number(value);
 	return xasprintf("%s%s", number, units[i]);
 }
 
@@ -73,6 +73,11 @@ char *figure_format_value(const char *metric, double value)
 	static const char *const times[] = { " ns", " us", " ms", " s" };
 	static const char *const rates[] = { "", "k", "M", "G" };
 
+	/* As in ns_over_no_vm: the ratio of two times has no unit. */
+	if (has_word(metric, "over"))
+		return format_number(value);
+	if (has_word(metric, "bytes") && fabs(value) >= 1024)
+		return text_size(value);
 	if (has_word(metric, "ns"))
 		return format_scaled(value, times);
 	if (metric_is_timed(metric) && has_word(metric, "per"))
@@ -103,11 +108,21 @@ char *figure_format(const char *metric, const struct figure *figure)
 	return text;
 }
 
+static int decimals_for_ratio(double ratio)
+{
+	if (ratio < 2)
+		return 2;
+	if (ratio < 100)
+		return 1;
+	return 0;
+}
+
 char *figure_format_ratio(const struct figure *a, const struct figure *b)
 {
-	double low = fmin(a->median, b->median),
-	       high = fmax(a->median, b->median);
+	double low = fmin(a->median, b->median);
+	double high = fmax(a->median, b->median);
 	bool lower = b->median < a->median;
+	double ratio;
 
 	if (!a->repeats || !b->repeats || low < 0)
 		return xstrdup(MISSING);
@@ -115,8 +130,10 @@ char *figure_format_ratio(const struct figure *a, const struct figure *b)
 		return xstrdup("same");
 	if (low == 0)
 		return xstrdup(lower ? "to zero" : "from zero");
-	return xasprintf("%.*fx %s", high / low < 2 ? 2 : high / low < 100,
-			 high / low, lower ? "lower" : "higher");
+
+	ratio = high / low;
+	return xasprintf("%.*fx %s", decimals_for_ratio(ratio), ratio,
+			 lower ? "lower" : "higher");
 }
 
 bool figure_within_spread(const struct figure *a, const struct figure *b)

@@ -8,9 +8,11 @@
 /* What stands in a table for a value that was not measured. */
 #define MISSING "-"
 
-#define NOTE_FIGURES                                               \
-	"Medians, with the reach of the farthest repeat. " MISSING \
-	" was not measured."
+/* Tables and notes fit in this many columns. */
+#define PAGE_WIDTH 100
+
+#define NOTE_FIGURES \
+	"Each figure is the median of its repeats; \u00b1 is how far from it the farthest one was."
 #define NOTE_EMULATED \
 	"* Timed under emulation: not a hardware result. Only ratios mean anything."
 

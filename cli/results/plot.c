@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "cli/results/plot.h"
+#include "cli/results/words.h"
 #include "cli/util/file.h"
 #include "cli/util/text.h"
 #include "cli/util/util.h"
@@ -18,11 +19,17 @@
 #define MAX_PANELS 48
 #define MAX_SVG_BYTES (64 << 20)
 #define PLOT_WIDTH 880
-#define PANEL_HEIGHT 330
+#define PANEL_HEIGHT 360
+/* In characters, for a panel that is half as wide as the plot. */
+#define TITLE_WIDTH 48
 
 struct point {
 	double nines; /* 90% is 1, 99% is 2, ... */
 	double ns;
+};
+
+struct extent {
+	double low_ns, high_ns, nines;
 };
 
 /* Between single quotes, gnuplot expands nothing. */
@@ -82,25 +89,49 @@ static void put_curve(FILE *script, const struct row *row, int side)
 		fputs("e\n", script);
 }
 
+static void widen_extent(struct extent *extent, const struct row *row, int side)
+{
+	size_t nr;
+	AUTO_FREE struct point *points = get_curve(row, side, &nr);
+
+	for (size_t i = 0; i < nr; i++) {
+		extent->low_ns = fmin(extent->low_ns, points[i].ns);
+		extent->high_ns = fmax(extent->high_ns, points[i].ns);
+		extent->nines = fmax(extent->nines, points[i].nines);
+	}
+}
+
 /* One scale for all panels, from one power of ten to another. */
 static void put_ranges(FILE *script, const struct row **panels,
 		       size_t nr_panels)
 {
-	double low = INFINITY, high = 0, nines = 1;
+	struct extent extent = { .low_ns = INFINITY, .nines = 1 };
 
-	for (size_t i = 0; i < nr_panels * NR_SIDES; i++) {
-		size_t nr;
-		AUTO_FREE struct point *points =
-			get_curve(panels[i / NR_SIDES], i % NR_SIDES, &nr);
+	for (size_t i = 0; i < nr_panels; i++)
+		for (int side = 0; side < NR_SIDES; side++)
+			widen_extent(&extent, panels[i], side);
 
-		while (nr--) {
-			low = fmin(low, points[nr].ns);
-			high = fmax(high, points[nr].ns);
-			nines = fmax(nines, points[nr].nines);
-		}
-	}
 	fprintf(script, "set xrange [0:%g]\nset yrange [0.9e%.0f:1.1e%.0f]\n",
-		nines + 0.2, floor(log10(low)), floor(log10(high)) + 1);
+		extent.nines + 0.2, floor(log10(extent.low_ns)),
+		floor(log10(extent.high_ns)) + 1);
+}
+
+/* The phase, and under it the case, on as many lines as that takes. */
+static void put_title(FILE *script, const struct row *row)
+{
+	AUTO_FREE char *words = words_for_case(pair_case(row->pair), NULL);
+	AUTO_FREE char *lines = text_wrap(words, TITLE_WIDTH, 0);
+	AUTO_FREE char *phase = words_for_phase(row->phase);
+	char *rest = lines, *line;
+
+	text_capitalize(phase);
+	fputs("set title ", script);
+	put_string(script, phase);
+	while ((line = text_next_line(&rest))) {
+		fputs(" . \"\\n\" . ", script);
+		put_string(script, line);
+	}
+	fputc('\n', script);
 }
 
 static void put_panel(FILE *script, const struct comparison *comparison,
@@ -110,13 +141,11 @@ static void put_panel(FILE *script, const struct comparison *comparison,
 		"linecolor '#d55e00' pointtype 5",
 		"linecolor '#0072b2' pointtype 7",
 	};
-	AUTO_FREE char *title =
-		xasprintf("%s: %s", row->pair->title, row->phase);
-	const char *lead = "\nplot";
+	const char *lead = "plot";
 
-	fprintf(script, "set ylabel 'guest access time%s'\nset title ",
+	put_title(script, row);
+	fprintf(script, "set ylabel 'latency in the guest%s'\n",
 		pair_is_emulated(row->pair) ? " (emulated)" : "");
-	put_string(script, title);
 	for (int side = 0; side < NR_SIDES; side++) {
 		if (!has_curve(row, side))
 			continue;
@@ -131,6 +160,17 @@ static void put_panel(FILE *script, const struct comparison *comparison,
 		put_curve(script, row, side);
 }
 
+static bool has_panel(const struct row **panels, size_t nr,
+		      const struct row *row)
+{
+	for (size_t i = 0; i < nr; i++)
+		if (panels[i]->pair == row->pair &&
+		    panels[i]->phase == row->phase)
+			return true;
+	return false;
+}
+
+/* Finds up to one more than MAX_PANELS, to show that there are too many. */
 static size_t find_panels(const struct comparison *comparison,
 			  const struct row **panels)
 {
@@ -138,13 +178,11 @@ static size_t find_panels(const struct comparison *comparison,
 
 	for (size_t i = 0; i < comparison->nr_rows && nr <= MAX_PANELS; i++) {
 		const struct row *row = &comparison->rows[i];
-		size_t j = 0;
 
-		while (j < nr && (panels[j]->pair != row->pair ||
-				  panels[j]->phase != row->phase))
-			j++;
-		if (j == nr && text_ends_with(row->metric, "_ns") &&
-		    (has_curve(row, 0) || has_curve(row, 1)))
+		if (!text_ends_with(row->metric, "_ns") ||
+		    has_panel(panels, nr, row))
+			continue;
+		if (has_curve(row, 0) || has_curve(row, 1))
 			panels[nr++] = row;
 	}
 	return nr;
@@ -163,8 +201,8 @@ static void put_script(FILE *script, const struct comparison *comparison,
 	fputs("set border 3\n"
 	      "set grid linetype 1 linecolor '#e4e4e4'\n"
 	      "set key top left reverse Left horizontal samplen 2\n"
-	      "set xlabel 'percentile'\n"
-	      "set xtics nomirror ('50' 0.301, '90' 1, '99' 2, '99.9' 3, '99.99' 4, '99.999' 5)\n"
+	      "set xlabel 'share of accesses that were at least this fast'\n"
+	      "set xtics nomirror ('50%%' 0.301, '90%%' 1, '99%%' 2, '99.9%%' 3, '99.99%%' 4, '99.999%%' 5)\n"
 	      "set logscale y\n"
 	      "set ytics nomirror ('1 ns' 1, '10 ns' 1e1, '100 ns' 1e2, '1 us' 1e3, '10 us' 1e4, '100 us' 1e5, '1 ms' 1e6, '10 ms' 1e7, '100 ms' 1e8, '1 s' 1e9, '10 s' 1e10)\n",
 	      script);
@@ -182,7 +220,7 @@ static int run_gnuplot(int script_fd, int svg_fd)
 	int err, status = 0;
 	pid_t pid;
 
-	/* In an ASCII locale it warns about signs that we do not use. */
+	/* In an ASCII locale gnuplot warns that it has no degree sign. */
 	if (setenv("LC_ALL", "C.UTF-8", 1) ||
 	    posix_spawn_file_actions_init(&actions) ||
 	    posix_spawn_file_actions_adddup2(&actions, script_fd,
@@ -198,7 +236,9 @@ static int run_gnuplot(int script_fd, int svg_fd)
 	}
 
 	TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
-	return status ? report(-EIO, "gnuplot failed") : 0;
+	if (status)
+		return report(-EIO, "gnuplot failed");
+	return 0;
 }
 
 static int render(FILE *script, const char *path)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cli/results/result.h"
+#include "cli/results/words.h"
 #include "cli/util/file.h"
 #include "cli/util/text.h"
 #include "cli/util/util.h"
@@ -243,63 +244,137 @@ char *result_case_identity(json_t *test_case)
 			 json_get_text(test_case, "scenario"));
 }
 
-char *result_case_title(json_t *test_case)
+bool result_is_emulated(json_t *host)
 {
-	char *title = xstrdup(json_get_text(test_case, "scenario"));
-	const char *key;
-	json_t *value;
-
-	json_object_foreach(json_object_get(test_case, "parameters"), key,
-			    value)
-		append(&title, " ", "%s=%s", key, json_string_value(value));
-	return title;
+	return json_is_true(json_object_get(host, "emulated"));
 }
 
-static bool report_checks(json_t *owner, const char *prefix, const char *title)
+bool result_is_inferred(json_t *test_case, const char *metric)
 {
-	bool failed = false;
+	json_t *sources = json_object_get(test_case, "sources");
+
+	return text_equal(json_get_text(sources, metric), "inferred");
+}
+
+char *result_name_checks(json_t *checks, const char *verdict, size_t *nr)
+{
+	json_auto_t *seen = json_object();
+	char *names = NULL;
+	json_t *check;
+	size_t i;
+
+	*nr = 0;
+	json_array_foreach(checks, i, check) {
+		const char *name = json_get_text(check, "name");
+
+		if (!text_equal(json_get_text(check, "result"), verdict))
+			continue;
+		(*nr)++;
+		if (!json_object_get(seen, name))
+			append(&names, ", ", "%s", name);
+		json_object_set_new(seen, name, json_null());
+	}
+	return names;
+}
+
+static bool check_failed(json_t *check)
+{
+	const char *verdict = json_get_text(check, "result");
+
+	return strcmp(verdict, "pass") && strcmp(verdict, "skip");
+}
+
+static bool any_check_failed(json_t *owner)
+{
+	json_t *check;
+	size_t i;
+
+	json_array_foreach(json_object_get(owner, "checks"), i, check)
+		if (check_failed(check))
+			return true;
+	return false;
+}
+
+static json_t *wrong_bytes_of(json_t *phase)
+{
+	return json_object_get(json_object_get(phase, "metrics"),
+			       "wrong_bytes");
+}
+
+static size_t count_damaged_repeats(json_t *phase)
+{
+	size_t i, nr = 0;
+	json_t *sample;
+
+	json_array_foreach(wrong_bytes_of(phase), i, sample)
+		if (json_number_value(sample))
+			nr++;
+	return nr;
+}
+
+/* Wrong bytes in one repeat are enough, whatever the median and the checks say. */
+static bool case_failed(json_t *test_case)
+{
+	const char *name;
+	json_t *phase;
+
+	json_object_foreach(json_object_get(test_case, "phases"), name, phase)
+		if (count_damaged_repeats(phase))
+			return true;
+	return any_check_failed(test_case);
+}
+
+static bool shows_why_it_failed(json_t *run)
+{
+	json_t *test_case;
+	size_t i;
+
+	json_array_foreach(json_object_get(run, "cases"), i, test_case)
+		if (case_failed(test_case))
+			return true;
+	return any_check_failed(run);
+}
+
+bool result_run_failed(json_t *run)
+{
+	return strcmp(json_get_text(run, "status"), "ok") ||
+	       shows_why_it_failed(run);
+}
+
+static void report_checks(json_t *owner, const char *prefix, const char *title)
+{
 	json_t *check;
 	size_t i;
 
 	json_array_foreach(json_object_get(owner, "checks"), i, check) {
-		const char *verdict = json_get_text(check, "result");
 		const char *reason = json_get_text(check, "reason");
-		bool skipped = !strcmp(verdict, "skip");
 
-		if (!strcmp(verdict, "pass"))
+		if (text_equal(json_get_text(check, "result"), "pass"))
 			continue;
-		failed |= !skipped;
+		if (!reason || !*reason)
+			reason = "no reason given";
 		report(0, "%s%s: check %s %s: %s", prefix, title,
 		       json_get_text(check, "name"),
-		       skipped ? "was skipped" : "failed",
-		       reason && *reason ? reason : "no reason given");
+		       check_failed(check) ? "failed" : "was skipped", reason);
 	}
-	return failed;
 }
 
-/* One repeat is enough, whatever the median and the checks say. */
-static bool report_wrong_bytes(json_t *test_case, const char *prefix,
-			       const char *title)
+static void report_case(json_t *test_case, const char *prefix)
 {
-	json_t *phase, *sample;
-	bool failed = false;
+	AUTO_FREE char *title = words_for_case(test_case, NULL);
 	const char *name;
+	json_t *phase;
 
+	report_checks(test_case, prefix, title);
 	json_object_foreach(json_object_get(test_case, "phases"), name, phase) {
-		json_t *samples = json_object_get(
-			json_object_get(phase, "metrics"), "wrong_bytes");
-		size_t i, nr_wrong = 0;
+		size_t nr_damaged = count_damaged_repeats(phase);
 
-		json_array_foreach(samples, i, sample)
-			nr_wrong += json_number_value(sample) != 0;
-		if (nr_wrong)
-			failed = report(
-				true,
-				"%s%s: phase %s had wrong bytes in %zu of %zu repeats",
-				prefix, title, name, nr_wrong,
-				json_array_size(samples));
+		if (nr_damaged)
+			report(0,
+			       "%s%s: phase %s had wrong bytes in %zu of %zu repeats",
+			       prefix, title, name, nr_damaged,
+			       json_array_size(wrong_bytes_of(phase)));
 	}
-	return failed;
 }
 
 bool result_report_checks(json_t *result, const char *prefix)
@@ -310,18 +385,16 @@ bool result_report_checks(json_t *result, const char *prefix)
 
 	json_array_foreach(json_object_get(result, "runs"), i, run) {
 		AUTO_FREE char *name = xasprintf("run %zu", i + 1);
-		bool failed = report_checks(run, prefix, name);
 
-		json_array_foreach(json_object_get(run, "cases"), j,
-				   test_case) {
-			AUTO_FREE char *title = result_case_title(test_case);
+		report_checks(run, prefix, name);
+		json_array_foreach(json_object_get(run, "cases"), j, test_case)
+			report_case(test_case, prefix);
 
-			failed |= report_checks(test_case, prefix, title);
-			failed |= report_wrong_bytes(test_case, prefix, title);
-		}
-		if (!failed && strcmp(json_get_text(run, "status"), "ok"))
-			failed = report(true, "%s%s failed", prefix, name);
-		any_failed |= failed;
+		if (!result_run_failed(run))
+			continue;
+		any_failed = true;
+		if (!shows_why_it_failed(run))
+			report(0, "%s%s failed", prefix, name);
 	}
 	return any_failed;
 }
@@ -337,7 +410,7 @@ char *result_describe_host(json_t *host)
 	if (cpus)
 		append(&text, ", ", "%g CPU%s", json_number_value(cpus),
 		       json_number_value(cpus) == 1 ? "" : "s");
-	if (json_is_true(json_object_get(host, "emulated")))
+	if (result_is_emulated(host))
 		append(&text, ", ", "emulated");
 
 	json_object_foreach(json_object_get(host, "switches"), name, on)

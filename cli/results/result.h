@@ -21,8 +21,17 @@ json_t *result_load(const char *path);
 /* Equal for cases with the same scenario and parameters, in any order. */
 char *result_case_identity(json_t *test_case);
 
-/* "snapshot backing=anon ...", in the order that the runner gave. */
-char *result_case_title(json_t *test_case);
+bool result_is_emulated(json_t *host);
+bool result_is_inferred(json_t *test_case, const char *metric);
+
+/*
+ * Counts the @checks that have @verdict, and returns their names, each once and
+ * with commas between. NULL if there is none.
+ */
+char *result_name_checks(json_t *checks, const char *verdict, size_t *nr);
+
+/* By its status, by any of its checks, or by wrong bytes. */
+bool result_run_failed(json_t *run);
 
 /*
  * Reports each failed or skipped check, any wrong bytes and each failed run,

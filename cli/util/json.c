@@ -11,9 +11,12 @@
 
 json_t *json_text(const char *raw)
 {
-	AUTO_FREE char *safe = raw ? text_escape(raw) : NULL;
+	AUTO_FREE char *safe = NULL;
 
-	return safe ? json_string(safe) : json_null();
+	if (!raw)
+		return json_null();
+	safe = text_escape(raw);
+	return json_string(safe);
 }
 
 json_t *json_number(double value)
@@ -33,6 +36,17 @@ json_t *json_ensure(json_t *object, const char *key, json_t *(*create)(void))
 	if (!json_object_get(object, key))
 		json_object_set_new(object, key, create());
 	return json_object_get(object, key);
+}
+
+void json_keep_common(json_t *object, const json_t *other)
+{
+	const char *key;
+	json_t *value;
+	void *next;
+
+	json_object_foreach_safe(object, next, key, value)
+		if (!json_equal(value, json_object_get(other, key)))
+			json_object_del(object, key);
 }
 
 void json_print_line(const json_t *json)

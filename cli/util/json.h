@@ -16,6 +16,9 @@ const char *json_get_text(const json_t *object, const char *key);
 /* The member @key, which is first made by @create if there is none. */
 json_t *json_ensure(json_t *object, const char *key, json_t *(*create)(void));
 
+/* Deletes from @object each member that @other lacks, or has another value for. */
+void json_keep_common(json_t *object, const json_t *other);
+
 void json_print_line(const json_t *json);
 
 /* Writes @json atomically to @path, or to standard output for "-". */

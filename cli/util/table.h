@@ -10,15 +10,21 @@
 
 struct table;
 
-/* A heading that starts with '>' aligns its column to the right. */
+/*
+ * A column whose heading starts with '>' is aligned to the right. If no column has
+ * a name, there is no line of headings.
+ */
 struct table *table_create(const char *const *headings, size_t nr_columns);
 
 /* Takes one cell per column, NULL for an empty one, and escapes each. */
 void table_add(struct table *table, const char *const *cells);
 
-/* These free the table. */
+/* A line across all columns, which does not count towards their widths. */
+void table_add_heading(struct table *table, const char *text);
+
+/* These free the table. table_print() wraps the first column to fit @width. */
 char *table_to_text(struct table *table);
-void table_print(struct table *table);
+void table_print(struct table *table, size_t width);
 void table_print_markdown(struct table *table);
 
 #endif

@@ -3,6 +3,7 @@
 #define UNSTALL_TEXT_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /*
@@ -20,6 +21,25 @@ char *text_escape(const char *raw);
 
 /* Returns a copy with @mark before each byte that is in @special. */
 char *text_quote(const char *text, const char *special, char mark);
+
+/* The columns that escaped text takes on a terminal. */
+size_t text_width(const char *text);
+
+/*
+ * Escapes @text and breaks it at blanks into lines of @width columns. All but the
+ * first are indented by @indent. A word that is too long stays whole.
+ */
+char *text_wrap(const char *text, size_t width, size_t indent);
+void text_print_wrapped(const char *text, size_t width, size_t indent);
+
+/* Returns a copy with a blank for each underscore. */
+char *text_with_blanks(const char *name);
+
+/* Starts a sentence with a capital, unless it starts with a function's name. */
+void text_capitalize(char *text);
+
+/* "16 MiB", to four digits. */
+char *text_size(double bytes);
 
 /* Returns what follows @prefix, or NULL if @text does not start with it. */
 const char *text_after(const char *text, const char *prefix);

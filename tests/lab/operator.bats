@@ -74,9 +74,9 @@ measured_8_of_32() {
 
 @test "bench drives the real runner, and compare reads what it wrote" {
 	lab_result patched bench
-	[[ $output == *faults_per_page* && $output == *"not a hardware result"* ]]
+	[[ $output == *"Faults per page"* && $output == *"not a hardware result"* ]]
 	lab_result patched compare
-	[[ $output == *p99_ns*same* ]]
+	[[ $output == *"p99 latency"*same* ]]
 }
 
 # bats test_tags=stock

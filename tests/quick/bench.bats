@@ -63,8 +63,8 @@ mock_endless() {
 	[ "$(<args)" = --list ]
 }
 
-@test "--force, --dry-run and --restore take no value" {
-	run -0 unstall bench --force numa
+@test "--all, --force, --dry-run and --restore take no value" {
+	run -0 unstall bench --all --force numa
 	[ "$(<args)" = $'numa\n--force' ]
 	mock 'echo "$*"'
 	run -0 unstall bench --dry-run numa --size 8M
@@ -86,10 +86,11 @@ mock_endless() {
 	has "cannot run ./absent: No such file"
 }
 
-@test "the table has medians, spreads, and a dash for what is missing" {
+@test "the table has medians and spreads, and marks what is emulated or inferred" {
 	run -0 unstall bench snapshot
-	row 'p99_ns \* 500 ns ±4% 80 us ±13%'
-	row 'tlb_flushes \(inferred\) - 4096'
+	row 'p99 latency \* 500 ns ±4%'
+	row 'p99 latency \* 80 us ±13%'
+	row 'TLB flushes \(inferred\) 4096'
 	has "not a hardware result"
 	lacks $'\e'
 }
@@ -102,7 +103,7 @@ mock_endless() {
 
 @test "one bad repeat shows, and fails the run, although the median is 0" {
 	run -1 unstall bench --records - < <(sed '7s/wrong_bytes=0/wrong_bytes=3/' "$RECORDS")
-	row 'wrong_bytes 0 \(0 to 3\) 0'
+	row 'wrong bytes 0 \(0 to 3\)'
 }
 
 @test "the result file is still version 1" {
@@ -148,7 +149,7 @@ mock_endless() {
 @test "outside text stays text" {
 	sed '2s/anon/%1b[2J%0a%ff%22/' "$RECORDS" >odd
 	run -0 unstall bench --records odd --json out/r.json
-	has 'backing=\x1b[2J\x0a\xff"'
+	has 'backing \x1b[2J\x0a\xff"'
 	[ "$(jq -r '.runs[0].cases[0].parameters.backing' out/r.json)" = '\x1b[2J\x0a\xff"' ]
 }
 
@@ -182,7 +183,14 @@ mock_endless() {
 	mock 'sed "s/result=pass/result=skip reason=no%20uffd/" "$RECORDS"'
 	run -0 unstall bench snapshot
 	has "check saved_copy was skipped: no uffd"
-	lacks passed
+	lacks passed:
+}
+
+@test "a run that could only skip says why" {
+	mock 'head -n 1 "$RECORDS"; echo check name=numa result=skip reason=one%20node
+	      echo end status=ok; exit 3'
+	run -3 unstall bench numa
+	has "check numa was skipped: one node"
 }
 
 @test "an output file that cannot be written is refused before the run" {
@@ -246,7 +254,7 @@ mock_endless() {
 # --restore it runs RESTORE.
 mock_killed() {
 	mkdir -p root/run/unstall
-	mock '[[ $1 != --restore ]] || { '"$1"'; }
+	mock 'if [[ $1 == --restore ]]; then '"$1"'; fi
 	      touch root/run/unstall/host.journal; echo $$ >pid; '"$2"
 }
 

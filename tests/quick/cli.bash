@@ -9,7 +9,7 @@ FIXTURES=$TOP/tests/fixtures
 BUILT=$(cd "$TOP" && realpath "${BUILD:-build}")
 PATH=$BUILT:$PATH
 export LC_ALL=C
-# A name with what a shell, sed, tar, make or systemd might take for its own.
+# A name full of characters that are special to a shell, sed, tar, make or systemd.
 ODD_NAME=$'R&D \\t\'s "a=b" |*?[x] `#%;,:é\t()'
 
 # has TEXT: the last command printed TEXT, on either stream.
@@ -59,5 +59,7 @@ screen_has() {
 }
 
 close_terminal() {
-	[[ ! -S $BATS_TEST_TMPDIR/tmux ]] || terminal kill-server || :
+	if [[ -S $BATS_TEST_TMPDIR/tmux ]]; then
+		terminal kill-server || true
+	fi
 }

@@ -24,27 +24,27 @@ compare() {
 @test "a version 1 file compares, with ratios that say which way" {
 	run -0 compare
 	row 'stock patched ratio'
-	row 'released: p99_ns \* 80 us ±13% 800 ns ±3% 100x lower'
-	row 'released: pages_per_s \* 16k ±7% 2M ±5% 125x higher'
-	row 'released: faults_per_page 1 0 to zero'
-	row 'released: tlb_flushes 4096 \(i\) 0 to zero'
+	row 'released: p99 latency \* 80 us ±13% 800 ns ±3% 100x lower'
+	row 'released: pages per s \* 16k ±7% 2M ±5% 125x higher'
+	row 'released: faults per page 1 0 to zero'
+	row 'released: TLB flushes 4096 \(i\) 0 to zero'
 	has "switched off: keep_on_split"
 	has "not a hardware result"
 }
 
 @test "a difference within the spread is marked" {
 	run -0 compare
-	row 'control: p99_ns .* 1.02x higher ~'
+	row 'undisturbed: p99 latency .* 1.02x higher ~'
 }
 
 @test "neither a missing value nor a small one is shown as 0" {
 	run -0 compare
-	row 'released: mmu_locks - 0 -'
-	row 'released: faults_per_page 1 0.000244 4098x lower'
+	row 'released: mmu locks - 0 -'
+	row 'released: faults per page 1 0.000244 4098x lower'
 	edit 'del(.runs[0].cases[1])'
 	run -0 compare
-	row 'released: faults_per_page 1 - -'
-	has "only stock has the case snapshot backing=memfd"
+	row 'released: faults per page 1 - -'
+	has "only stock has the case snapshot: shared memfd"
 }
 
 @test "unlike hosts are not comparable, and get no ratio or plot" {
@@ -62,27 +62,27 @@ compare() {
 	edit '.runs[0].cases[].parameters.pages = "8192"'
 	run -3 compare
 	has "no case has the same scenario and parameters"
-	has pages=8192
-	has pages=4096
+	has '8192 pages'
+	has '4096 pages'
 }
 
 @test "a case that is repeated is kept apart" {
 	edit '.runs += .runs'
 	run -0 compare
-	row 'snapshot backing=anon #2'
+	row 'snapshot: anonymous memory #2'
 }
 
 @test "a failed check fails the comparison, whatever rows are shown" {
 	edit '.runs[0].cases[0].checks[0].result = "fail"'
 	run -1 compare --brief
-	has "patched: snapshot backing=anon pages=4096: check saved_copy failed"
+	has "patched: snapshot: anonymous memory, 4096 pages: check saved_copy failed"
 }
 
 @test "wrong bytes in one repeat fail the comparison, though no check did" {
 	edit '.runs[0].cases[0].phases.released.metrics.wrong_bytes[2] = 1'
 	echo 'Faults | metric=faults_per_page' >rows
 	run -1 compare --rows rows
-	has "patched: snapshot backing=anon pages=4096: phase released had wrong bytes in 1 of 3 repeats"
+	has "patched: snapshot: anonymous memory, 4096 pages: phase released had wrong bytes in 1 of 3 repeats"
 	run -1 unstall compare patched.json stock.json
 	edit '.runs[0].host.cpus = 99'
 	run -1 compare
@@ -93,7 +93,7 @@ compare() {
 	[ "$(grep -c '^  [a-z]*: ' <<<"$output")" = 4 ]
 	edit '.runs[0].cases[0].phases.control.metrics.wrong_bytes[0] = 8'
 	run -1 compare --brief
-	row 'control: wrong_bytes 0 0 \(0 to 8\) same'
+	row 'undisturbed: wrong bytes 0 0 \(0 to 8\) same'
 }
 
 @test "--rows chooses, orders and labels, and shows what it cannot find" {
@@ -106,7 +106,7 @@ compare() {
 	EOF
 	run -0 compare --rows rows
 	[[ ${lines[1]} == "Read p99 *"*"100x lower" ]]
-	row 'Faults \(snapshot backing=anon, released\) 1 0 to zero'
+	row 'Faults \(snapshot: anonymous memory; released\) 1 0 to zero'
 	row 'Absent - - -'
 	run -0 compare --rows rows --markdown
 	has '| Read p99 \* | 100 us | 1 us | 100x lower |'
@@ -143,8 +143,9 @@ compare() {
 	run -0 --separate-stderr compare --plot p.svg
 	[ -z "$stderr" ]
 	xmllint --noout --nonet p.svg
-	[ "$(grep -c 'access time (emulated)' p.svg)" = 3 ]
-	grep -q 'snapshot backing=memfd: released' p.svg
+	[ "$(grep -c 'latency in the guest (emulated)' p.svg)" = 3 ]
+	grep -q '>Undisturbed<' p.svg
+	grep -q '>snapshot: shared memfd, 4096 pages<' p.svg
 }
 
 @test "names stay text in the table and the plot" {
