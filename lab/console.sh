@@ -66,13 +66,14 @@ handle_line() {
 	fi
 }
 
-# When time is up, init gets a moment to send what the command has printed.
+# When time is up, init gets a moment to send what the command has printed. Under
+# gdb, time is never up.
 follow_console() {
 	local deadline=$((SECONDS + timeout)) finished='' stopping='' current=0
 	local line part='' status
 
 	while [[ -z $finished ]]; do
-		if ((SECONDS > deadline)); then
+		if [[ -z $gdb ]] && ((SECONDS > deadline)); then
 			if [[ -n $stopping ]]; then
 				break
 			fi
@@ -101,7 +102,6 @@ follow_console() {
 run_host() {
 	local LC_ALL=C
 
-	mkfifo "$stage/to" "$stage/from"
 	# Open at both ends, so that a write cannot fail once the emulator has gone.
 	exec {to_host}<>"$stage/to" {console}>"$out/console.log"
 	setpriv --pdeathsig KILL "${launch[@]}" <"$stage/to" &>"$stage/from" &

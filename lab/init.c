@@ -99,6 +99,10 @@ static char read_console(void)
 
 static void sync_with_boot(void)
 {
+	/* Nobody answers a host that was started from lab/boot --dry-run. */
+	if (!access("/lab/unattended", F_OK))
+		return;
+
 	report("sync");
 	while (read_console() != ACK)
 		;

@@ -35,7 +35,7 @@ add_host_usr() {
 }
 
 make_initramfs() {
-	local root=$stage/root
+	local root=$stage/root command
 
 	mkdir -p "$root"/{bin,etc,lab}
 	add_programs
@@ -49,7 +49,12 @@ make_initramfs() {
 	if [[ -n $input_tty ]]; then
 		ln -s "$input_tty" "$root/lab/input"
 	fi
+	if [[ -n $dry_run ]]; then
+		touch "$root/lab/unattended"
+	fi
 	add_files
-	printf '%s\0' "${commands[@]}" >"$root/lab/commands"
+	for command in "${commands[@]}"; do
+		printf '%s\0' "$command"
+	done >"$root/lab/commands"
 	pack_folder "$root" >"$stage/initramfs"
 }

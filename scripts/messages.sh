@@ -23,6 +23,20 @@ as_typed() {
 	fi
 }
 
+# Print the arguments as one line that a shell reads back as the same words.
+quote_words() {
+	local LC_ALL=C word quoted=()
+
+	for word; do
+		if [[ $word =~ ^[[:alnum:]/_.,:=+@-]+$ ]]; then
+			quoted+=("$word")
+		else
+			quoted+=("${word@Q}")
+		fi
+	done
+	printf '%s\n' "${quoted[*]}"
+}
+
 say() {
 	as_typed "$program: $*" >&2
 }

@@ -27,6 +27,8 @@ check_emulator_options() {
 		refuse "cannot share /usr" "copy static programs in with --add"
 	elif [[ -n $icount ]]; then
 		refuse "counts instructions at a rate of its own" "leave --icount out"
+	elif [[ -n $gdb ]]; then
+		refuse "Debian builds without a gdb stub" "leave --cpu out, to debug on QEMU's AMD"
 	fi
 	((cpus <= MAX_CPUS)) || refuse "takes at most $MAX_CPUS CPUs" "lower --cpus"
 	((memory_mib <= MAX_MEMORY_MIB)) ||
@@ -55,6 +57,7 @@ print_cmdline() {
 make_cd() {
 	local cd=$stage/cd
 
+	[[ -f $kernel/Image ]] || quit 3 "Bochs boots from a CD image, which needs the kernel"
 	mkdir "$cd"
 	cp "$bochs"/usr/lib/{ISOLINUX/isolinux.bin,syslinux/modules/bios/ldlinux.c32} "$cd"
 	cp "$kernel/Image" "$cd/linux"

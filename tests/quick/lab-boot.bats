@@ -71,6 +71,75 @@ command=('@lab start 1' '@lab status 1 0 0 0')
 	has 'no status'
 }
 
+# A QEMU that lists its arguments in the file "arguments".
+mock_recorder() {
+	mock_emulator 10.0.2 "printf '%s\n' \"\$@\" >'$PWD/arguments'; ${1-}"
+	mock_patch series/1.patch mm/a.c 'int a = 1;' 'int a = 2;'
+}
+
+# argument OPTION: the value that QEMU got for it.
+argument() {
+	grep -A 1 -x -e "$1" arguments | sed -n 2p
+}
+
+@test "a dry run boots nothing, and its command works when pasted in another folder" {
+	mock_recorder
+	mkdir "$ODD_NAME" out
+	touch "$ODD_NAME/Image" out/verdict
+	run -0 --separate-stderr "$TOP/lab/boot" --dry-run --kernel "./$ODD_NAME" --no-runner \
+		--out out --append "a='b c' \$HOME" -- 'cat /proc/version'
+	[[ ${#lines[@]} == 1 && ! -e arguments && -e out/verdict ]]
+
+	(cd / && bash -c "$output")
+	[[ $(argument -kernel) == "$PWD/$ODD_NAME/Image" ]]
+	[[ $(argument -append) == *" a='b c' \$HOME" ]]
+	cpio --quiet -i --to-stdout lab/commands <"$(argument -initrd)" |
+		cmp - <(printf 'cat /proc/version\0')
+}
+
+@test "a dry run builds no kernel, and says how to" {
+	mock_recorder
+	run -0 --separate-stderr "$TOP/lab/boot" --dry-run --no-runner --out out
+	[[ ! -s builds ]]
+	has 'the kernel is not built yet; first run lab/kernel x86_64 patched'
+	bash -c "$output"
+	[[ $(argument -kernel) == "$("$TOP/lab/kernel" x86_64 patched)/Image" ]]
+}
+
+@test "--gdb stops the host at a private socket, and names the vmlinux of that very image" {
+	printf '%s\n' "${command[@]}" '@lab verdict 0' >console
+	# shellcheck disable=SC2016
+	mock_recorder 'stage=$(dirname "$(grep /initramfs arguments)")
+		stat -c %a "$stage" >mode; cp "$stage/vmlinux" .; cat console'
+	image=$("$TOP/lab/kernel" x86_64 patched)
+	mock_patch extra mm/huge.c 'int huge = 1;' 'int huge = 2;'
+	"$TOP/lab/kernel" x86_64 patched --patch extra
+
+	run -0 "$TOP/lab/boot" --gdb --no-runner --out out -- true
+	stage=$(dirname "$(argument -initrd)")
+	row "gdb(-multiarch)? $stage/vmlinux -ex 'target remote $stage/gdb'"
+	[[ $(argument -chardev) == "socket,id=gdb,path=$stage/gdb,"* && $(<mode) == 700 ]]
+	grep -qx -e -S arguments
+	cmp vmlinux "$image/Image"
+}
+
+@test "--gdb waits even after a panic, and says when there is no vmlinux" {
+	mkdir image
+	touch image/Image
+	mock_recorder 'echo "Kernel panic - not syncing: test"; sleep 5; touch waited'
+	run -1 "$TOP/lab/boot" --gdb --kernel ./image --no-runner --out out
+	[[ -e waited ]]
+	has 'image has no vmlinux, so gdb will know no symbols'
+	row "gdb(-multiarch)? -ex 'target remote .*/gdb'"
+}
+
+@test "--gdb is refused under Bochs, and with a timeout" {
+	run -2 "$TOP/lab/boot" --gdb --cpu intel -- true
+	has 'runs under Bochs, which Debian builds without a gdb stub'
+	run -2 "$TOP/lab/boot" --gdb --timeout 10 -- true
+	has 'a host under --gdb has no timeout'
+}
+
 @test "bad options are misuse" {
 	for options in '--memory lots' '--cpus 0' '--icount --cpus 2' --fast \
 		'--arch vax' '--arch riscv64 --numa' '--add nowhere' '--kernel fast' \

@@ -65,6 +65,7 @@ mock_linux() {
 		>while [ -e "$(HOLD)" ]; do sleep 0.1; done
 		>$(CC) -fsyntax-only mm/*.c
 		>cat mm/*.c >$(O)/arch/x86/boot/$@
+		>cat mm/*.c >$(O)/vmlinux
 		>touch $(O)/System.map $(O)/include/config/kernel.release
 		%.o: %.c
 		>echo $@ >>$(BUILDS)
