@@ -3,6 +3,8 @@
 #   make            the unstall command and its runner
 #   make compare    stock against patched kernel, in the lab
 #   make check      the tests
+#   make results    measure again what the docs show; see results/results.mk
+#   make figures    write the docs' tables from the result files
 #   make unit       build the unit tests, into $(BUILD)/unit
 #   make install    the command, the series and the lab; honours DESTDIR, prefix
 #                   install-command and install-lab each do one half
@@ -46,6 +48,8 @@ endif
 all: runner
 
 include runner/runner.mk lab/lab.mk workloads/workloads.mk
+# Only a checkout has the result files.
+-include results/results.mk
 # An installed lab uses the command that was installed with it.
 ifeq ($(wildcard installed.mk),)
 include cli/cli.mk dist/dist.mk
