@@ -163,7 +163,9 @@ static enum status read_records(const struct options *options, json_t **result)
 	if (!err)
 		*result = records_finish(&records);
 	records_destroy(&records);
-	return *result ? STATUS_OK : STATUS_FAILED;
+	if (!*result)
+		return STATUS_FAILED;
+	return STATUS_OK;
 }
 
 static bool has_cases(json_t *result)

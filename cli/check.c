@@ -44,10 +44,16 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 	struct options *options = state->input;
 
 	(void)arg;
-	if (key != 'p' && key != 'j')
+	switch (key) {
+	case 'p':
+		options->probe = true;
+		return 0;
+	case 'j':
+		options->json = true;
+		return 0;
+	default:
 		return ARGP_ERR_UNKNOWN;
-	*(key == 'p' ? &options->probe : &options->json) = true;
-	return 0;
+	}
 }
 
 static const struct argp argp = {
@@ -70,29 +76,39 @@ static json_t *run_probe(json_t **result)
 	return NULL;
 }
 
-static struct sighting read_sighting(json_t *probe, const char *name)
+static char *why_not_probed(json_t *probe, const char *name)
 {
-	json_t *phase = json_object_get(json_object_get(probe, "phases"), name);
-	const char *metric, *why = probe ? NULL : "the probe could not run";
-	struct sighting sighting = { .share = NAN };
-	json_t *samples, *check;
+	const char *reason = NULL;
+	json_t *check;
 	size_t i;
 
-	json_object_foreach(json_object_get(phase, "metrics"), metric,
-			    samples) {
-		sighting.share = figure_of(samples).median;
-		sighting.evidence =
-			xasprintf("probed: %.2f %s", sighting.share, metric);
-		for (char *c = sighting.evidence; (c = strchr(c, '_'));)
-			*c = ' ';
-		return sighting;
-	}
+	if (!probe)
+		return xstrdup("not probed: the probe could not run");
 
 	json_array_foreach(json_object_get(probe, "checks"), i, check)
 		if (text_equal(json_get_text(check, "name"), name))
-			why = json_get_text(check, "reason");
-	sighting.evidence =
-		xasprintf("not probed%s%s", why ? ": " : "", why ?: "");
+			reason = json_get_text(check, "reason");
+	if (!reason)
+		return xstrdup("not probed");
+	return xasprintf("not probed: %s", reason);
+}
+
+/* The probe has a phase for each stall that it could test, with one metric. */
+static struct sighting read_sighting(json_t *probe, const char *name)
+{
+	json_t *phase = json_object_get(json_object_get(probe, "phases"), name);
+	void *metric = json_object_iter(json_object_get(phase, "metrics"));
+	struct sighting sighting = { .share = NAN };
+	AUTO_FREE char *unit = NULL;
+
+	if (!metric) {
+		sighting.evidence = why_not_probed(probe, name);
+		return sighting;
+	}
+
+	unit = text_with_blanks(json_object_iter_key(metric));
+	sighting.share = figure_of(json_object_iter_value(metric)).median;
+	sighting.evidence = xasprintf("probed: %.2f %s", sighting.share, unit);
 	return sighting;
 }
 
@@ -142,16 +158,14 @@ static size_t count(json_t *findings, enum state state)
 /* Wraps prose at blanks. A command stays on one line, to be copied. */
 static void print_field(json_t *finding, const char *key)
 {
-	const char *text = json_get_text(finding, key), *blank;
-	bool is_command = strstr(text, " > /");
+	AUTO_FREE char *line = xasprintf("  %-*s%s", INDENT - 2, key,
+					 json_get_text(finding, key));
+	bool is_command = strstr(line, " > /");
 
-	printf("  %-*s", INDENT - 2, key);
-	while (!is_command && strlen(text) > LINE_WIDTH - INDENT &&
-	       (blank = memrchr(text, ' ', LINE_WIDTH - INDENT + 1))) {
-		printf("%.*s\n%*s", (int)(blank - text), text, INDENT, "");
-		text = blank + 1;
-	}
-	puts(text);
+	if (is_command)
+		puts(line);
+	else
+		text_print_wrapped(line, LINE_WIDTH, INDENT);
 }
 
 static bool lacks_workaround(json_t *finding)
@@ -196,7 +210,7 @@ static void print_findings(const struct options *options, json_t *findings)
 	if (any_lacks_workaround)
 		puts("Where there is no workaround, 'man 8 unstall' says what sets the stall off.");
 	if (!options->probe && !host_has("/sys/module/mmu_notifier/parameters"))
-		puts("A vendor's own fix has no switch to show for it: --probe tests for one.");
+		puts("A vendor's own fix does not show in any setting; --probe tests for one.");
 }
 
 static void print_leftovers(json_t *leftovers)
@@ -238,7 +252,7 @@ enum status check_main(int argc, char **argv)
 
 	if (count(findings, STATE_EXPOSED) || json_array_size(leftovers))
 		return STATUS_FAILED;
-	return count(findings, STATE_UNKNOWN) || (options.probe && !probe) ?
-		       STATUS_UNKNOWN :
-		       STATUS_OK;
+	if (count(findings, STATE_UNKNOWN) || (options.probe && !probe))
+		return STATUS_UNKNOWN;
+	return STATUS_OK;
 }

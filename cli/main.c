@@ -74,7 +74,10 @@ static enum status dispatch(int argc, char **argv)
 	return STATUS_MISUSE;
 }
 
-/* Otherwise the next file that we open would get our output. */
+/*
+ * Otherwise the next file that we open would get our output. Each is opened in the
+ * wrong direction, so that using it still fails.
+ */
 static void occupy_closed_streams(void)
 {
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
@@ -105,7 +108,7 @@ int main(int argc, char **argv)
 		return STATUS_FAILED;
 	json_set_alloc_funcs(xmalloc, free);
 	argp_err_exit_status = STATUS_MISUSE;
-	/* If it was left ignored, no child could tell us how it ended. */
+	/* With SIGCHLD ignored, as a parent may leave it, wait() gets no status. */
 	signal(SIGCHLD, SIG_DFL);
 	atexit(finish_output);
 

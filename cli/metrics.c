@@ -25,6 +25,28 @@ struct family {
 	bool begun;
 };
 
+/* Each figure is written twice, and has two places in a sample. */
+struct form {
+	const char *suffix, *type, *period;
+	const char *figures_key, *causes_key;
+};
+
+static const struct form rate_form = {
+	.suffix = "per_second",
+	.type = "gauge",
+	.period = ", over the last sample",
+	.figures_key = "per_second",
+	.causes_key = "causes_per_second",
+};
+
+static const struct form total_form = {
+	.suffix = "total",
+	.type = "counter",
+	.period = "",
+	.figures_key = "totals",
+	.causes_key = "cause_totals",
+};
+
 static const struct argp_option option_table[] = {
 	{ "output", 'o', "FILE", 0,
 	  "replace FILE atomically instead of printing; node_exporter reads *.prom",
@@ -82,8 +104,9 @@ static void put_sample(struct family *family, const char *labels, double value)
 static void put_host_gauge(FILE *out, const char *name, const char *help,
 			   double value)
 {
-	put_sample(&(struct family){ out, name, "gauge", help, false }, NULL,
-		   value);
+	struct family family = { out, name, "gauge", help, false };
+
+	put_sample(&family, NULL, value);
 }
 
 /* Names need not be unique, so the id is a label too. */
@@ -104,24 +127,20 @@ static void put_vm_sample(struct family *family, json_t *entry,
 	put_sample(family, labels, json_number_value(value));
 }
 
-static void put_stat(FILE *out, json_t *entries, enum stat_id stat, bool total)
+static void put_stat(FILE *out, json_t *entries, enum stat_id stat,
+		     const struct form *form)
 {
 	const struct stat_info *info = &stat_info[stat];
-	AUTO_FREE char *name = xasprintf("vm_%s_%s", info->name,
-					 total ? "total" : "per_second");
-	AUTO_FREE char *help = xasprintf("%s%s", info->meaning,
-					 total ? "" : ", over the last sample");
-	struct family family = { out, name, total ? "counter" : "gauge", help,
-				 false };
+	AUTO_FREE char *name = xasprintf("vm_%s_%s", info->name, form->suffix);
+	AUTO_FREE char *help = xasprintf("%s%s", info->meaning, form->period);
+	struct family family = { out, name, form->type, help, false };
 	json_t *entry, *value;
 	const char *cause;
 	size_t i;
 
 	json_array_foreach(entries, i, entry) {
-		json_t *figures =
-			json_object_get(entry, total ? "totals" : "per_second");
-		json_t *causes = json_object_get(
-			entry, total ? "cause_totals" : "causes_per_second");
+		json_t *figures = json_object_get(entry, form->figures_key);
+		json_t *causes = json_object_get(entry, form->causes_key);
 
 		if (stat != STAT_INVALIDATIONS) {
 			put_vm_sample(&family, entry, NULL,
@@ -186,7 +205,7 @@ static int write_metrics(json_t *sample, const char *path)
 	size_t size;
 	FILE *out = allocated(open_memstream(&text, &size));
 
-	/* Only errno tells that such a stream could not grow. */
+	/* A memory stream that cannot grow sets errno, but not its error flag. */
 	errno = 0;
 	put_host_gauge(out, "up", "1 if every VM could be listed and measured",
 		       sample_status(sample) == STATUS_OK);
@@ -198,8 +217,8 @@ static int write_metrics(json_t *sample, const char *path)
 		       json_number_value(json_object_get(sample, "seconds")));
 	put_flags(out, entries);
 	for (int stat = 0; stat < NR_FIGURES; stat++) {
-		put_stat(out, entries, stat, false);
-		put_stat(out, entries, stat, true);
+		put_stat(out, entries, stat, &rate_form);
+		put_stat(out, entries, stat, &total_form);
 	}
 	if (fclose(out) || errno == ENOMEM)
 		out_of_memory();
@@ -212,6 +231,7 @@ enum status metrics_main(int argc, char **argv)
 				   .output = "-" };
 	json_auto_t *sample = NULL;
 	struct monitor *monitor;
+	int err;
 
 	options_parse(&argp, argc, argv, &options);
 	if (file_check_writable(options.output))
@@ -221,10 +241,11 @@ enum status metrics_main(int argc, char **argv)
 	sample = monitor_next(monitor);
 	monitor_destroy(monitor);
 
-	if (options.json ? json_write(sample, options.output, SIZE_MAX) :
-			   write_metrics(sample, options.output))
-		return STATUS_FAILED;
-	if (names_save())
+	if (options.json)
+		err = json_write(sample, options.output, SIZE_MAX);
+	else
+		err = write_metrics(sample, options.output);
+	if (err || names_save())
 		return STATUS_FAILED;
 	if (sample_status(sample) != STATUS_OK) {
 		AUTO_FREE char *notes = view_notes(sample);

@@ -36,8 +36,10 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 		options->interval_ns = option_duration(state, arg);
 		return 0;
 	case '1':
+		options->count = 1;
+		return 0;
 	case 'n':
-		options->count = arg ? option_count(state, arg) : 1;
+		options->count = option_count(state, arg);
 		return 0;
 	case 's':
 		options->key = sort_key_by_name(arg);
@@ -60,7 +62,7 @@ static const struct argp argp = {
 	       "Exit status: 3 if the last sample could not tell about some VM.",
 };
 
-/* The name of a VM cannot pass for a note, nor a note for a VM. */
+/* Notes start with '#', so that a script can tell them from the rows. */
 static void print_plain(json_t *sample)
 {
 	AUTO_FREE char *table = view_table(sample), *notes = view_notes(sample);

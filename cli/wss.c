@@ -42,7 +42,7 @@ static void add_range(struct argp_state *state, const char *text,
 	const char *rest = range_parse(text, &range);
 
 	if (!rest || *rest || range.end - range.start > MAX_RANGE_BYTES ||
-	    range.end >> 63)
+	    range.end > INT64_MAX)
 		argp_error(
 			state,
 			"'%s' is not a range such as 7f2c00000000-7f2c80000000",
@@ -85,9 +85,12 @@ static const struct argp argp = {
 static bool is_wanted(const struct vm *vm, const char *wanted)
 {
 	AUTO_FREE char *pid = xasprintf("%d", vm->pid);
-	AUTO_FREE char *name = wanted ? text_escape(wanted) : NULL;
+	AUTO_FREE char *name = NULL;
 
-	return !name || !strcmp(name, vm->name) || !strcmp(name, pid) ||
+	if (!wanted)
+		return true;
+	name = text_escape(wanted);
+	return !strcmp(name, vm->name) || !strcmp(name, pid) ||
 	       !strcmp(name, vm->id);
 }
 
@@ -109,9 +112,12 @@ static enum status report_no_vm(const struct vm_list *list, const char *wanted)
 			return STATUS_UNKNOWN;
 		}
 	}
-	hint("%s", list->complete ? "'unstall top --once' lists them" :
-				    list->no_debugfs);
-	return list->complete ? STATUS_FAILED : STATUS_UNKNOWN;
+	if (!list->complete) {
+		hint("%s", list->no_debugfs);
+		return STATUS_UNKNOWN;
+	}
+	hint("'unstall top --once' lists them");
+	return STATUS_FAILED;
 }
 
 static enum status choose_vm(const struct vm_list *list, const char *wanted,
@@ -174,12 +180,11 @@ static char *measure(struct options *options, const struct vm *vm,
 		free(why);
 		return xstrdup("it exited during the window");
 	}
-	if (!why && !set->measured)
-		return xstrdup(
-			set->resident ?
-				"none of its resident pages can be tracked" :
-				"no page in the range is resident");
-	return why;
+	if (why || set->measured)
+		return why;
+	if (set->resident)
+		return xstrdup("none of its resident pages can be tracked");
+	return xstrdup("no page in the range is resident");
 }
 
 static double cpu_seconds(int who)
@@ -287,10 +292,11 @@ static enum status run(struct options *options, const struct vm *vm)
 		json_print_line(answer);
 	else if (!why)
 		print_report(answer, options);
-	return why ? report(STATUS_UNKNOWN,
-			    "the working set of %s is unknown: %s", vm->name,
-			    why) :
-		     STATUS_OK;
+	if (why)
+		return report(STATUS_UNKNOWN,
+			      "the working set of %s is unknown: %s", vm->name,
+			      why);
+	return STATUS_OK;
 }
 
 enum status wss_main(int argc, char **argv)
@@ -305,7 +311,9 @@ enum status wss_main(int argc, char **argv)
 
 	options_parse(&argp, argc, argv, &options);
 	vm_list_read(&list);
-	status = choose_vm(&list, options.vm, &vm) ?: run(&options, vm);
+	status = choose_vm(&list, options.vm, &vm);
+	if (!status)
+		status = run(&options, vm);
 	vm_list_destroy(&list);
 	ram_destroy(&options.request.ram);
 	return status;

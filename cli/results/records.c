@@ -15,9 +15,10 @@
 	report(-EINVAL, "%s:%lu: " format, (records)->name, (records)->line, \
 	       ##__VA_ARGS__)
 
+/* Decodes each %XX in place. Fails on a bad one, or on %00. */
 static bool unescape(char *value)
 {
-	char *out = value;
+	char *out = value, digits[3] = "";
 
 	for (const char *in = value; *in; out++) {
 		if (*in != '%') {
@@ -27,7 +28,8 @@ static bool unescape(char *value)
 		if (!isxdigit((unsigned char)in[1]) ||
 		    !isxdigit((unsigned char)in[2]))
 			return false;
-		*out = strtol((char[]){ in[1], in[2], '\0' }, NULL, 16);
+		memcpy(digits, in + 1, 2);
+		*out = strtol(digits, NULL, 16);
 		if (!*out)
 			return false;
 		in += 3;
@@ -382,6 +384,10 @@ int records_add(struct records *records, char *line)
 	const char *name;
 
 	records->line++;
+	if (strchr(line, '\r'))
+		return bad_record(
+			records,
+			"a carriage return inside the line; lines must end in LF or CRLF");
 	line += strspn(line, " \t");
 	name = strsep(&line, " \t");
 	if (name[strspn(name, "abcdefghijklmnopqrstuvwxyz_")])

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Result files. Once one is loaded, its shape can be relied on. */
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -23,7 +24,7 @@ struct shape {
 	const char *key;
 	enum kind kind;
 	bool optional;
-	/* A RECORD's members, up to one with no key; else the elements. */
+	/* A RECORD's members, ended by an empty one, or the elements of a LIST or MAP. */
 	const struct shape *inner;
 };
 
@@ -77,20 +78,25 @@ static const struct shape runs_shape = {
 };
 /* clang-format on */
 
-/* Returns what @value should have been, or NULL if it is that. */
-static const char *wrong_kind(json_t *value, enum kind kind)
+static const char *const kind_names[] = {
+	[TEXT] = "a string",   [BOOLEAN] = "true or false",
+	[NUMBER] = "a number", [RECORD] = "an object",
+	[LIST] = "an array",   [MAP] = "an object",
+};
+
+static bool has_kind(json_t *value, enum kind kind)
 {
 	switch (kind) {
 	case TEXT:
-		return json_is_string(value) ? NULL : "a string";
+		return json_is_string(value);
 	case BOOLEAN:
-		return json_is_boolean(value) ? NULL : "true or false";
+		return json_is_boolean(value);
 	case NUMBER:
-		return json_is_number(value) ? NULL : "a number";
+		return json_is_number(value);
 	case LIST:
-		return json_is_array(value) ? NULL : "an array";
+		return json_is_array(value);
 	default:
-		return json_is_object(value) ? NULL : "an object";
+		return json_is_object(value);
 	}
 }
 
@@ -101,22 +107,26 @@ static char *member_misfit(const char *key, json_t *value,
 {
 	AUTO_FREE char *fault = misfit(value, shape);
 
-	return fault ? xasprintf(".%s%s", key, fault) : NULL;
+	if (!fault)
+		return NULL;
+	return xasprintf(".%s%s", key, fault);
 }
 
 /* Returns the path to the first fault and what it is, or NULL. */
 static char *misfit(json_t *value, const struct shape *shape)
 {
-	const char *wanted = wrong_kind(value, shape->kind), *key;
 	const struct shape *inner = shape->inner;
 	char *fault = NULL;
+	const char *key;
 	json_t *element;
 	size_t i;
 
+	if (!value && shape->optional)
+		return NULL;
 	if (!value)
-		return shape->optional ? NULL : xstrdup(" is missing");
-	if (wanted)
-		return xasprintf(" is not %s", wanted);
+		return xstrdup(" is missing");
+	if (!has_kind(value, shape->kind))
+		return xasprintf(" is not %s", kind_names[shape->kind]);
 
 	if (shape->kind == RECORD) {
 		for (; inner->key && !fault; inner++) {
@@ -157,6 +167,15 @@ static bool nests_too_deep(const char *text)
 	return depth > RESULT_MAX_DEPTH;
 }
 
+static bool is_truncated(const json_error_t *error, const char *text)
+{
+	if (json_error_code(error) == json_error_premature_end_of_input)
+		return true;
+	/* A cut inside a word or a number makes a bad token at the very end. */
+	return text[0] == '{' && !text[error->position] &&
+	       text[error->position - 1] != '}';
+}
+
 static void report_syntax(const json_error_t *error, const char *text,
 			  const char *name)
 {
@@ -166,10 +185,7 @@ static void report_syntax(const json_error_t *error, const char *text,
 		report(0, "%s: holds records, not a result", name);
 		hint("convert it: unstall bench --records %s --json FILE",
 		     name);
-	} else if (json_error_code(error) ==
-			   json_error_premature_end_of_input ||
-		   (text[0] == '{' && !text[error->position] &&
-		    !strchr(text + error->position - 1, '}'))) {
+	} else if (is_truncated(error, text)) {
 		report(0, "%s: truncated at line %d", name, error->line);
 	} else {
 		report(0, "%s:%d: not valid JSON: %s", name, error->line,
@@ -177,7 +193,7 @@ static void report_syntax(const json_error_t *error, const char *text,
 	}
 }
 
-static bool is_valid(json_t *result, const char *name)
+static int validate(json_t *result, const char *name)
 {
 	json_t *version = json_object_get(result, "version");
 	json_t *runs = json_object_get(result, "runs");
@@ -185,17 +201,17 @@ static bool is_valid(json_t *result, const char *name)
 
 	if (!text_equal(json_get_text(result, "format"), RESULT_FORMAT) ||
 	    !json_is_number(version))
-		return report(false, "%s: not an unstall result file", name);
+		return report(-EINVAL, "%s: not an unstall result file", name);
 	if (json_number_value(version) != RESULT_VERSION)
 		return report(
-			false,
+			-EINVAL,
 			"%s: has format version %g; this unstall reads version %d",
 			name, json_number_value(version), RESULT_VERSION);
 	if (fault)
-		return report(false, "%s: runs%s", name, fault);
+		return report(-EINVAL, "%s: runs%s", name, fault);
 	if (!json_array_size(runs))
-		return report(false, "%s: holds no run", name);
-	return true;
+		return report(-EINVAL, "%s: holds no run", name);
+	return 0;
 }
 
 json_t *result_create(void)
@@ -219,7 +235,7 @@ json_t *result_parse(const char *text, const char *name)
 		text, JSON_REJECT_DUPLICATES | JSON_DECODE_INT_AS_REAL, &error);
 	if (!result) {
 		report_syntax(&error, text, name);
-	} else if (!is_valid(result, name)) {
+	} else if (validate(result, name)) {
 		json_decref(result);
 		result = NULL;
 	}

@@ -45,23 +45,36 @@ struct session {
 	bool garbled;
 };
 
-static char *find_runner(void)
+/* Looks in a build folder, beside this program, and under its prefix. */
+static char *find_runner_nearby(void)
 {
 	static const char *const places[] = { NATIVE_ARCH, ".",
 					      "../libexec/unstall" };
 	AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
+	const char *home;
+
+	if (!self)
+		return NULL;
+	home = dirname(self);
+	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
+		char *path = xasprintf("%s/%s/unstall-runner", home, places[i]);
+
+		if (!access(path, X_OK))
+			return path;
+		free(path);
+	}
+	return NULL;
+}
+
+static char *find_runner(void)
+{
 	const char *chosen = getenv("UNSTALL_RUNNER");
-	const char *home = self ? dirname(self) : NULL;
 
 	if (!chosen || !*chosen) {
-		for (size_t i = 0; home && i < ARRAY_SIZE(places); i++) {
-			char *path = xasprintf("%s/%s/unstall-runner", home,
-					       places[i]);
+		char *nearby = find_runner_nearby();
 
-			if (!access(path, X_OK))
-				return path;
-			free(path);
-		}
+		if (nearby)
+			return nearby;
 		chosen = LIBEXECDIR "/unstall/unstall-runner";
 	}
 	if (!access(chosen, X_OK))
@@ -99,9 +112,12 @@ static int start(struct session *session, char **args)
 	if (!session->pid) {
 		/* Even if we are killed, no guest is left running. */
 		prctl(PR_SET_PDEATHSIG, SIGTERM);
+		/* The signal does not come if we have died already. */
+		if (getppid() != parent)
+			_exit(STATUS_FAILED);
 		dup2(out[1], STDOUT_FILENO);
 		dup2(err[1], STDERR_FILENO);
-		_exit(getppid() == parent ? runner_exec(args) : STATUS_FAILED);
+		_exit(runner_exec(args));
 	}
 
 	close(out[1]);
@@ -137,8 +153,8 @@ static void take_line(struct session *session, struct stream *stream,
 		AUTO_FREE char *safe = text_escape(line);
 
 		fprintf(stderr, "%s\n", safe);
-	} else if (!session->garbled) {
-		session->garbled = records_add(&session->records, line);
+	} else if (!session->garbled && records_add(&session->records, line)) {
+		session->garbled = true;
 	}
 }
 
@@ -149,7 +165,8 @@ static void drain(struct session *session, struct stream *stream)
 					    MAX_LINE - stream->used));
 	char *line = stream->buffer, *end;
 
-	stream->used += n > 0 ? n : 0;
+	if (n > 0)
+		stream->used += n;
 	while ((end = memchr(line, '\n', stream->used))) {
 		*end++ = '\0';
 		stream->used -= end - line;
@@ -159,12 +176,12 @@ static void drain(struct session *session, struct stream *stream)
 	memmove(stream->buffer, line, stream->used);
 
 	if (stream->used == MAX_LINE && stream == &session->out) {
-		session->garbled = report(
-			true, "the runner printed a line of over %d bytes",
-			MAX_LINE);
+		report(0, "the runner printed a line of over %d bytes",
+		       MAX_LINE);
+		session->garbled = true;
 		stream->used = 0;
 	}
-	/* Half a message is worth showing. Half a record is not. */
+	/* An unfinished message is shown, but an unfinished record is dropped. */
 	if (stream == &session->err &&
 	    (stream->used == MAX_LINE || (n <= 0 && stream->used))) {
 		stream->buffer[stream->used] = '\0';
@@ -200,7 +217,7 @@ static bool kill_and_reap(pid_t pid, int *status)
 	return reap(pid, seconds_from_now(KILL_SECONDS), status);
 }
 
-/* Returns whether the runner had anything to say. */
+/* Passes on what the runner has printed. Returns whether there was anything. */
 static bool relay(struct session *session)
 {
 	struct pollfd fds[] = {
@@ -289,12 +306,14 @@ static enum status conclude(struct session *session, int status,
 		return report(STATUS_FAILED, "the runner exited with status %d",
 			      code);
 
-	/* A runner that gives up has said why. */
+	/* A runner that fails before its end record has printed the reason itself. */
 	if (code && (records->run || !records->line))
 		return code;
 
 	*result = records_finish(records);
-	return *result ? code : STATUS_FAILED;
+	if (!*result)
+		return STATUS_FAILED;
+	return code;
 }
 
 enum status runner_run(char **args, json_t **result)

@@ -19,11 +19,15 @@ int file_slurp(int fd, size_t limit, char **data, size_t *size)
 	ssize_t n;
 
 	while ((n = TEMP_FAILURE_RETRY(read(fd, buffer + used, room - used)))) {
-		if (n < 0 || used + n > limit) {
-			int err = n < 0 ? -errno : -EFBIG;
+		if (n < 0) {
+			int err = -errno;
 
 			free(buffer);
 			return err;
+		}
+		if (used + n > limit) {
+			free(buffer);
+			return -EFBIG;
 		}
 		used += n;
 		if (used == room) {
@@ -39,10 +43,13 @@ int file_slurp(int fd, size_t limit, char **data, size_t *size)
 
 int file_read_text(const char *path, size_t limit, char **text)
 {
-	int fd = strcmp(path, "-") ? open(path, O_RDONLY) : dup(STDIN_FILENO);
 	size_t size;
-	int err;
+	int fd, err;
 
+	if (!strcmp(path, "-"))
+		fd = dup(STDIN_FILENO);
+	else
+		fd = open(path, O_RDONLY);
 	if (fd < 0)
 		return report(-errno, "cannot open %s: %m", path);
 

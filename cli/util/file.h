@@ -15,13 +15,13 @@ int file_slurp(int fd, size_t limit, char **data, size_t *size);
 /* Reads a file of UTF-8, less any byte order mark. */
 int file_read_text(const char *path, size_t limit, char **text);
 
-/* Tells before a long job whether its output will have somewhere to go. */
+/* Checks, before a long job, that its output can be written. */
 int file_check_writable(const char *path);
 
 /*
- * Readers see the old file or the new one, and no signal leaves a third. A
- * symbolic link is followed. A pipe, a device or an open descriptor, such as
- * /dev/stdout, is added to instead.
+ * Readers see the old file or the new one, and a signal leaves no temporary file
+ * behind. A symbolic link is followed. A pipe, a device or an open descriptor,
+ * such as /dev/stdout, is appended to instead.
  */
 int file_replace(const char *path, const char *data, size_t size);
 

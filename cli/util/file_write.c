@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Output files: a regular one is replaced in one step, and the rest added to. */
+/* Output files: a regular one is replaced in one step, and others appended to. */
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
@@ -46,14 +46,14 @@ static char *directory_of(const char *path)
 /* A link in /proc stands for a file that is open, such as a shell's log. */
 static void classify_proc_link(struct target *target, const char *directory)
 {
-	const char *name = strrchr(target->path, '/');
+	const char *slash = strrchr(target->path, '/');
+	const char *name = slash ? slash + 1 : target->path;
 	struct stat ours, theirs;
 	uint64_t fd;
 
 	target->kind = TARGET_STREAM;
 	if (!stat("/proc/self/fd", &ours) && !stat(directory, &theirs) &&
-	    is_same(&ours, &theirs) &&
-	    text_number(name ? name + 1 : target->path, 10, &fd) &&
+	    is_same(&ours, &theirs) && text_number(name, 10, &fd) &&
 	    fd <= INT_MAX) {
 		target->kind = TARGET_FD;
 		target->fd = fd;
@@ -83,8 +83,12 @@ static int follow_links(struct target *target)
 			classify_proc_link(target, directory);
 			return 0;
 		}
-		if (readlink(target->path, link, sizeof(link) - 1) < 0)
-			return errno == EINVAL || errno == ENOENT ? 0 : -errno;
+		if (readlink(target->path, link, sizeof(link) - 1) < 0) {
+			/* Not a link, or no file yet: the path ends here. */
+			if (errno == EINVAL || errno == ENOENT)
+				return 0;
+			return -errno;
+		}
 
 		next = xasprintf("%s/%s", directory, link);
 		err = set_path(target, link[0] == '/' ? link : next);
@@ -118,6 +122,13 @@ static int find_target(struct target *target, const char *path)
 	return follow_links(target);
 }
 
+static int check_write_access(const char *path)
+{
+	if (access(path, W_OK))
+		return -errno;
+	return 0;
+}
+
 static int check_target(const struct target *target)
 {
 	AUTO_FREE char *directory = NULL;
@@ -130,10 +141,10 @@ static int check_target(const struct target *target)
 		return 0;
 	}
 	if (target->kind == TARGET_STREAM)
-		return access(target->path, W_OK) ? -errno : 0;
+		return check_write_access(target->path);
 
 	directory = directory_of(target->path);
-	return access(directory, W_OK) ? -errno : 0;
+	return check_write_access(directory);
 }
 
 int file_check_writable(const char *path)
@@ -177,13 +188,16 @@ static int write_stream(const char *path, const char *data, size_t size)
 	return err;
 }
 
+/* The old file's mode, or the one that a new file would get. */
 static mode_t mode_for(const char *path)
 {
 	mode_t mask = umask(0);
 	struct stat st;
 
 	umask(mask);
-	return stat(path, &st) ? 0666 & ~mask : st.st_mode & 0777;
+	if (stat(path, &st))
+		return 0666 & ~mask;
+	return st.st_mode & 0777;
 }
 
 static int write_and_rename(const char *path, const char *data, size_t size)
@@ -211,7 +225,7 @@ static int write_target(const struct target *target, const char *data,
 	sigset_t all, old;
 	int err;
 
-	/* Opened anew, it would lose its offset, and a socket would refuse. */
+	/* Do not reopen a descriptor: that loses its offset, and fails for a socket. */
 	if (target->kind == TARGET_FD)
 		return write_all(target->fd, data, size);
 	if (target->kind == TARGET_STREAM)

@@ -26,11 +26,13 @@ uint64_t option_duration(struct argp_state *state, const char *text)
 	char *unit;
 	double number = strtod(text, &unit);
 
+	if (*unit == ' ')
+		unit++;
 	for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
 		double seconds = number * units[i].seconds;
 
-		if (!strcasecmp(unit + (*unit == ' '), units[i].name) &&
-		    seconds >= 0.01 && seconds <= 86400)
+		if (!strcasecmp(unit, units[i].name) && seconds >= 0.01 &&
+		    seconds <= 86400)
 			return seconds * NSEC_PER_SEC;
 	}
 	argp_error(

@@ -22,7 +22,7 @@ int overwrite_check(const char *input, const char *output)
 	if (!input || !output || identify(input, STDIN_FILENO, &in) ||
 	    identify(output, STDOUT_FILENO, &out))
 		return 0;
-	/* A terminal can be both, and loses nothing. */
+	/* Only a regular file can be damaged. A terminal may well be both. */
 	if (!S_ISREG(in.st_mode) || in.st_dev != out.st_dev ||
 	    in.st_ino != out.st_ino)
 		return 0;

@@ -21,7 +21,7 @@ static void set_handlers(void (*handler)(int signal))
 	struct sigaction action = { .sa_handler = handler }, old;
 
 	for (size_t i = 0; i < ARRAY_SIZE(deferred); i++) {
-		/* What nohup has us ignore stays ignored. */
+		/* A signal that was ignored at the start, as under nohup, stays so. */
 		sigaction(deferred[i], NULL, &old);
 		if (old.sa_handler != SIG_IGN)
 			sigaction(deferred[i], &action, NULL);

@@ -8,7 +8,7 @@
  */
 void signals_defer(void);
 
-/* The same, but we die @seconds after the signal, however far that has got. */
+/* The same, but SIGALRM ends the command @seconds later, even if it is not done. */
 void signals_defer_for(int seconds);
 
 /* The signal that asked us to stop, or 0. */

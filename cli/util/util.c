@@ -51,6 +51,7 @@ void *xreallocarray(void *old, size_t nr, size_t size)
 
 void *xgrow(void *array, size_t nr, size_t size)
 {
+	/* The room doubles, so the array is full only at 0 and the powers of two. */
 	if (nr & (nr - 1))
 		return array;
 	return xreallocarray(array, nr ? 2 * nr : 1, size);
@@ -65,7 +66,9 @@ char *xvasprintf(const char *format, va_list args)
 {
 	char *text;
 
-	return allocated(vasprintf(&text, format, args) < 0 ? NULL : text);
+	if (vasprintf(&text, format, args) < 0)
+		out_of_memory();
+	return text;
 }
 
 char *xasprintf(const char *format, ...)
@@ -88,7 +91,11 @@ void append(char **text, const char *separator, const char *format, ...)
 	tail = xvasprintf(format, args);
 	va_end(args);
 
-	*text = xasprintf("%s%s%s", head ?: "", head ? separator : "", tail);
+	if (!head) {
+		*text = tail;
+		return;
+	}
+	*text = xasprintf("%s%s%s", head, separator, tail);
 	free(head);
 	free(tail);
 }
@@ -110,7 +117,7 @@ int stdout_flush(void)
 
 	/* After a write that failed, there may be nothing left to flush. */
 	if ((fflush(stdout) || ferror(stdout)) && !err)
-		err = errno ? -errno : -EIO;
+		err = -(errno ?: EIO);
 	return err;
 }
 

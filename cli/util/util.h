@@ -19,8 +19,8 @@ void free_indirect(void *pointer);
 __attribute__((noreturn)) void out_of_memory(void);
 
 /*
- * Goes by errno. For after a call whose failure would otherwise be taken for
- * the end of a file, say, or for a process that has gone.
+ * Exits if errno is ENOMEM. Call it after a failure that would otherwise be taken
+ * for the end of a file, say, or for a process that has gone.
  */
 void exit_if_out_of_memory(void);
 

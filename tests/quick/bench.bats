@@ -139,6 +139,7 @@ mock_endless() {
 		6s/$/ p99_ns=1/|bad:6: p99_ns is given twice
 		6s/phase=control//|bad:6: sample record without phase=
 		2s/anon/%4/|bad:2: bad %XX escape
+		2s/ /\r/|bad:2: a carriage return inside the line
 		12s/99=/199=/|bad:12: 199 is not a percentile
 		5i[ 1.0] Oops|bad:5: '[' does not start a record
 		5ihost arch=a kernel=b|bad:5: the run before this one is truncated

@@ -6,10 +6,12 @@ load cli
 
 @test "no damaged input upsets a parser under ASan and UBSan" {
 	echo "seed ${FUZZ_SEED:=1}"
-	# Refusals go to stderr too: keep all else, which is a sanitizer's.
-	"$BUILT/fuzz-parsers" "$FUZZ_SEED" "${FUZZ_ROUNDS:-2000}" \
+	if ! "$BUILT/fuzz-parsers" "$FUZZ_SEED" "${FUZZ_ROUNDS:-2000}" \
 		"$FIXTURES/stock.records" "$FIXTURES/result-v1.json" \
-		>"$BATS_TEST_TMPDIR/out" 2>"$BATS_TEST_TMPDIR/err" ||
-		{ grep -Ev '^(unstall|hint): ' "$BATS_TEST_TMPDIR/err" && false; }
+		>"$BATS_TEST_TMPDIR/out" 2>"$BATS_TEST_TMPDIR/err"; then
+		# Show the sanitizer's report, without the parsers' own refusals.
+		grep -Ev '^(unstall|hint): ' "$BATS_TEST_TMPDIR/err"
+		return 1
+	fi
 	[ "$(grep -c 'accepted [1-9]' "$BATS_TEST_TMPDIR/out")" = 9 ]
 }

@@ -176,7 +176,9 @@ sample_during() {
 	for option in --interval={0,-1,nan,2parsecs,25h} --count={0,-1,1.5} \
 		--sort=size --bogus extra; do
 		run -2 unstall top "$option"
-		[[ $option != *=* ]] || has "'${option#*=}'"
+		if [[ $option == *=* ]]; then
+			has "'${option#*=}'"
+		fi
 	done
 }
 

@@ -253,8 +253,8 @@ crash() {
 @test "--here runs nothing if any workload would be refused, unless forced" {
 	echo earlier >mine.json
 	stub driver <<-'EOF'
-		[[ $1 == snapshot || $* == *--force* ]] || { echo "the VM 'web'" >&2; exit 1; }
-		[[ $* == *--dry-run ]] || echo "$*" >>ran
+		if [[ $1 != snapshot && $* != *--force* ]]; then echo "the VM 'web'" >&2; exit 1; fi
+		if [[ $* != *--dry-run ]]; then echo "$*" >>ran; fi
 		cat stock.records
 	EOF
 	run -1 workloads/run --here=mine.json --runs=1 snapshot migration
@@ -275,7 +275,7 @@ crash() {
 @test "--here puts back what a killed driver has changed" {
 	stub driver <<-'EOF'
 		if [[ $1 == --restore ]]; then exec touch restored; fi
-		[[ $* == *--dry-run ]] || kill -KILL $$
+		if [[ $* != *--dry-run ]]; then kill -KILL $$; fi
 	EOF
 	run -1 workloads/run --here=mine.json --runs=1 migration
 	[[ -e restored ]]
