@@ -29,7 +29,7 @@ static const struct key_row snapshot_rows[] = {
 
 /* A write to a protected page has to fault, so only reads are judged. */
 static const struct conclusion snapshot_conclusions[] = {
-	{ IF("whole.faults_per_page", MANY), WITH("access", "read"),
+	{ IF("after_release.faults_per_page", MANY), WITH("access", "read"),
 	  .text = "a background snapshot stalls this host's guests: one that only reads takes {whole.faults_per_page fault} per page, and its p99 access time goes from {control.p99_ns} to {after_release.p99_ns}" },
 	{ IF("after_protect.faults_per_page", MANY),
 	  .text = "write protection stalls this host's guests even when they only read, with {after_protect.faults_per_page fault} per page" },

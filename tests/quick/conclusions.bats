@@ -53,7 +53,7 @@ fits() {
 			row '[A-Z].* [0-9][^ ]*( [nmu]?s)?( ±[0-9]+%)?'
 			has '--all shows every figure'
 			lacks _per_
-			lacks =
+			lacks '='
 			sentence=$(conclusion <one)
 			[[ $sentence == *[0-9]*. && $sentence == *host* && $sentence != *[{}]* ]]
 		done

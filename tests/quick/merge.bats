@@ -107,8 +107,8 @@ merged() {
 }
 
 @test "half of a number is not taken for a sample" {
-	head -n 4 b | head -c -2 >cut
-	run -1 merge a cut
+	head -n 4 b | head -c -2 >half
+	run -1 merge a half
 	merged '.cases[0].phases.read.metrics.faults == [10]'
 	head -c -1 b >whole
 	run -0 merge a whole
