@@ -3,6 +3,7 @@
 #   make            the unstall command and its runner
 #   make compare    stock against patched kernel, in the lab
 #   make check      the tests
+#   make check-deep all tests that are not current; check-status says which are
 #   make results    measure again what the docs show; see results/results.mk
 #   make figures    write the docs' tables from the result files
 #   make unit       build the unit tests, into $(BUILD)/unit

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # The lab's targets. Each script installs and builds what it needs.
 
-.PHONY: init lab-guest compare check check-quick check-deep lint
+.PHONY: init lab-guest compare check check-quick check-deep check-status lint
 
 init lab-guest: %: $(BUILD)/$(ARCH)/%
 
@@ -17,6 +17,9 @@ compare:
 
 check check-quick check-deep:
 	@BUILD=$(BUILD) tests/run $@
+
+check-status:
+	@BUILD=$(BUILD) tests/run --status check-deep
 
 lint:
 	@BUILD=$(BUILD) tests/lint

@@ -55,6 +55,21 @@ project_make() {
 	make -s -j"$jobs" -C "$top" BUILD="${build#"$top"/}" "$@"
 }
 
+# project_files [PATHSPEC]...: print the project's own files, committed or not.
+# Outside a git checkout, print them all.
+project_files() (
+	cd "$top" || exit
+	if [[ -e .git ]]; then
+		git ls-files -z --cached --others --exclude-standard "$@"
+	else
+		find . \( -path ./work -o -path ./build \) -prune -o -type f -printf '%P\0'
+	fi | LC_ALL=C sort -zu | while IFS='' read -rd '' file; do
+		if [[ -f $file && $top/$file != "$build"/* ]]; then
+			printf '%s\n' "$file"
+		fi
+	done
+)
+
 # cached FOLDER COMMAND...: unless FOLDER exists, have COMMAND fill $part, which
 # gets that name once it is whole. COMMAND may leave other things in $scratch.
 cached() {

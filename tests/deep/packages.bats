@@ -56,7 +56,8 @@ list_files() {
 }
 
 @test "an upgrade from the single package gives what a fresh installation does" {
-	git -C "$TOP" cat-file -e $SINGLE_PACKAGE || skip "this clone lacks commit $SINGLE_PACKAGE"
+	git -C "$TOP" cat-file -e $SINGLE_PACKAGE ||
+		fail "this clone lacks commit $SINGLE_PACKAGE; run git fetch --unshallow"
 	cd "$BATS_TEST_TMPDIR"
 	git -C "$TOP" archive --prefix=old/ $SINGLE_PACKAGE | tar -xf -
 	(cd old && env -u BUILD -u MAKEFLAGS dpkg-buildpackage -b --no-sign >../log 2>&1) ||

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-only
 # Linux's own selftests, stock beside patched, test case by test case
-# bats file_tags=stock,no:riscv64,no:ppc64le
+# bats file_tags=separate,stock,no:riscv64,no:ppc64le
 
 load ../lab/lab
 
@@ -10,12 +10,14 @@ RESULTS=$LAB_LOGS/upstream
 
 setup_file() {
 	mkdir -p "$RESULTS"
-	printf '%s\n' "| $LAB_ARCH: pass/fail/skip | Stock | Patched |" '|---|---|---|' \
-		>"$RESULTS/$LAB_ARCH.md"
 }
 
+# Each test is run separately, so the table has the latest row of each.
 teardown_file() {
-	sed 's/^/# /' "$RESULTS/$LAB_ARCH.md" >&3
+	{
+		printf '%s\n' "| $LAB_ARCH: pass/fail/skip | Stock | Patched |" '|---|---|---|'
+		find "$RESULTS" -maxdepth 1 -name "$LAB_ARCH-*.row" -exec cat {} + | sort
+	} >"$RESULTS/$LAB_ARCH.md"
 }
 
 tally() {
@@ -29,9 +31,11 @@ compare() {
 	local stock=$prefix.stock lost
 
 	patched=$prefix.patched
+	rm -f "$prefix.row"
 	"$UPSTREAM/run" "$LAB_ARCH" stock "$@" >"$stock"
 	"$UPSTREAM/run" "$LAB_ARCH" "${LAB_PATCHED:-patched}" "$@" >"$patched"
-	echo "| $1${2:+ on $2} | $(tally "$stock") | $(tally "$patched") |" >>"$RESULTS/$LAB_ARCH.md"
+	echo "| $1${2:+ on $2} | $(tally "$stock") | $(tally "$patched") |" >"$prefix.row"
+	sed 's/^/# /' "$prefix.row" >&3
 
 	lost=$(grep ^pass "$stock" | grep -vxFf "$patched") || true
 	[[ -z $lost ]] || fail 'only on stock:' "$lost"

@@ -3,7 +3,10 @@
 
 # spin_verify MODEL [-DMISTAKE]...: leave the verifier's report in $output.
 spin_verify() {
-	command -v spin >/dev/null || skip "spin is not installed"
+	if ! command -v spin >/dev/null; then
+		echo "spin is not installed; run lab/setup check" >&2
+		return 1
+	fi
 	cd "$BATS_TEST_TMPDIR" || return
 	cp "$BATS_TEST_DIRNAME/../models/$1.pml" .
 	spin "${@:2}" -a "$1.pml"

@@ -10,6 +10,7 @@ drive() {
 	printf '%s\n' "${@:2}" >tap
 	mock bats <<<"cat '$PWD/tap'; exit $1"
 	mock make <<<'exit 0'
+	touch any.bats
 	BUILD=$PWD/build "$TOP/tests/run" check-quick any.bats
 }
 

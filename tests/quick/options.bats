@@ -67,7 +67,7 @@ refused() {
 
 	for script in "$TOP"/{lab,dist,kernel,tests,tests/{mutants,upstream}}/* \
 		"$TOP"/lab/debian/{cross-install,disk,kernel}; do
-		if [[ -f $script && -x $script && $script != */@(tests/run|series|group) ]]; then
+		if [[ -f $script && -x $script ]]; then
 			echo "$script"
 			run -0 "$script" --help
 			[[ ${lines[0]} == 'usage: '* ]]

@@ -1,0 +1,150 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash disable=SC2154
+#
+# A unit's key is a hash of what it tests and of how it tests that. Nothing is
+# fetched or built to find it.
+
+# A test that has none of these words can reach the project through lab_boot alone,
+# so a change to the command, say, leaves its pass current.
+REACHES_PROGRAMS='\b(TOP|BUILD|BUILT|host_boot)\b'
+# One that has any of these may read the docs, or any other file.
+REACHES_ANYTHING='\b(BASH_SOURCE|BATS_TEST_DIRNAME|code_block|README|CHANGELOG)\b|\bdocs/'
+
+# Paths, as regular expressions. The kernels' names stand for lab/config.
+LAB_FILES='Makefile|lab/(?!config/)|lib/|runner/|scripts/'
+PROGRAM_FILES='(?!tests/|docs/|results/|\.ci/|[^/]*\.md$)'
+
+# These choose which units run and where, and not what a unit does.
+NEUTRAL_SETTINGS='BASE|BUILD|LAB_ARCH|LAB_KERNELS'
+
+# Hash the project's files, as they are now, into $scratch/sums. Set $source to
+# the Linux source, or to nothing if that has not been fetched.
+take_snapshot() {
+	source=$(lab/fetch --cached) || source=''
+	list_patches
+	series_sum=$(cat /dev/null "${patches[@]}" | sha256sum)
+	project_files | xargs -rd '\n' sha256sum >"$scratch/sums"
+	snapshot=$(cat "$scratch/sums" - <<<"$source $series_sum" | sha256sum | cut -c1-16)
+}
+
+# Print the hashes of the files whose paths begin with a match of regex $1.
+print_sums() {
+	grep -P "^\S+  ($1)" "$scratch/sums"
+}
+
+print_source() {
+	[[ -n $source ]] && echo "${source##*/}"
+}
+
+# Print the names of $arch's kernels, which are hashes of what goes into them.
+print_kernels() {
+	local names=$scratch/kernels-$arch-$snapshot variant folder
+
+	print_source || return
+	if [[ ! -e $names ]]; then
+		for variant in stock patched debug; do
+			folder=$(lab/kernel --dry-run "$arch" $variant) || return
+			echo "${folder##*/}"
+		done >"$names.part"
+		mv "$names.part" "$names"
+	fi
+	cat "$names"
+}
+
+# print_settings NAME...: those of the variables that are set. One that names a
+# file stands for the file's content too.
+print_settings() {
+	local setting
+
+	for setting; do
+		if [[ -n ${!setting-} ]]; then
+			echo "$setting=${!setting}"
+		fi
+		if [[ -f ${!setting-} ]]; then
+			sha256sum <"${!setting}"
+		fi
+	done
+}
+
+# settings_in FILE...: print the variables that they read with a default value.
+settings_in() {
+	grep -ohP '\$\{\K[A-Z][A-Z0-9_]*(?=:?[-=+])' "$@" | grep -vxE "$NEUTRAL_SETTINGS" |
+		LC_ALL=C sort -u
+}
+
+# Print file $1, and the helpers that it loads from $2, and theirs.
+with_helpers() {
+	local helper
+
+	echo "$1"
+	sed -n 's/^load //p' "$1" | while read -r helper; do
+		with_helpers "$2/$helper.bash" "$2"
+	done
+}
+
+# describe_bats FILE: the file, its helpers, their settings, and what they reach.
+# shellcheck disable=SC2016,SC2046
+describe_bats() {
+	local all code named
+
+	mapfile -t all < <(with_helpers "$1" "$(dirname "$1")")
+	cat "${all[@]}" || return
+	print_settings $(settings_in "${all[@]}")
+
+	# lab.bash is the way to the lab, so its own words do not count.
+	code=$(printf '%s\n' "${all[@]}" | grep -v '/lab\.bash$' | xargs -d '\n' sed '/^\s*#/d')
+	named=$(grep -oP '\$TOP"?/\Ktests/[\w./-]*' <<<"$code" | paste -sd '|')
+	code=$(sed -E 's#\$TOP"?/tests/##g' <<<"$code")
+	if ! boots "$1" || grep -qE "$REACHES_ANYTHING" <<<"$code"; then
+		print_sums .
+	elif grep -qE "$REACHES_PROGRAMS" <<<"$code"; then
+		print_sums "$PROGRAM_FILES${named:+|$named}"
+	else
+		print_sums "$LAB_FILES${named:+|$named}"
+	fi
+}
+
+# Print the version of the compiler for the configuration named $1.
+print_compiler() {
+	local llvm_version=''
+
+	load_arch "$(awk -v name="$1" '$1 == name { print $2 }' kernel/configs)"
+	if [[ -n $llvm_version ]]; then
+		"clang-$llvm_version" --version
+	else
+		"${cross}gcc" --version
+	fi
+}
+
+describe_unit() {
+	echo "$kind $arch $name $linux_base $host_arch"
+	print_settings CC CFLAGS CPPFLAGS LDFLAGS
+	case $kind in
+	quick) describe_bats "$name" ;;
+	file | test) print_kernels && describe_bats "${name%%: *}" ;;
+	mutant)
+		cat "$name" tests/mutants/{run,mutants.sh} && print_kernels &&
+			describe_bats "$(mutant_header "$name" File)"
+		;;
+	lint)
+		echo "$series_sum ${archs[*]}"
+		print_settings FILES BASE
+		print_source && print_sums .
+		;;
+	verify)
+		echo "$series_sum"
+		print_settings CONFIGS
+		print_source && print_compiler "$name" &&
+			print_sums 'kernel/(verify|configs)$|lab/(arch|config)/|scripts/'
+		;;
+	esac
+}
+
+# Print the key of the loaded unit, as of the last snapshot. Fail if the source or
+# a compiler is missing, or if the series does not apply.
+unit_key() {
+	local description
+
+	description=$(describe_unit 2>/dev/null) || return
+	sha256sum <<<"$description" | cut -c1-16
+}
