@@ -6,7 +6,6 @@
 bats_require_minimum_version 1.5.0
 
 load ../lab/lab
-load debian
 
 BASES=(7.3 6.12)
 
@@ -22,7 +21,7 @@ setup_file() {
 
 	[[ $(uname -m) == x86_64 ]] || skip 'the configuration is for this machine, not x86_64'
 	cd "$BATS_FILE_TMPDIR" || return
-	xz -dc "$(unpacked linux-config-6.1)"/usr/src/*/config.amd64_none_amd64.xz >debian.config
+	xz -dc "$("$TOP/tests/unpack" linux-config-6.1)"/usr/src/*/config.amd64_none_amd64.xz >debian.config
 	for base in "${BASES[@]}"; do
 		configure "$base" debian.config "$PWD/$base"
 	done

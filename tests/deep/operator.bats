@@ -6,7 +6,6 @@
 
 load ../lab/lab
 load ../lab/operator
-load debian
 
 GUEST=$BATS_FILE_TMPDIR/guest
 
@@ -45,7 +44,7 @@ make_guest() {
 		return
 	fi
 	kernel=$("$TOP/lab/kernel" x86_64 stock)
-	busybox=$(unpacked busybox-static)
+	busybox=$("$TOP/tests/unpack" busybox-static)
 	kit=$("$TOP/workloads/kit" x86_64)
 	mkdir -p "$GUEST/linux" "$root"
 	cp -r "$kit/host" "$GUEST/qemu"

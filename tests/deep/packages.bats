@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-only
 # The two Debian packages, on a Debian 12 of their own. Each test goes on from the last.
+# tests/lab/deb.bats looks at what they hold.
 # bats file_tags=no:arm64,no:riscv64,no:ppc64le
 
 bats_require_minimum_version 1.5.0
@@ -30,26 +31,20 @@ list_files() {
 		dpkg --verify | grep unstall || true'
 }
 
-@test "both are lintian-clean, with no setuid bit and no settings" {
+@test "both are lintian-clean" {
 	as root 'lintian --allow-root --fail-on error,warning /srv/unstall{,-lab}_*.deb'
-	run -0 as root 'ls /srv/*.deb | xargs -n 1 dpkg-deb -c'
-	run -1 grep -E '^[^ ]*[sS]| \./etc/' <<<"$output"
 }
 
-@test "the command alone brings no patch, and names the package that has the lab" {
+@test "the command works alone, and names the package that has the lab" {
 	as root "$APT install /srv/unstall_*.deb"
-	[[ $(as root 'unstall --version') == "unstall $(dpkg-deb -f "$ROOT"/srv/unstall_*.deb Version)" ]]
 	as nobody 'unstall bench --list' | grep -q ^snapshot
-	run -0 list_files
-	[[ $output != *.patch* && $output == */usr/share/doc/unstall/CHANGELOG.md* ]]
 	run -1 as nobody 'unstall lab compare'
 	[[ $output == *'install the package unstall-lab'* ]]
 }
 
-@test "the lab's package has every patch, and a purge leaves nothing" {
+@test "the lab works for any user, and a purge leaves nothing" {
 	as root "$APT install /srv/unstall-lab_*.deb"
-	cmp <(BASE=7.3 "$TOP/kernel/group" patches | xargs -d '\n' cat) \
-		<(as nobody 'unstall lab group patches | xargs cat')
+	as nobody 'unstall lab group patches | xargs cat >/dev/null'
 	list_files >"$BATS_FILE_TMPDIR/fresh"
 	as root "$APT purge unstall unstall-lab"
 	[[ -z $(list_files) ]]

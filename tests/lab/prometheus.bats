@@ -7,12 +7,10 @@
 
 load ../quick/cli
 load ../quick/mock-host
-load debian
 
 setup() {
-	BUILD=$BUILT
-	PATH=$PATH:$(unpacked prometheus)/usr/bin
-	PATH=$PATH:$(unpacked prometheus-node-exporter)/usr/bin
+	unpacked=$("$TOP/tests/unpack" prometheus prometheus-node-exporter)
+	PATH=$unpacked/usr/bin:$PATH
 	mock_host
 	mock_qemu 11 "$ODD_NAME"
 	mock_qemu 12 twin
