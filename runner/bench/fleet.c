@@ -21,6 +21,7 @@
 #include "runner/harness/watchdog.h"
 #include "runner/host/cgroup.h"
 #include "runner/host/memory.h"
+#include "runner/host/swap.h"
 #include "runner/vmm/vm.h"
 
 #define MAX_VMS 64

@@ -6,14 +6,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <linux/mempolicy.h>
 #include <sched.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <sys/mman.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "runner/harness/record.h"
@@ -21,11 +16,10 @@
 #include "runner/harness/scenario.h"
 #include "runner/host/knob.h"
 #include "runner/host/ksm.h"
+#include "runner/host/numa.h"
 #include "runner/host/pagemap.h"
 #include "runner/measure/debugfs.h"
 
-#define BALANCING "/proc/sys/kernel/numa_balancing"
-#define SCAN_DIR "/sys/kernel/debug/sched/numa_balancing"
 #define GUP_TEST "/sys/kernel/debug/gup_test"
 
 #define MAX_NODES 64
@@ -113,14 +107,8 @@ static char *page_hva(const struct memory *memory, uint64_t page)
 /* Returns the first of @allowed that is on node @id, or -1. */
 static int cpu_of_node(int id, const cpu_set_t *allowed)
 {
-	char path[64];
-
 	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
-		if (!CPU_ISSET(cpu, allowed))
-			continue;
-		snprintf(path, sizeof(path),
-			 "/sys/devices/system/node/node%d/cpu%d", id, cpu);
-		if (!access(path, F_OK))
+		if (CPU_ISSET(cpu, allowed) && numa_node_has_cpu(id, cpu))
 			return cpu;
 	}
 	return -1;
@@ -154,15 +142,6 @@ static int move_thread(pid_t tid, const struct node *node)
 	return 0;
 }
 
-/* Memory with a policy is not scanned, so the guest's code takes no faults. */
-static int exempt_system_slot(const struct vm *vm)
-{
-	if (syscall(SYS_mbind, vm->system, vm->system_size, MPOL_LOCAL, NULL, 0,
-		    0))
-		return fail_errno(errno, "cannot set a memory policy");
-	return 0;
-}
-
 static int merge_fixed_pages(struct numa *numa)
 {
 	const struct memory *ram = &numa->rig->ram;
@@ -176,9 +155,12 @@ static int merge_fixed_pages(struct numa *numa)
 			memcpy(page_hva(&numa->twins, page),
 			       page_hva(ram, page), host_page_size());
 	}
-	if (madvise(ram->hva, ram->size, MADV_MERGEABLE) ||
-	    madvise(numa->twins.hva, ram->size, MADV_MERGEABLE))
-		return fail_errno(errno, "cannot offer guest memory to KSM");
+	err = ksm_offer(ram->hva, ram->size);
+	if (err)
+		return err;
+	err = ksm_offer(numa->twins.hva, ram->size);
+	if (err)
+		return err;
 
 	/* ksmd skips pages for a while once it has failed to merge them. */
 	for (int i = 0; i < MERGE_ROUNDS; i++) {
@@ -284,30 +266,15 @@ static int count_moved(struct numa *numa)
 
 	numa->nr_moved = 0;
 	for (uint64_t page = 0; page < ram->nr_pages; page++) {
-		void *hva = page_hva(ram, page);
-		int node;
+		int err, node;
 
 		if (kind_of(numa, page) != MOVABLE)
 			continue;
-		if (syscall(SYS_move_pages, 0, 1, &hva, NULL, &node, 0))
-			return fail_errno(errno, "cannot find a page's node");
+		err = numa_find_page(page_hva(ram, page), &node);
+		if (err)
+			return err;
 		numa->nr_moved += node == nodes[1].id;
 	}
-	return 0;
-}
-
-/* How often the scanner has been through this process. */
-static int count_scans(uint64_t *nr_scans)
-{
-	char text[4096];
-	const char *field;
-
-	*nr_scans = 0;
-	if (knob_read("/proc/self/sched", text, sizeof(text)) ||
-	    !(field = strstr(text, "mm->numa_scan_seq")) ||
-	    !(field = strchr(field, ':')))
-		return fail(ENOTSUP, "/proc/self/sched has no NUMA scan count");
-	*nr_scans = strtoull(field + 1, NULL, 10);
 	return 0;
 }
 
@@ -324,12 +291,12 @@ static int balance(struct numa *numa, uint64_t *nr_scans)
 {
 	uint64_t end = now_ns() + seconds * NSEC_PER_SEC;
 	uint64_t first, latest, deadline = now_ns() + TIMEOUT_NS;
-	int err = count_scans(&first);
+	int err = numa_count_scans(&first);
 
 	*nr_scans = 0;
 	while (!err && (now_ns() < end || *nr_scans < min_scans)) {
 		err = read_kind(numa, FIXED) ?: read_kind(numa, MOVABLE);
-		err = err ?: count_scans(&latest);
+		err = err ?: numa_count_scans(&latest);
 		if (!err && latest - first > *nr_scans) {
 			*nr_scans = latest - first;
 			deadline = now_ns() + TIMEOUT_NS;
@@ -350,9 +317,9 @@ static int sample_balancing(struct numa *numa)
 	int err = count_hints(&hints_before);
 
 	phase_begin(rig, &phase, "balancing");
-	err = err ?: knob_set(BALANCING, "1");
+	err = err ?: numa_start_balancing();
 	err = err ?: balance(numa, &nr_scans);
-	err = err ?: knob_set(BALANCING, "0");
+	err = err ?: numa_stop_balancing();
 
 	/* The checker counts any hint that the guest would not fault on. */
 	checker_sweep(rig->vm, &checked);
@@ -403,7 +370,8 @@ static int run_case(struct rig *rig, unsigned int layout)
 {
 	int err = rig_set_counters(rig, counter_names);
 
-	err = err ?: exempt_system_slot(rig->vm);
+	/* The guest's own program must take no hinting faults. */
+	err = err ?: numa_exempt(rig->vm->system, rig->vm->system_size);
 	err = err ?: move_thread(rig->vm->vcpus[0].tid, &nodes[1]);
 	if (err)
 		return err;
@@ -423,20 +391,9 @@ static int run_case(struct rig *rig, unsigned int layout)
 	return err;
 }
 
-static int set_period(void)
-{
-	static const char *const paths[] = { SCAN_DIR "/scan_delay_ms",
-					     SCAN_DIR "/scan_period_min_ms",
-					     SCAN_DIR "/scan_period_max_ms" };
-	int err = 0;
-
-	for (size_t i = 0; period_ms && !err && i < ARRAY_SIZE(paths); i++)
-		err = knob_set(paths[i], "%" PRIu64, period_ms);
-	return err;
-}
-
 static int run_numa(void)
 {
+	const struct numa_pace pace = { period_ms, period_ms, period_ms };
 	uint64_t least = 2 * host_huge_page_size();
 	int err;
 
@@ -446,14 +403,14 @@ static int run_numa(void)
 		return misuse("--size: the least is two huge pages, %" PRIu64
 			      "M",
 			      (uint64_t)(least / MIB));
-	if (!find_nodes() || access(BALANCING, F_OK)) {
+	if (!find_nodes() || !numa_can_balance()) {
 		record_skip("numa",
 			    "needs NUMA balancing and two nodes with CPUs");
 		return 0;
 	}
 
 	options.nr_vcpus = 1;
-	err = knob_set(BALANCING, "0") ?: set_period();
+	err = numa_stop_balancing() ?: numa_set_pace(&pace);
 	return err ?: rig_run_cases(&options, layouts, run_case);
 }
 

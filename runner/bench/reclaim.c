@@ -7,10 +7,11 @@
 #include <math.h>
 #include <string.h>
 
-#include "runner/host/cgroup.h"
+#include "runner/harness/aging_rig.h"
 #include "runner/harness/record.h"
 #include "runner/harness/scenario.h"
-#include "runner/harness/aging_rig.h"
+#include "runner/host/cgroup.h"
+#include "runner/host/swap.h"
 
 static const char *const layout_names[] = {
 	[HOT_HALF] = "half",

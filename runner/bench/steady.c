@@ -5,11 +5,9 @@
  * is answered with a progress record.
  */
 #include <errno.h>
-#include <linux/mempolicy.h>
 #include <poll.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "runner/harness/label.h"
@@ -17,12 +15,12 @@
 #include "runner/harness/rig.h"
 #include "runner/harness/scenario.h"
 #include "runner/harness/watchdog.h"
+#include "runner/host/ksm.h"
+#include "runner/host/numa.h"
 #include "runner/host/uffd.h"
 
 /* How many pages a disturbance takes on between two sweeps. */
 #define SLICE_PAGES 32
-/* Every NUMA kernel takes this many. */
-#define MAX_NODES 2
 
 static struct rig_options options;
 static uint64_t backing, hot_size, pause_ms;
@@ -89,27 +87,32 @@ static int step_snapshot(struct guest *guest)
 	return err;
 }
 
-/* Gives ksmd, if it runs, ever more to merge. */
+/* Give ksmd, if it runs, another slice of equal pages. */
 static int step_merge(struct guest *guest)
 {
 	struct memory *ram = &guest->rig->ram;
 
-	if (!guest->round && madvise(ram->hva, ram->size, MADV_MERGEABLE))
-		return fail_errno(errno, "cannot offer memory to KSM");
+	if (guest->round == 0) {
+		int err = ksm_offer(ram->hva, ram->size);
+
+		if (err)
+			return err;
+	}
 	memset(cold_slice(guest), 1, SLICE_PAGES * host_page_size());
 	return 0;
 }
 
-/* Lets NUMA balancing, if it is on, at the RAM. */
+/* Let NUMA balancing, if it is on, scan the RAM. */
 static int step_balance(struct guest *guest)
 {
 	struct memory *ram = &guest->rig->ram;
-	unsigned long nodes = ~0UL;
+	int err;
 
-	if (!guest->round && syscall(SYS_mbind, ram->hva, ram->size,
-				     MPOL_BIND | MPOL_F_NUMA_BALANCING, &nodes,
-				     MAX_NODES + 1, 0))
-		return fail_errno(errno, "cannot set the NUMA policy");
+	if (guest->round > 0)
+		return 0;
+	err = numa_invite_scanner(ram->hva, ram->size);
+	if (err)
+		return fail_errno(-err, "cannot set the NUMA policy");
 	return 0;
 }
 
@@ -118,8 +121,7 @@ static int step_rest(struct guest *guest)
 	struct memory *ram = &guest->rig->ram;
 
 	if (!guest->round) {
-		syscall(SYS_mbind, ram->hva, ram->size, MPOL_DEFAULT, NULL, 0,
-			0);
+		numa_drop_policy(ram->hva, ram->size);
 		madvise(ram->hva, ram->size, MADV_UNMERGEABLE);
 	}
 	return 0;
@@ -195,8 +197,8 @@ static int run_steady(void)
 			"--hot must be whole pages, and leave %d of --size",
 			SLICE_PAGES);
 
-	/* A policy of one's own keeps NUMA balancing away until it is asked. */
-	syscall(SYS_set_mempolicy, MPOL_LOCAL, NULL, 0);
+	/* Until the action "balance". */
+	numa_exempt_process();
 	/* Whoever watches does the tracing. */
 	counters_set_tracing(TRACING_NEVER);
 	/* They may flip switches too, to see what that does. */

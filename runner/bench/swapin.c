@@ -15,7 +15,6 @@
 #include "runner/harness/record.h"
 #include "runner/harness/rig.h"
 #include "runner/harness/scenario.h"
-#include "runner/host/knob.h"
 #include "runner/host/pagemap.h"
 #include "runner/host/swap.h"
 #include "runner/host/uffd.h"
@@ -263,14 +262,11 @@ static int run_case(struct rig *rig, unsigned int state)
 
 static int prepare_swap(void)
 {
-	uint64_t nr_free;
-
-	/* Room for slots that are freed late; the loop device's own pages too. */
+	/* Swap slots are freed late, and the loop device's pages are in memory. */
 	if (loop_swap)
 		return memory_check_available(5 * options.size) ?:
 			       loop_swap_on(4 * options.size);
-	if (!knob_read_field("/proc/meminfo", "SwapFree", &nr_free) &&
-	    nr_free >= options.size)
+	if (swap_free_bytes() >= options.size)
 		return 0;
 	fail(ENOSPC, "there is too little free swap for --size");
 	hint("add swap, or pass --loop-swap");
@@ -287,7 +283,7 @@ static int run_swapin(void)
 	options.prepare_vm = vm_create_local_apic;
 
 	/* Without read-ahead, every page has to be waited for. */
-	err = prepare_swap() ?: knob_set("/proc/sys/vm/page-cluster", "0");
+	err = prepare_swap() ?: swap_stop_readahead();
 	return err ?: rig_run_cases(&options, states, run_case);
 }
 

@@ -6,6 +6,13 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "runner/host/hugetlb.h"
+#include "runner/host/ksm.h"
+#include "runner/host/lru_gen.h"
+#include "runner/host/numa.h"
+#include "runner/host/swap.h"
+#include "runner/host/thp.h"
+
 #define MAX_PREFIXES 3
 
 /* Messages show the first prefix. */
@@ -14,20 +21,17 @@ static const struct kind {
 	const char *name;
 	const char *prefixes[MAX_PREFIXES + 1];
 } kinds[] = {
-	{ HOST_KSM, "KSM", { "/sys/kernel/mm/ksm/" } },
-	{ HOST_NUMA,
-	  "NUMA balancing",
-	  { "/proc/sys/kernel/numa_balancing",
-	    "/sys/kernel/debug/sched/numa_balancing/" } },
-	{ HOST_THP, "THP", { "/sys/kernel/mm/transparent_hugepage/" } },
-	{ HOST_HUGETLB, "the hugetlb pool", { "/proc/sys/vm/nr_hugepages" } },
+	{ HOST_KSM, "KSM", { KSM_DIR "/" } },
+	{ HOST_NUMA, "NUMA balancing", { NUMA_BALANCING, NUMA_SCAN_DIR "/" } },
+	{ HOST_THP, "THP", { THP_DIR "/" } },
+	{ HOST_HUGETLB, "the hugetlb pool", { HUGETLB_POOL } },
 	{ HOST_COMPACTION, "compaction", { "/proc/sys/vm/compact_memory" } },
-	{ HOST_MGLRU, "MGLRU", { "/sys/kernel/mm/lru_gen/enabled" } },
-	{ HOST_SWAP, "swap", { "/proc/sys/vm/page-cluster", "/dev/loop" } },
+	{ HOST_MGLRU, "MGLRU", { LRU_GEN_ENABLED } },
+	{ HOST_SWAP, "swap", { SWAP_PAGE_CLUSTER, "/dev/loop" } },
 	{ HOST_SWITCHES,
 	  "the kernel's switches",
 	  { "/sys/module/mmu_notifier/parameters/",
-	    "/sys/module/kvm/parameters/", "/sys/kernel/mm/lru_gen/enabled" } },
+	    "/sys/module/kvm/parameters/", LRU_GEN_ENABLED } },
 	{ HOST_KPROBES, "kprobes", {} },
 };
 

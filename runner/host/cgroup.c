@@ -12,8 +12,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "runner/host/knob.h"
 #include "runner/harness/undo.h"
+#include "runner/host/knob.h"
 
 #define ROOT "/sys/fs/cgroup"
 #define KILL_FILE "/cgroup.kill"
@@ -154,18 +154,4 @@ double cgroup_stat(const char *key)
 	if (knob_read_field(cgroup_path("memory.stat").text, key, &value))
 		return NAN;
 	return (double)value;
-}
-
-int swap_check_available(uint64_t size)
-{
-	uint64_t available = 0;
-
-	knob_read_field("/proc/meminfo", "SwapFree", &available);
-	if (size <= available)
-		return 0;
-	fail(ENOSPC,
-	     "this needs %" PRIu64 " MiB of swap, and %" PRIu64 " MiB are free",
-	     (uint64_t)(size / MIB), (uint64_t)(available / MIB));
-	hint("add swap (in the lab, with --swap), or choose a smaller --size");
-	return -ENOSPC;
 }

@@ -29,7 +29,4 @@ int cgroup_get(const char *file, uint64_t *value);
 /* A line of memory.stat, or NAN. */
 double cgroup_stat(const char *key);
 
-/* Fails, naming both amounts, unless @size bytes of swap are free. */
-int swap_check_available(uint64_t size);
-
 #endif

@@ -7,16 +7,6 @@
 
 #include "runner/host/knob.h"
 
-#define POOL_SIZE "/proc/sys/vm/nr_hugepages"
-
-static uint64_t meminfo_or_zero(const char *key)
-{
-	uint64_t value = 0;
-
-	knob_read_field(MEMINFO, key, &value);
-	return value;
-}
-
 uint64_t hugetlb_page_size(void)
 {
 	return meminfo_or_zero("Hugepagesize");
@@ -46,7 +36,7 @@ int hugetlb_check_available(uint64_t size)
 	     "backing hugetlb is not available: it needs %" PRIu64
 	     " huge pages, and %" PRIu64 " are free",
 	     nr_needed, nr_available);
-	hint("raise " POOL_SIZE);
+	hint("raise " HUGETLB_POOL);
 	return -ENOMEM;
 }
 
@@ -56,8 +46,8 @@ bool hugetlb_provide(uint64_t nr_pages)
 
 	if (hugetlb_nr_free() >= nr_pages)
 		return true;
-	if (access(POOL_SIZE, W_OK) || knob_read_u64(POOL_SIZE, &total) ||
-	    knob_set(POOL_SIZE, "%" PRIu64, total + nr_pages))
+	if (access(HUGETLB_POOL, W_OK) || knob_read_u64(HUGETLB_POOL, &total) ||
+	    knob_set(HUGETLB_POOL, "%" PRIu64, total + nr_pages))
 		return false;
 	return hugetlb_nr_free() >= nr_pages;
 }

@@ -5,6 +5,8 @@
 
 #include "runner/harness/util.h"
 
+#define HUGETLB_POOL "/proc/sys/vm/nr_hugepages"
+
 /* Quiet. Both return 0 on a kernel without hugetlb. */
 uint64_t hugetlb_page_size(void);
 uint64_t hugetlb_nr_free(void);

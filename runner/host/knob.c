@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -73,6 +74,23 @@ bool knob_contains(const char *path, const char *needle)
 	char text[4096];
 
 	return !knob_read(path, text, sizeof(text)) && strstr(text, needle);
+}
+
+uint64_t meminfo_or_zero(const char *key)
+{
+	uint64_t value = 0;
+
+	knob_read_field(MEMINFO, key, &value);
+	return value;
+}
+
+double vmstat(const char *name)
+{
+	uint64_t value;
+
+	if (knob_read_field("/proc/vmstat", name, &value))
+		return NAN;
+	return (double)value;
 }
 
 static int store(const char *path, const char *text)

@@ -14,6 +14,10 @@ int knob_read_u64(const char *path, uint64_t *value);
 /* Quiet. From the line "KEY VALUE" or "KEY: VALUE kB", the latter in bytes. */
 int knob_read_field(const char *path, const char *key, uint64_t *value);
 bool knob_contains(const char *path, const char *needle);
+/* Quiet. For a line that a kernel lacks only if it has none of the thing. */
+uint64_t meminfo_or_zero(const char *key);
+/* Quiet. A line of /proc/vmstat, or NAN. */
+double vmstat(const char *name);
 
 /*
  * Both refuse a file that is not the run's own, unless the run has claimed it:

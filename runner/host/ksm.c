@@ -3,13 +3,18 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <math.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
-#include "runner/host/knob.h"
 #include "runner/harness/watchdog.h"
+#include "runner/host/knob.h"
 
-#define KSM_DIR "/sys/kernel/mm/ksm"
 #define POLL_US 1000
+
+#define DEFAULT_SLEEP_MS 20
+#define DEFAULT_PAGES_TO_SCAN 100
+#define FAST_PAGES_TO_SCAN 1000
 
 /* The rest of an interrupted scan, one for checksums, and one to merge. */
 #define SCANS_TO_MERGE 3
@@ -19,6 +24,40 @@ bool ksm_usable(void)
 	return !access(KSM_DIR "/run", W_OK);
 }
 
+int ksm_offer(void *hva, uint64_t size)
+{
+	if (madvise(hva, size, MADV_MERGEABLE))
+		return fail_errno(errno, "cannot offer guest memory to KSM");
+	return 0;
+}
+
+static int start_ksmd(unsigned int sleep_ms, unsigned int pages_to_scan)
+{
+	int err;
+
+	err = knob_set(KSM_DIR "/sleep_millisecs", "%u", sleep_ms);
+	if (err)
+		return err;
+	err = knob_set(KSM_DIR "/pages_to_scan", "%u", pages_to_scan);
+	if (err)
+		return err;
+	return knob_set(KSM_DIR "/run", "1");
+}
+
+int ksm_start(void)
+{
+	return start_ksmd(DEFAULT_SLEEP_MS, DEFAULT_PAGES_TO_SCAN);
+}
+
+double ksm_pages_scanned(void)
+{
+	uint64_t nr_pages;
+
+	if (knob_read_u64(KSM_DIR "/pages_scanned", &nr_pages))
+		return NAN;
+	return (double)nr_pages;
+}
+
 static int read_scans(uint64_t *scans)
 {
 	int err = knob_read_u64(KSM_DIR "/full_scans", scans);
@@ -26,7 +65,7 @@ static int read_scans(uint64_t *scans)
 	return err ? fail_errno(-err, "cannot count KSM's scans") : 0;
 }
 
-/* Or ksmd passes over pages that it once failed to merge, for many scans. */
+/* A smart scan skips, for many scans, pages that it once failed to merge. */
 static int stop_smart_scan(void)
 {
 	if (access(KSM_DIR "/smart_scan", F_OK))
@@ -63,14 +102,21 @@ static int await_scans(uint64_t goal)
 int ksm_merge(void)
 {
 	uint64_t first;
-	int err = read_scans(&first)				     ?:
-			  stop_smart_scan()			     ?:
-			  knob_set(KSM_DIR "/sleep_millisecs", "0")  ?:
-			  knob_set(KSM_DIR "/pages_to_scan", "1000") ?:
-			  knob_set(KSM_DIR "/run", "1");
+	int err, stop_err;
 
+	err = read_scans(&first);
 	if (err)
 		return err;
+	err = stop_smart_scan();
+	if (err)
+		return err;
+	err = start_ksmd(0, FAST_PAGES_TO_SCAN);
+	if (err)
+		return err;
+
 	err = await_scans(first + SCANS_TO_MERGE);
-	return knob_set(KSM_DIR "/run", "0") ?: err;
+	stop_err = knob_set(KSM_DIR "/run", "0");
+	if (stop_err)
+		return stop_err;
+	return err;
 }

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "runner/host/knob.h"
+#include "runner/host/ksm.h"
 #include "runner/host/vm_name.h"
 
 #define DEBUGFS_KVM "/sys/kernel/debug/kvm"
@@ -206,7 +207,7 @@ bool neighbours_find_mergeable(struct neighbours *found)
 	struct neighbours hidden = {};
 
 	found->nr = 0;
-	if (access("/sys/kernel/mm/ksm", F_OK))
+	if (access(KSM_DIR, F_OK))
 		return false;
 	scan(is_mergeable, NEIGHBOUR_MERGEABLE, found, &hidden);
 	if (!found->nr)

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <linux/loop.h>
 #include <stdio.h>
 #include <string.h>
@@ -12,12 +13,40 @@
 #include <unistd.h>
 
 #include "runner/harness/host_wide.h"
-#include "runner/host/knob.h"
 #include "runner/harness/undo.h"
+#include "runner/host/knob.h"
 
 #define LOOP_CONTROL "/dev/loop-control"
 #define SWAP_MAGIC "SWAPSPACE2"
 #define SWAP_INFO_OFFSET 1024
+
+uint64_t swap_total_bytes(void)
+{
+	return meminfo_or_zero("SwapTotal");
+}
+
+uint64_t swap_free_bytes(void)
+{
+	return meminfo_or_zero("SwapFree");
+}
+
+int swap_check_available(uint64_t size)
+{
+	uint64_t available = swap_free_bytes();
+
+	if (size <= available)
+		return 0;
+	fail(ENOSPC,
+	     "this needs %" PRIu64 " MiB of swap, and %" PRIu64 " MiB are free",
+	     to_mib(size), to_mib(available));
+	hint("add swap (in the lab, with --swap), or choose a smaller --size");
+	return -ENOSPC;
+}
+
+int swap_stop_readahead(void)
+{
+	return knob_set(SWAP_PAGE_CLUSTER, "0");
+}
 
 /* The first page holds a version and the last page's number, then the magic. */
 static int create_swap_file(uint64_t size)

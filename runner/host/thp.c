@@ -12,7 +12,6 @@
 #include "runner/harness/undo.h"
 #include "runner/host/knob.h"
 
-#define THP_DIR "/sys/kernel/mm/transparent_hugepage"
 #define FOLIO_DIR THP_DIR "/hugepages-%" PRIu64 "kB"
 #define MIN_FREE "/proc/sys/vm/min_free_kbytes"
 

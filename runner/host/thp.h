@@ -5,6 +5,8 @@
 
 #include "runner/harness/util.h"
 
+#define THP_DIR "/sys/kernel/mm/transparent_hugepage"
+
 /* What a PMD maps. */
 uint64_t host_huge_page_size(void);
 

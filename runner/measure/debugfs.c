@@ -2,6 +2,7 @@
 #include "runner/measure/debugfs.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -70,6 +71,31 @@ bool checker_covers(const struct vm *vm)
 
 	return !checker_sweep(vm, &counts) &&
 	       (counts.checked || counts.skipped);
+}
+
+bool hook_exists(const struct vm *vm, const char *hook)
+{
+	char state[32];
+
+	return debugfs_read(vm, hook, state, sizeof(state)) == 0;
+}
+
+int hook_arm(const struct vm *vm, const char *hook, uint64_t gpa)
+{
+	int err = debugfs_write(vm, hook, "%" PRIu64, gpa / host_page_size());
+
+	if (err)
+		return fail_errno(-err, "cannot arm %s", hook);
+	return 0;
+}
+
+int hook_release(const struct vm *vm, const char *hook)
+{
+	int err = debugfs_write(vm, hook, "release");
+
+	if (err)
+		return fail_errno(-err, "cannot release %s", hook);
+	return 0;
 }
 
 int hook_wait_until_held(const struct vm *vm, const char *hook)

@@ -24,7 +24,17 @@ int checker_sweep(const struct vm *vm, struct checker_counts *counts);
 /* Whether there is a checker that can see this VM's tables. pKVM hides them. */
 bool checker_covers(const struct vm *vm);
 
-/* Wait for hold_fault or hold_invalidation to stop something. Not quiet. */
+/* The hooks that stop a fault or an invalidation halfway. */
+#define HOOK_FAULT "hold_fault"
+#define HOOK_INVALIDATION "hold_invalidation"
+/* The reason for a skip where the hooks, or the checker, are missing. */
+#define NO_HOOKS "needs root and CONFIG_KVM_PROVE_STAGE2"
+
+bool hook_exists(const struct vm *vm, const char *hook);
+
+/* These report their errors. An armed hook stops what next comes to @gpa. */
+int hook_arm(const struct vm *vm, const char *hook, uint64_t gpa);
+int hook_release(const struct vm *vm, const char *hook);
 int hook_wait_until_held(const struct vm *vm, const char *hook);
 
 #endif

@@ -14,7 +14,7 @@ void hist_merge(struct hist *into, const struct hist *from)
 		into->max = from->max;
 }
 
-static uint64_t bucket_last_value(unsigned int bucket)
+uint64_t hist_bucket_end(unsigned int bucket)
 {
 	uint64_t step = HIST_STEPS + bucket % HIST_STEPS;
 
@@ -35,7 +35,7 @@ double hist_percentile(const struct hist *hist, double percent)
 	for (unsigned int i = 0; i < HIST_BUCKETS; i++) {
 		seen += hist->buckets[i];
 		if (seen && seen >= rank)
-			return fmin((double)bucket_last_value(i),
+			return fmin((double)hist_bucket_end(i),
 				    (double)hist->max);
 	}
 	return NAN;

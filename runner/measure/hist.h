@@ -7,6 +7,9 @@
 
 void hist_merge(struct hist *into, const struct hist *from);
 
+/* The largest value that falls into @bucket. */
+uint64_t hist_bucket_end(unsigned int bucket);
+
 /*
  * The nearest-rank percentile, rounded up to the end of its bucket but never
  * past the maximum. NAN if the histogram is empty.

@@ -92,3 +92,20 @@ int perf_open_kprobe(const char *function, pid_t tid, int cpu)
 	attr.type = type;
 	return open_event(&attr, tid, cpu);
 }
+
+int perf_count_calls(const char *function)
+{
+	int fd = perf_open_kprobe(function, 0, -1);
+
+	if (fd < 0)
+		return fail_errno(-fd, "cannot probe %s()", function);
+	return fd;
+}
+
+int perf_read_count(int fd, uint64_t *count)
+{
+	*count = 0;
+	if (read(fd, count, sizeof(*count)) != sizeof(*count))
+		return fail_errno(errno, "cannot read a probe's count");
+	return 0;
+}

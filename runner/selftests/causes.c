@@ -1,22 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Provoke each cause of invalidation, and see which counters move. */
 #include <errno.h>
-#include <linux/mempolicy.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include "runner/harness/compat.h"
 #include "runner/harness/record.h"
 #include "runner/harness/rig.h"
 #include "runner/harness/scenario.h"
-#include "runner/host/knob.h"
 #include "runner/host/ksm.h"
+#include "runner/host/numa.h"
+#include "runner/host/swap.h"
 #include "runner/measure/debugfs.h"
 
-#define NUMA_BALANCING "/proc/sys/kernel/numa_balancing"
 #define NUMA_TIMEOUT_NS (120 * NSEC_PER_SEC)
 #define COUNTER_PREFIX "inval_"
 #define CHECK "counted_under_its_cause"
@@ -38,14 +35,14 @@ static int page_out(struct rig *rig)
 static int merge(struct rig *rig)
 {
 	memset(rig->ram.hva, 1, 2 * host_page_size());
-	return advise(rig, MADV_MERGEABLE) ?: ksm_merge();
+	return ksm_offer(rig->ram.hva, rig->ram.size) ?: ksm_merge();
 }
 
 /* The scanner runs in the tasks that it scans, as they use the processor. */
 static int scan_for_numa(struct rig *rig)
 {
 	uint64_t deadline = now_ns() + NUMA_TIMEOUT_NS;
-	int err = knob_set(NUMA_BALANCING, "1");
+	int err = numa_start_balancing();
 	struct counts counts;
 
 	while (!err && now_ns() < deadline) {
@@ -54,18 +51,17 @@ static int scan_for_numa(struct rig *rig)
 		if (counts_get(&counts, "inval_numa") > 0)
 			break;
 	}
-	return err ?: knob_set(NUMA_BALANCING, "0");
+	return err ?: numa_stop_balancing();
 }
 
+/* Wherever RAM starts out, one of the two moves it. */
 static int migrate(struct rig *rig)
 {
-	for (unsigned long nodes = 1; nodes <= 2; nodes <<= 1) {
-		if (syscall(SYS_mbind, rig->ram.hva, rig->ram.size, MPOL_BIND,
-			    &nodes, 8 * sizeof(nodes), MPOL_MF_MOVE))
-			return fail_errno(errno,
-					  "cannot move RAM between nodes");
-	}
-	return 0;
+	int err = numa_bind(rig->ram.hva, rig->ram.size, 0);
+
+	if (err)
+		return err;
+	return numa_bind(rig->ram.hva, rig->ram.size, 1);
 }
 
 static int collapse(struct rig *rig)
@@ -95,10 +91,7 @@ static int copy_zero_page(struct rig *rig)
 
 static const char *lacks_swap(void)
 {
-	uint64_t bytes = 0;
-
-	knob_read_field("/proc/meminfo", "SwapFree", &bytes);
-	return bytes ? NULL : "there is no swap";
+	return swap_free_bytes() ? NULL : "there is no swap";
 }
 
 static const char *lacks_ksm(void)
@@ -108,7 +101,7 @@ static const char *lacks_ksm(void)
 
 static const char *lacks_nodes(void)
 {
-	if (access("/sys/devices/system/node/node1", F_OK))
+	if (!numa_has_node(1))
 		return "there is only one NUMA node";
 	return NULL;
 }
@@ -202,11 +195,9 @@ static int provoke(struct rig *rig, const struct cause *cause)
 		return 0;
 	}
 
-	if (!access(NUMA_BALANCING, F_OK)) {
-		err = knob_set(NUMA_BALANCING, "0");
-		if (err)
-			return err;
-	}
+	err = numa_stop_balancing();
+	if (err)
+		return err;
 	err = rig_populate(rig);
 	if (err)
 		return err;

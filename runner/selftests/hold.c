@@ -5,7 +5,6 @@
  * say whether the fault was repeated or kept waiting.
  */
 #include <errno.h>
-#include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -14,9 +13,6 @@
 #include "runner/harness/scenario.h"
 #include "runner/measure/debugfs.h"
 #include "runner/measure/retries.h"
-
-#define HOLD_FAULT "hold_fault"
-#define HOLD_INVALIDATION "hold_invalidation"
 
 #define HISTORY 32 /* ranges that the kernel remembers */
 #define MAX_OPEN 2
@@ -163,7 +159,7 @@ struct race {
 	uint64_t values[FAR]; /* what each place should hold */
 	unsigned int nr_open;
 	struct discarder discarders[MAX_OPEN];
-	bool stopped; /* at HOLD_FAULT */
+	bool stopped; /* at HOOK_FAULT */
 	bool loading; /* from the place below */
 	enum place place;
 	bool blocked; /* a load had to wait */
@@ -193,17 +189,7 @@ static void host_store(struct race *race, enum place place)
 
 static int arm(const struct race *race, const char *hook, enum place place)
 {
-	uint64_t gfn = (GUEST_RAM + offset_of(place)) / host_page_size();
-	int err = debugfs_write(race->rig->vm, hook, "%" PRIu64, gfn);
-
-	return err ? fail_errno(-err, "cannot arm %s", hook) : 0;
-}
-
-static int release(const struct race *race, const char *hook)
-{
-	int err = debugfs_write(race->rig->vm, hook, "release");
-
-	return err ? fail_errno(-err, "cannot release %s", hook) : 0;
+	return hook_arm(race->rig->vm, hook, GUEST_RAM + offset_of(place));
 }
 
 static void start_load(struct race *race, enum place place)
@@ -280,7 +266,7 @@ static int start_discarder(struct discarder *discarder, unsigned int index)
 static int open_invalidation(struct race *race, enum place place)
 {
 	struct discarder *discarder = &race->discarders[race->nr_open];
-	int err = arm(race, HOLD_INVALIDATION, place);
+	int err = arm(race, HOOK_INVALIDATION, place);
 
 	if (err)
 		return err;
@@ -289,12 +275,14 @@ static int open_invalidation(struct race *race, enum place place)
 	if (err)
 		return err;
 	race->nr_open++;
-	return hook_wait_until_held(race->rig->vm, HOLD_INVALIDATION);
+	return hook_wait_until_held(race->rig->vm, HOOK_INVALIDATION);
 }
 
 static int close_invalidations(struct race *race)
 {
-	int err = race->nr_open ? release(race, HOLD_INVALIDATION) : 0;
+	int err = race->nr_open ?
+			  hook_release(race->rig->vm, HOOK_INVALIDATION) :
+			  0;
 
 	while (race->nr_open) {
 		struct discarder *discarder =
@@ -310,7 +298,7 @@ static int close_invalidations(struct race *race)
 static int resume_fault(struct race *race)
 {
 	race->stopped = false;
-	return release(race, HOLD_FAULT);
+	return hook_release(race->rig->vm, HOOK_FAULT);
 }
 
 /* Every other page, so that no two ranges can be remembered as one. */
@@ -331,12 +319,12 @@ static int play_step(struct race *race, const struct step *step)
 
 	switch (step->action) {
 	case STOP_FAULT:
-		err = arm(race, HOLD_FAULT, step->arg);
+		err = arm(race, HOOK_FAULT, step->arg);
 		if (err)
 			return err;
 		race->stopped = true;
 		start_load(race, step->arg);
-		return hook_wait_until_held(race->rig->vm, HOLD_FAULT);
+		return hook_wait_until_held(race->rig->vm, HOOK_FAULT);
 	case RESUME_FAULT:
 		return resume_fault(race) ?: finish_load(race);
 	case RESUME_BLOCKED:
@@ -446,7 +434,6 @@ static int run_case(enum race_id id)
 		.nr_vcpus = 1,
 	};
 	struct rig *rig;
-	char state[16];
 	int err = rig_create(&rig, &options, scripts[id].backing);
 
 	if (!err)
@@ -457,10 +444,10 @@ static int run_case(enum race_id id)
 	record_text("race", race_names[id]);
 	rig_end_case(rig);
 
-	if (debugfs_read(rig->vm, HOLD_FAULT, state, sizeof(state)))
-		record_skip("hold", "needs root and CONFIG_KVM_PROVE_STAGE2");
-	else
+	if (hook_exists(rig->vm, HOOK_FAULT))
 		err = run_race(rig, &scripts[id]);
+	else
+		record_skip("hold", NO_HOOKS);
 out:
 	rig_destroy(rig);
 	return err;

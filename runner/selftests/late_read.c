@@ -4,7 +4,6 @@
  * after another vCPU has mapped it writable. If it takes write access away, the
  * other vCPU's TLB may keep it, and nothing would know to flush that.
  */
-#include <inttypes.h>
 #include <sys/mman.h>
 
 #include "runner/harness/record.h"
@@ -12,8 +11,6 @@
 #include "runner/harness/scenario.h"
 #include "runner/measure/debugfs.h"
 #include "runner/measure/retries.h"
-
-#define HOLD_FAULT "hold_fault"
 
 static const struct opt option_table[] = { {} };
 
@@ -25,26 +22,39 @@ static int store(struct vcpu *vcpu)
 	return vcpu_wait(vcpu);
 }
 
+static int write_while_held(struct rig *rig, struct vcpu *writer)
+{
+	int err;
+
+	err = hook_wait_until_held(rig->vm, HOOK_FAULT);
+	if (err)
+		return err;
+	err = memory_protect_all(&rig->ram, PROT_RW);
+	if (err)
+		return err;
+	return store(writer);
+}
+
 static int overtake_read(struct rig *rig, struct vcpu *reader,
 			 struct vcpu *writer)
 {
 	struct guest_cmd load = { .work = WORK_LOAD, .gpa = GUEST_RAM };
-	uint64_t gfn = GUEST_RAM / host_page_size();
-	int released, err = debugfs_write(rig->vm, HOLD_FAULT, "%" PRIu64, gfn);
+	int err, write_err;
 
+	err = hook_arm(rig->vm, HOOK_FAULT, GUEST_RAM);
 	if (err)
-		return fail_errno(-err, "cannot arm " HOLD_FAULT);
+		return err;
 
 	vcpu_start(reader, &load);
-	err = hook_wait_until_held(rig->vm, HOLD_FAULT);
-	if (!err)
-		err = memory_protect_all(&rig->ram, PROT_READ | PROT_WRITE) ?:
-			      store(writer);
+	write_err = write_while_held(rig, writer);
 
-	released = debugfs_write(rig->vm, HOLD_FAULT, "release");
-	if (released)
-		return fail_errno(-released, "cannot release " HOLD_FAULT);
-	return vcpu_wait(reader) ?: err;
+	err = hook_release(rig->vm, HOOK_FAULT);
+	if (err)
+		return err;
+	err = vcpu_wait(reader);
+	if (err)
+		return err;
+	return write_err;
 }
 
 static int play(struct rig *rig)
@@ -82,7 +92,6 @@ static int run_late_read(void)
 {
 	struct rig_options options = { .size = MIB, .nr_vcpus = 2 };
 	struct rig *rig;
-	char state[16];
 	int err = rig_create(&rig, &options, BACKING_ANON);
 
 	if (!err)
@@ -92,10 +101,10 @@ static int run_late_read(void)
 	rig_begin_case(rig, "late_read");
 	rig_end_case(rig);
 
-	if (debugfs_read(rig->vm, HOLD_FAULT, state, sizeof(state)))
-		record_skip("hold", "needs root and CONFIG_KVM_PROVE_STAGE2");
-	else
+	if (hook_exists(rig->vm, HOOK_FAULT))
 		err = play(rig);
+	else
+		record_skip("hold", NO_HOOKS);
 out:
 	rig_destroy(rig);
 	return err;

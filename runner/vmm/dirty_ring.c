@@ -12,7 +12,10 @@
 #include "runner/harness/compat.h"
 #include "runner/vmm/arch.h"
 
-/* The least that KVM takes beside PML's buffer, so that rings fill up. */
+/* KVM_DIRTY_LOG_PAGE_OFFSET, which older headers have for x86 alone. */
+#define DIRTY_RING_PAGE_OFFSET 64
+
+/* The least that KVM accepts, as it keeps room for all of PML's buffer. */
 #define MIN_RING_SIZE (16 * KIB)
 
 struct ring {
@@ -23,23 +26,20 @@ struct ring {
 struct dirty_rings {
 	/* Held from a harvest to its reset, by any vCPU whose ring is full. */
 	pthread_mutex_t lock;
+	uint64_t size; /* of each ring, in bytes */
 	uint64_t *harvested[VM_MAX_SLOTS];
 	struct ring of_vcpu[];
 };
-
-static uint64_t ring_size(void)
-{
-	return ALIGN_UP(MIN_RING_SIZE, host_page_size());
-}
 
 static uint64_t max_slot_pages(void)
 {
 	return GUEST_LIMIT / host_page_size();
 }
 
-int dirty_rings_enable(struct vm *vm, unsigned int nr_vcpus)
+int dirty_rings_enable_sized(struct vm *vm, unsigned int nr_vcpus,
+			     uint64_t size)
 {
-	int err = vm_enable_cap(vm, KVM_CAP_DIRTY_LOG_RING_ACQ_REL, ring_size(),
+	int err = vm_enable_cap(vm, KVM_CAP_DIRTY_LOG_RING_ACQ_REL, size,
 				"dirty ring");
 
 	if (err)
@@ -49,19 +49,28 @@ int dirty_rings_enable(struct vm *vm, unsigned int nr_vcpus)
 	if (!vm->rings)
 		return fail_errno(ENOMEM, "cannot set up the dirty rings");
 	pthread_mutex_init(&vm->rings->lock, NULL);
+	vm->rings->size = size;
 	return 0;
+}
+
+int dirty_rings_enable(struct vm *vm, unsigned int nr_vcpus)
+{
+	uint64_t size = ALIGN_UP(MIN_RING_SIZE, host_page_size());
+
+	return dirty_rings_enable_sized(vm, nr_vcpus, size);
 }
 
 int dirty_ring_map(struct vcpu *vcpu)
 {
-	void *entries = mmap(
-		NULL, ring_size(), PROT_READ | PROT_WRITE, MAP_SHARED, vcpu->fd,
-		(off_t)(DIRTY_RING_PAGE_OFFSET * host_page_size()));
+	off_t offset = (off_t)(DIRTY_RING_PAGE_OFFSET * host_page_size());
+	struct dirty_rings *rings = vcpu->vm->rings;
+	void *entries = mmap(NULL, rings->size, PROT_READ | PROT_WRITE,
+			     MAP_SHARED, vcpu->fd, offset);
 
 	if (entries == MAP_FAILED)
 		return fail_errno(errno, "cannot map the dirty ring of vCPU %u",
 				  vcpu->id);
-	vcpu->vm->rings->of_vcpu[vcpu->id].entries = entries;
+	rings->of_vcpu[vcpu->id].entries = entries;
 	return 0;
 }
 
@@ -73,7 +82,7 @@ void dirty_rings_free(struct vm *vm)
 		return;
 	for (unsigned int i = 0; i < vm->nr_vcpus; i++) {
 		if (rings->of_vcpu[i].entries)
-			munmap(rings->of_vcpu[i].entries, ring_size());
+			munmap(rings->of_vcpu[i].entries, rings->size);
 	}
 	for (int slot = 0; slot < VM_MAX_SLOTS; slot++)
 		free(rings->harvested[slot]);
@@ -98,24 +107,49 @@ static int keep_entry(struct dirty_rings *rings,
 	return 0;
 }
 
-static int harvest_ring(struct dirty_rings *rings, struct ring *ring)
+/* Returns the number of entries. */
+static int collect_ring(struct dirty_rings *rings, struct ring *ring)
 {
-	uint64_t nr_entries = ring_size() / sizeof(*ring->entries);
+	uint64_t nr_entries = rings->size / sizeof(*ring->entries);
 
-	for (;; ring->next++) {
+	for (int nr = 0;; nr++, ring->next++) {
 		struct kvm_dirty_gfn *entry =
 			&ring->entries[ring->next % nr_entries];
 		int err;
 
 		if (__atomic_load_n(&entry->flags, __ATOMIC_ACQUIRE) !=
 		    KVM_DIRTY_GFN_F_DIRTY)
-			return 0;
+			return nr;
 		err = keep_entry(rings, entry);
 		if (err)
 			return err;
 		__atomic_store_n(&entry->flags, KVM_DIRTY_GFN_F_RESET,
 				 __ATOMIC_RELEASE);
 	}
+}
+
+static int collect_locked(struct vm *vm)
+{
+	int total = 0;
+
+	for (unsigned int i = 0; i < vm->nr_vcpus; i++) {
+		int nr = collect_ring(vm->rings, &vm->rings->of_vcpu[i]);
+
+		if (nr < 0)
+			return nr;
+		total += nr;
+	}
+	return total;
+}
+
+int dirty_rings_collect(struct vm *vm)
+{
+	int ret;
+
+	pthread_mutex_lock(&vm->rings->lock);
+	ret = collect_locked(vm);
+	pthread_mutex_unlock(&vm->rings->lock);
+	return ret;
 }
 
 /* A kick would end the reset early, and KVM would still report success. */
@@ -133,12 +167,10 @@ static int reset_rings(struct vm *vm)
 
 static int harvest_locked(struct vm *vm)
 {
-	for (unsigned int i = 0; i < vm->nr_vcpus; i++) {
-		int err = harvest_ring(vm->rings, &vm->rings->of_vcpu[i]);
+	int ret = collect_locked(vm);
 
-		if (err)
-			return err;
-	}
+	if (ret < 0)
+		return ret;
 	return reset_rings(vm);
 }
 

@@ -3,6 +3,9 @@
 #include <inttypes.h>
 
 #include "runner/host/cgroup.h"
+#include "runner/host/knob.h"
+#include "runner/host/numa.h"
+#include "runner/host/swap.h"
 #include "workloads/driver/memcaslap.h"
 #include "workloads/driver/reclaim.h"
 #include "workloads/driver/vm_counts.h"
@@ -96,7 +99,7 @@ static int run(void)
 	struct qemu *qemu = NULL;
 	int err = workload_check_host()			   ?:
 			  swap_check_available(guest.size) ?:
-			  workload_stop_numa_balancing()   ?:
+			  numa_stop_balancing()		   ?:
 							     cgroup_create();
 
 	if (err)

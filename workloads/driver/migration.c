@@ -3,16 +3,14 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
-#include <unistd.h>
 
+#include "runner/harness/undo.h"
 #include "runner/host/knob.h"
 #include "runner/host/ksm.h"
-#include "runner/harness/undo.h"
+#include "runner/host/numa.h"
 #include "workloads/driver/vm_counts.h"
 #include "workloads/driver/workload.h"
 
-#define KSM_DIR "/sys/kernel/mm/ksm/"
-#define NUMA_DIR "/sys/kernel/debug/sched/numa_balancing/"
 #define SOCKET_DIR JOURNAL_DIR "/migration"
 #define SOCKET SOCKET_DIR "/socket"
 #define BALLOON_MS 250
@@ -36,39 +34,36 @@ static int prepare_socket(void)
 	return err;
 }
 
-static double ksm_count(const char *path)
-{
-	uint64_t value;
-
-	return knob_read_u64(path, &value) ? NAN : (double)value;
-}
-
 static bool has_two_nodes(void)
 {
-	return !access(NUMA_BALANCING, F_OK) &&
-	       (knob_contains("/sys/devices/system/node/online", "-") ||
-		knob_contains("/sys/devices/system/node/online", ","));
+	return numa_can_balance() && numa_has_several_nodes();
 }
 
-/* KSM at its default pace, and NUMA scans that never slow down from theirs. */
+/* KSM runs at its default pace, and NUMA scans stay at their fastest default. */
 static int disturb_host(void)
 {
-	int err = ksm_merge()					    ?:
-			  knob_set(KSM_DIR "sleep_millisecs", "20") ?:
-			  knob_set(KSM_DIR "pages_to_scan", "100")  ?:
-			  knob_set(KSM_DIR "run", "1");
+	const struct numa_pace pace = { .period_max_ms = 1000 };
+	int err;
 
-	if (err || !has_two_nodes())
+	err = ksm_merge();
+	if (err)
 		return err;
-	return knob_set(NUMA_DIR "scan_period_max_ms", "1000") ?:
-		       knob_set(NUMA_BALANCING, "1");
+	err = ksm_start();
+	if (err)
+		return err;
+
+	if (!has_two_nodes())
+		return 0;
+	err = numa_set_pace(&pace);
+	if (err)
+		return err;
+	return numa_start_balancing();
 }
 
 /* Each call turns the host's totals into the change since the last one. */
 static void read_activity(struct activity *activity)
 {
-	activity->ksm_scanned =
-		ksm_count(KSM_DIR "pages_scanned") - activity->ksm_scanned;
+	activity->ksm_scanned = ksm_pages_scanned() - activity->ksm_scanned;
 	activity->ksm_copies = vmstat("cow_ksm") - activity->ksm_copies;
 	activity->numa_updates =
 		vmstat("numa_pte_updates") - activity->numa_updates;

@@ -12,6 +12,8 @@
 
 #include "runner/host/cgroup.h"
 #include "runner/host/knob.h"
+#include "runner/host/numa.h"
+#include "runner/host/swap.h"
 #include "runner/vmm/arch.h"
 #include "workloads/driver/workload.h"
 
@@ -127,7 +129,7 @@ static int run_mmu_stress(void)
 		return 0;
 	err = workload_check_host()		      ?:
 		      swap_check_available(gib * GIB) ?:
-		      workload_stop_numa_balancing()  ?:
+		      numa_stop_balancing()	      ?:
 							cgroup_create();
 	if (err)
 		return err;
@@ -166,7 +168,7 @@ static int run_access_tracking(void)
 	if (!workload_is_x86("access_tracking"))
 		return 0;
 	/* Left to create its cgroup, a test that is killed would leave it behind. */
-	err = workload_check_host() ?: workload_stop_numa_balancing();
+	err = workload_check_host() ?: numa_stop_balancing();
 	err = err ?: cgroup_create_named("access_tracking_perf_test");
 	if (err)
 		return err;

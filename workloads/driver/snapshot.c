@@ -12,6 +12,7 @@
 
 #include "runner/harness/compat.h"
 #include "runner/host/knob.h"
+#include "runner/host/numa.h"
 #include "workloads/driver/vm_counts.h"
 #include "workloads/driver/workload.h"
 #include "workloads/driver/written.h"
@@ -249,7 +250,7 @@ static int run(void)
 
 	if (!workload_is_x86("snapshot"))
 		return 0;
-	err = workload_check_host() ?: workload_stop_numa_balancing();
+	err = workload_check_host() ?: numa_stop_balancing();
 	if (err)
 		return err;
 

@@ -3,14 +3,12 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <math.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "runner/host/knob.h"
-#include "runner/vmm/arch.h"
 #include "runner/harness/watchdog.h"
+#include "runner/vmm/arch.h"
 
 struct qemu_config guest;
 uint64_t damage;
@@ -35,11 +33,6 @@ bool workload_is_x86(const char *name)
 	return false;
 }
 
-int workload_stop_numa_balancing(void)
-{
-	return access(NUMA_BALANCING, F_OK) ? 0 : knob_set(NUMA_BALANCING, "0");
-}
-
 void workload_begin_case(const char *name)
 {
 	record_begin_case(name);
@@ -52,15 +45,6 @@ void workload_verdict(const char *name, int err, const char *what)
 	record_check(name, !err, "%s did not verify", what);
 }
 
-static uint64_t bucket_end(unsigned int bucket)
-{
-	uint64_t step = HIST_STEPS + bucket % HIST_STEPS;
-
-	if (bucket < HIST_STEPS)
-		return bucket;
-	return ((step + 1) << (bucket / HIST_STEPS - 1)) - 1;
-}
-
 void workload_record_latency(const char *phase, const struct hist *hist)
 {
 	char key[24];
@@ -69,7 +53,7 @@ void workload_record_latency(const char *phase, const struct hist *hist)
 	record_begin("histogram");
 	record_text("phase", phase);
 	for (unsigned int i = 0; i < HIST_BUCKETS; i++) {
-		uint64_t ns = bucket_end(i);
+		uint64_t ns = hist_bucket_end(i);
 
 		snprintf(key, sizeof(key), "%" PRIu64,
 			 ns < hist->max ? ns : hist->max);
@@ -77,14 +61,6 @@ void workload_record_latency(const char *phase, const struct hist *hist)
 			record_u64(key, hist->buckets[i]);
 	}
 	record_end();
-}
-
-double vmstat(const char *name)
-{
-	uint64_t value;
-
-	return knob_read_field("/proc/vmstat", name, &value) ? NAN :
-							       (double)value;
 }
 
 /*

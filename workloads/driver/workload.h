@@ -3,12 +3,10 @@
 #ifndef WORKLOADS_DRIVER_WORKLOAD_H
 #define WORKLOADS_DRIVER_WORKLOAD_H
 
-#include "runner/measure/hist.h"
 #include "runner/harness/record.h"
 #include "runner/harness/scenario.h"
+#include "runner/measure/hist.h"
 #include "workloads/driver/qemu.h"
-
-#define NUMA_BALANCING "/proc/sys/kernel/numa_balancing"
 
 /* The options fill it in, and each workload adds its own needs. */
 extern struct qemu_config guest;
@@ -38,8 +36,6 @@ extern uint64_t damage;
 int workload_check_host(void);
 /* Records a skip unless this is x86-64. */
 bool workload_is_x86(const char *name);
-/* Keep NUMA hinting faults out of the counts until the run ends. */
-int workload_stop_numa_balancing(void);
 
 /* Opens the case record, with the guest's size. */
 void workload_begin_case(const char *name);
@@ -47,9 +43,6 @@ void workload_begin_case(const char *name);
 void workload_verdict(const char *name, int err, const char *what);
 /* The curve, and the histogram from which those of several runs are merged. */
 void workload_record_latency(const char *phase, const struct hist *hist);
-
-/* A line of /proc/vmstat, or NAN. */
-double vmstat(const char *name);
 
 /* stress-ng --verify on @bytes in all, with a worker for each vCPU. */
 int stress_start(struct qemu *qemu, const char *method, uint64_t bytes);

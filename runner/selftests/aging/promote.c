@@ -17,6 +17,7 @@
 #include "runner/host/knob.h"
 #include "runner/host/lru_gen.h"
 #include "runner/host/pagemap.h"
+#include "runner/host/swap.h"
 #include "runner/host/thp.h"
 
 #define CLEAR_REFS "/proc/self/clear_refs"

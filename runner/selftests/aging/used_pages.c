@@ -1,17 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "runner/selftests/aging/used_pages.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "runner/measure/debugfs.h"
+#include "runner/host/idle.h"
 #include "runner/host/pagemap.h"
+#include "runner/measure/debugfs.h"
 
 #define HOOK "age_batch"
-#define IDLE_BITMAP "/sys/kernel/mm/page_idle/bitmap"
 
 const char *const probe_names[] = {
 	[PROBE_BATCH] = "batch",
@@ -21,11 +19,9 @@ const char *const probe_names[] = {
 
 const char *probe_lack(enum probe probe, const struct vm *vm)
 {
-	char text[32];
-
-	if (probe == PROBE_BATCH && debugfs_read(vm, HOOK, text, sizeof(text)))
+	if (probe == PROBE_BATCH && !hook_exists(vm, HOOK))
 		return "needs root and the test hooks of CONFIG_KVM_PROVE_STAGE2";
-	if (probe == PROBE_IDLE && access(IDLE_BITMAP, R_OK | W_OK))
+	if (probe == PROBE_IDLE && !idle_usable())
 		return "needs root and CONFIG_IDLE_PAGE_TRACKING";
 	return NULL;
 }
@@ -46,42 +42,33 @@ static int age_by_hook(const struct vm *vm, const void *hva,
 	return 0;
 }
 
-/*
- * Reading the bitmap moves the accessed bits into the idle flags, where they
- * stay until the page is marked idle again. Returns whether it is young.
- */
-static int age_frame(int fd, uint64_t pfn, enum probe_action action)
-{
-	uint64_t idle, bit = 1ULL << (pfn % 64);
-	off_t offset = (off_t)(pfn / 64 * sizeof(idle));
-
-	if (pread(fd, &idle, sizeof(idle), offset) != sizeof(idle) ||
-	    (action == PROBE_CLEAR &&
-	     pwrite(fd, &bit, sizeof(bit), offset) != sizeof(bit)))
-		return fail_errno(errno, "cannot use " IDLE_BITMAP);
-	return !(idle & bit);
-}
-
 static int age_by_idle(const void *hva, uint64_t candidates,
 		       enum probe_action action, uint64_t *young)
 {
 	uint64_t entries[WORD_PAGES];
-	int fd, ret = pagemap_read(hva, WORD_PAGES, entries);
+	int fd, err = pagemap_read(hva, WORD_PAGES, entries);
 
-	if (ret)
-		return ret;
-	fd = open(IDLE_BITMAP, O_RDWR | O_CLOEXEC);
+	if (err)
+		return err;
+	fd = idle_open();
 	if (fd < 0)
-		return fail_errno(errno, "cannot open " IDLE_BITMAP);
-	for (int i = 0; ret >= 0 && i < WORD_PAGES; i++) {
-		if (!(candidates >> i & 1) || !(entries[i] & PAGEMAP_PRESENT))
+		return fd;
+	for (int i = 0; i < WORD_PAGES; i++) {
+		uint64_t bit = 1ULL << i, pfn = entries[i] & PAGEMAP_PFN;
+		bool idle;
+
+		if (!(candidates & bit) || !(entries[i] & PAGEMAP_PRESENT))
 			continue;
-		ret = age_frame(fd, entries[i] & PAGEMAP_PFN, action);
-		if (ret > 0)
-			*young |= 1ULL << i;
+		err = idle_test(fd, pfn, &idle);
+		if (!err && action == PROBE_CLEAR)
+			err = idle_mark(fd, pfn);
+		if (err)
+			break;
+		if (!idle)
+			*young |= bit;
 	}
 	close(fd);
-	return ret < 0 ? ret : 0;
+	return err;
 }
 
 int probe_age(enum probe probe, const struct vm *vm, const void *hva,

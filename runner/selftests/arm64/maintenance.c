@@ -6,13 +6,11 @@
 #include <unistd.h>
 
 #include "runner/harness/record.h"
-#include "runner/host/knob.h"
+#include "runner/host/numa.h"
 #include "runner/measure/perf.h"
 #include "runner/selftests/regress/regress.h"
 
 #define NR_WRITTEN 8
-#define BALANCING "/proc/sys/kernel/numa_balancing"
-#define SCAN_DIR "/sys/kernel/debug/sched/numa_balancing"
 #define RANGE_FLUSH "__kvm_tlb_flush_vmid_range"
 #define SCAN_TIMEOUT_NS (120 * NSEC_PER_SEC)
 /* The scan also unmaps the guest's program, and frees its tables. */
@@ -32,15 +30,15 @@ static int discard_first_page(struct rig *rig)
 static int count_calls(struct rig *rig, int (*action)(struct rig *rig),
 		       const char *function, uint64_t *nr_calls)
 {
-	int err, fd = perf_open_kprobe(function, 0, -1);
+	int err, probe = perf_count_calls(function);
 
 	*nr_calls = 0;
-	if (fd < 0)
-		return fail_errno(-fd, "cannot probe %s()", function);
+	if (probe < 0)
+		return probe;
 	err = action(rig);
-	if (!err && read(fd, nr_calls, sizeof(*nr_calls)) != sizeof(*nr_calls))
-		err = fail_errno(errno, "cannot count calls of %s()", function);
-	close(fd);
+	if (!err)
+		err = perf_read_count(probe, nr_calls);
+	close(probe);
 	return err;
 }
 
@@ -85,15 +83,16 @@ int regress_clean_written(struct rig *rig, const char *name)
 /* The scanner is paced by CPU time, so spin until it has unmapped half of RAM. */
 static int scan(struct rig *rig)
 {
+	const struct numa_pace pace = { .delay_ms = 100, .period_min_ms = 100 };
 	uint64_t deadline = now_ns() + SCAN_TIMEOUT_NS;
 	struct counts start, counts;
-	int err = knob_set(SCAN_DIR "/scan_delay_ms", "100");
+	int err;
 
 	counters_read(rig->counters, &start);
-	if (!err)
-		err = knob_set(SCAN_DIR "/scan_period_min_ms", "100");
-	if (!err)
-		err = knob_set(BALANCING, "1");
+	err = numa_set_pace(&pace);
+	if (err)
+		return err;
+	err = numa_start_balancing();
 	if (err)
 		return err;
 	do {
@@ -101,7 +100,7 @@ static int scan(struct rig *rig)
 		counts_since(&counts);
 		if (2 * counts_get(&counts, "stage2_pages_zapped") >=
 		    (double)rig->ram.nr_pages)
-			return knob_set(BALANCING, "0");
+			return numa_stop_balancing();
 	} while (now_ns() < deadline);
 	return fail(ETIMEDOUT, "NUMA balancing does not scan");
 }
@@ -114,7 +113,7 @@ int regress_sparse_flush(struct rig *rig, const char *name)
 	int err;
 
 	if (!counters_how(rig->counters, "stage2_pages_zapped") ||
-	    access(SCAN_DIR, F_OK)) {
+	    !numa_can_set_pace()) {
 		record_skip(name, "needs the series and NUMA balancing");
 		return 0;
 	}

@@ -68,9 +68,12 @@ static int fill_merged(struct trial *trial)
 		return err;
 	for_each_probe(probe, trial)
 		*twin_word(trial, probe) = probe->value;
-	if (madvise(trial->memory.hva, trial->memory.size, MADV_MERGEABLE) ||
-	    madvise(trial->twin.hva, trial->twin.size, MADV_MERGEABLE))
-		return fail_errno(errno, "cannot make memory mergeable");
+	err = ksm_offer(trial->memory.hva, trial->memory.size);
+	if (err)
+		return err;
+	err = ksm_offer(trial->twin.hva, trial->twin.size);
+	if (err)
+		return err;
 	return ksm_merge();
 }
 

@@ -17,7 +17,6 @@
 #include "runner/selftests/aging/used_pages.h"
 #include "runner/vmm/arch.h"
 
-#define HOLD_FAULT "hold_fault"
 #define EVEN_PAGES 0x5555555555555555ULL
 #define NR_SWITCHES 16
 #define MARK 0x600dULL
@@ -158,23 +157,27 @@ static int race_discard(struct rig *rig, const char *name, uint64_t victim)
 	struct vcpu *vcpu = &rig->vm->vcpus[NESTED_VCPU];
 	uint64_t size = host_page_size();
 	struct phase phase;
-	int err = memory_discard(&rig->ram, 0, size);
+	int err, guest_err;
 
-	if (!err)
-		err = vcpu_store(&rig->vm->vcpus[PLAIN_VCPU], GUEST_RAM, MARK);
-	if (!err)
-		err = debugfs_write(rig->vm, HOLD_FAULT, "%" PRIu64,
-				    GUEST_RAM / size);
+	err = memory_discard(&rig->ram, 0, size);
 	if (err)
-		return fail_errno(-err, "cannot set up the race");
+		return err;
+	err = vcpu_store(&rig->vm->vcpus[PLAIN_VCPU], GUEST_RAM, MARK);
+	if (err)
+		return err;
+	err = hook_arm(rig->vm, HOOK_FAULT, GUEST_RAM);
+	if (err)
+		return err;
 
 	phase_begin(rig, &phase, name);
 	vcpu_start(vcpu, &load);
-	err = hook_wait_until_held(rig->vm, HOLD_FAULT);
+	err = hook_wait_until_held(rig->vm, HOOK_FAULT);
 	if (!err)
 		err = memory_discard(&rig->ram, victim * size, size);
-	debugfs_write(rig->vm, HOLD_FAULT, "release");
-	err = vcpu_wait(vcpu) ?: err;
+	hook_release(rig->vm, HOOK_FAULT);
+	guest_err = vcpu_wait(vcpu);
+	if (guest_err)
+		return guest_err;
 	if (err)
 		return err;
 	sample_phase(&phase);

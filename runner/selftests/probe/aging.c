@@ -1,20 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Does KVM take mmu_lock to age a page? */
-#include <errno.h>
-#include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "runner/harness/host_wide.h"
+#include "runner/host/idle.h"
 #include "runner/host/pagemap.h"
 #include "runner/selftests/probe/probe.h"
 
 #define NR_AGED_PAGES 256
-
-_Static_assert(2 * NR_AGED_PAGES <= PROBE_MIN_PAGES, "too few pages");
 #define NR_DISCARDS 16
 
-#define PAGE_IDLE "/sys/kernel/mm/page_idle/bitmap"
+_Static_assert(2 * NR_AGED_PAGES <= PROBE_MIN_PAGES, "too few pages");
 
 static int mark_idle(struct rig *rig, int fd, struct phase *phase)
 {
@@ -23,11 +20,10 @@ static int mark_idle(struct rig *rig, int fd, struct phase *phase)
 
 	phase_begin(rig, phase, "");
 	for (int i = 0; !err && i < NR_AGED_PAGES; i++) {
-		uint64_t pfn = entries[i] & PAGEMAP_PFN, bit = 1ULL << pfn % 64;
+		uint64_t pfn = entries[i] & PAGEMAP_PFN;
 
-		if (pfn &&
-		    pwrite(fd, &bit, sizeof(bit), pfn / 64 * sizeof(bit)) < 0)
-			err = fail_errno(errno, "cannot write " PAGE_IDLE);
+		if (pfn)
+			err = idle_mark(fd, pfn);
 	}
 	phase_end(phase);
 	return err;
@@ -81,14 +77,23 @@ static int count_locks(struct rig *rig, int fd, struct outcome *outcome)
 int probe_aging_lock(struct rig *rig, struct outcome *outcome)
 {
 	static const char *const names[] = { "age_calls", "age_locks", NULL };
-	int err, fd = open(PAGE_IDLE, O_WRONLY | O_CLOEXEC);
+	int err, fd;
 
-	if (fd < 0) {
+	if (!idle_usable()) {
 		outcome->obstacle = "it needs idle page tracking, and root";
 		return 0;
 	}
-	err = rig_sweep(rig, SWEEP_WRITE) ?: rig_set_counters(rig, names);
-	err = err ?: count_locks(rig, fd, outcome);
+	err = rig_sweep(rig, SWEEP_WRITE);
+	if (err)
+		return err;
+	err = rig_set_counters(rig, names);
+	if (err)
+		return err;
+
+	fd = idle_open();
+	if (fd < 0)
+		return fd;
+	err = count_locks(rig, fd, outcome);
 	close(fd);
 	return err;
 }

@@ -7,14 +7,12 @@
  * unmaps, and gives no value unless it sees that. Nothing is timed, so load
  * changes no verdict, and no setting of the host is touched.
  */
-#include <linux/mempolicy.h>
 #include <math.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include "runner/harness/record.h"
-#include "runner/measure/retries.h"
 #include "runner/harness/scenario.h"
+#include "runner/host/numa.h"
+#include "runner/measure/retries.h"
 #include "runner/selftests/probe/probe.h"
 
 static const struct opt option_table[] = { {} };
@@ -78,8 +76,8 @@ static int run_probe(void)
 {
 	int err = 0;
 
-	/* A policy of one's own keeps NUMA balancing from adding faults. */
-	syscall(SYS_set_mempolicy, MPOL_LOCAL, NULL, 0);
+	/* NUMA balancing would add faults. */
+	numa_exempt_process();
 
 	record_begin_case("probe");
 	record_end();

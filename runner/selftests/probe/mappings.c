@@ -7,13 +7,9 @@
  * fault has come before it that could have brought its page back.
  */
 #include <errno.h>
-#include <linux/mempolicy.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
-#include "runner/harness/compat.h"
-#include "runner/host/knob.h"
+#include "runner/host/numa.h"
 #include "runner/selftests/probe/probe.h"
 
 #define NR_TRIALS 8
@@ -198,32 +194,16 @@ static int watch_scan(struct rig *rig, struct rig *witness,
 	return ret;
 }
 
-/* Lets the scanner at this RAM alone. */
-static int invite_scan(const struct memory *ram)
-{
-	unsigned long nodes[16];
-	unsigned long max_node = 8 * sizeof(nodes);
-
-	if (syscall(SYS_get_mempolicy, NULL, nodes, max_node, NULL,
-		    MPOL_F_MEMS_ALLOWED) ||
-	    syscall(SYS_mbind, ram->hva, ram->size,
-		    MPOL_BIND | MPOL_F_NUMA_BALANCING, nodes, max_node, 0))
-		return -errno;
-	return 0;
-}
-
 int probe_numa_scan(struct rig *rig, struct outcome *outcome)
 {
 	struct rig *witness;
-	uint64_t mode = 0;
 	int err;
 
-	knob_read_u64("/proc/sys/kernel/numa_balancing", &mode);
-	if (!mode) {
+	if (!numa_balancing_mode()) {
 		outcome->obstacle = "NUMA balancing is off";
 		return 0;
 	}
-	if (invite_scan(&rig->ram)) {
+	if (numa_invite_scanner(rig->ram.hva, rig->ram.size)) {
 		outcome->obstacle = "it may not set a NUMA policy";
 		return 0;
 	}

@@ -1,20 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Cases about the accessed bit. */
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "runner/harness/record.h"
 #include "runner/host/cgroup.h"
+#include "runner/host/idle.h"
 #include "runner/host/lru_gen.h"
 #include "runner/host/memory.h"
 #include "runner/host/pagemap.h"
+#include "runner/host/swap.h"
 #include "runner/selftests/regress/regress.h"
 
 #define FOLIO_PAGES ((uint64_t)MEMORY_MTHP_PAGES)
-#define IDLE_BITMAP "/sys/kernel/mm/page_idle/bitmap"
 
 static int read_entry(const struct rig *rig, uint64_t page, uint64_t *entry)
 {
@@ -141,29 +141,27 @@ int regress_folio_aging(struct rig *rig, const char *name)
 	return rig_sweep(rig, SWEEP_READ | SWEEP_BODY);
 }
 
-/* Count the pages of RAM that are idle, if @mark after marking them so. */
+/* Count the pages of RAM that are idle. With @mark, mark each one first. */
 static int count_idle(const struct rig *rig, bool mark, uint64_t *count)
 {
-	int err = 0, fd = open(IDLE_BITMAP, O_RDWR | O_CLOEXEC);
+	int err = 0, fd = idle_open();
 
 	*count = 0;
 	if (fd < 0)
-		return fail_errno(errno, "cannot open " IDLE_BITMAP);
+		return fd;
 	for (uint64_t i = 0; i < rig->ram.nr_pages; i++) {
-		uint64_t entry, bit, word;
-		off_t at;
+		uint64_t entry;
+		bool idle;
 
 		err = read_entry(rig, i, &entry);
+		if (!err && mark)
+			err = idle_mark(fd, entry & PAGEMAP_PFN);
+		if (!err)
+			err = idle_test(fd, entry & PAGEMAP_PFN, &idle);
 		if (err)
 			break;
-		at = (off_t)((entry & PAGEMAP_PFN) / 64 * sizeof(word));
-		bit = 1ULL << (entry & PAGEMAP_PFN) % 64;
-		if ((mark && pwrite(fd, &bit, sizeof(bit), at) < 0) ||
-		    pread(fd, &word, sizeof(word), at) != sizeof(word)) {
-			err = fail_errno(errno, "cannot use " IDLE_BITMAP);
-			break;
-		}
-		*count += !!(word & bit);
+		if (idle)
+			(*count)++;
 	}
 	close(fd);
 	return err;

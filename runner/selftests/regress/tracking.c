@@ -2,14 +2,13 @@
 /* The host's trackers of writes, racing with other changes to its entries. */
 #include <errno.h>
 #include <inttypes.h>
-#include <linux/mempolicy.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "runner/harness/bitmap.h"
 #include "runner/harness/record.h"
+#include "runner/host/numa.h"
 #include "runner/host/pagemap.h"
 #include "runner/host/written.h"
 #include "runner/selftests/regress/regress.h"
@@ -132,20 +131,15 @@ int regress_false_userfault(struct rig *rig, const char *name)
 struct mover {
 	void *pages[MOVED_PAGES];
 	int node;
-	int errnum;
+	int err;
 	bool done;
 };
 
 static void *move_pages(void *arg)
 {
-	int nodes[MOVED_PAGES], status[MOVED_PAGES];
 	struct mover *mover = arg;
 
-	for (int i = 0; i < MOVED_PAGES; i++)
-		nodes[i] = mover->node;
-	if (syscall(SYS_move_pages, 0, MOVED_PAGES, mover->pages, nodes, status,
-		    MPOL_MF_MOVE) < 0)
-		mover->errnum = errno;
+	mover->err = numa_move_pages(mover->pages, MOVED_PAGES, mover->node);
 	__atomic_store_n(&mover->done, true, __ATOMIC_RELEASE);
 	return NULL;
 }
@@ -178,8 +172,8 @@ static int clear_while_moving(struct mover *mover)
 	moving = moving && is_moving(witness);
 
 	pthread_join(thread, NULL);
-	if (mover->errnum)
-		return fail_errno(mover->errnum, "cannot move pages");
+	if (mover->err)
+		return fail_errno(-mover->err, "cannot move pages");
 	return err ?: moving;
 }
 
@@ -202,8 +196,7 @@ int regress_moving_soft_dirty(struct rig *rig, const char *name)
 	uint64_t nr_missed = 0;
 	int err, nr_caught = 0;
 
-	if (!soft_dirty_supported() ||
-	    access("/sys/devices/system/node/node1", F_OK)) {
+	if (!soft_dirty_supported() || !numa_has_node(1)) {
 		record_skip(name, "needs soft-dirty bits and two nodes");
 		return 0;
 	}

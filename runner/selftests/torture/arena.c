@@ -49,10 +49,9 @@ int arena_fail(struct arena *arena, const char *fmt, ...)
 
 int zone_advise(const struct zone *zone, uint64_t start, uint64_t size)
 {
-	if (zone->mergeable &&
-	    madvise(zone->memory.hva + start, size, MADV_MERGEABLE))
-		return fail_errno(errno, "cannot make memory mergeable");
-	return 0;
+	if (!zone->mergeable)
+		return 0;
+	return ksm_offer(zone->memory.hva + start, size);
 }
 
 static int add_zone(struct arena *arena, const struct zone_type *type,

@@ -289,14 +289,8 @@ static void record_actions(const struct arena *arena)
 
 static void read_vmstat(double *values)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(vmstat_names); i++) {
-		uint64_t value;
-
-		values[i] = knob_read_field("/proc/vmstat", vmstat_names[i],
-					    &value) ?
-				    __builtin_nan("") :
-				    (double)value;
-	}
+	for (size_t i = 0; i < ARRAY_SIZE(vmstat_names); i++)
+		values[i] = vmstat(vmstat_names[i]);
 }
 
 static void record_effects(const double *before)
@@ -348,11 +342,11 @@ static uint64_t count_full_rings(const struct vm *vm)
 
 static int torment(struct arena *arena)
 {
-	double vmstat[ARRAY_SIZE(vmstat_names)];
+	double before[ARRAY_SIZE(vmstat_names)];
 	struct vm_result result;
 	int err;
 
-	read_vmstat(vmstat);
+	read_vmstat(before);
 	err = race(arena, &result);
 	if (!arena->failed)
 		err = err			       ?:
@@ -362,7 +356,7 @@ static int torment(struct arena *arena)
 		return err;
 
 	record_actions(arena);
-	record_effects(vmstat);
+	record_effects(before);
 	record_begin_sample("verified", 0);
 	record_u64("guest_accesses", result.accesses + arena->visitor_accesses);
 	record_u64("host_accesses", arena->host_accesses);

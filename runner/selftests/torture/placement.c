@@ -1,22 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Actions that move, split, join and age pages, and must change no byte. */
 #include <errno.h>
-#include <fcntl.h>
-#include <linux/mempolicy.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "runner/host/cgroup.h"
+#include "runner/host/idle.h"
 #include "runner/host/knob.h"
+#include "runner/host/numa.h"
 #include "runner/host/pagemap.h"
+#include "runner/host/swap.h"
 #include "runner/selftests/torture/torture.h"
 
 #define COMPACT "/proc/sys/vm/compact_memory"
-#define IDLE_BITMAP "/sys/kernel/mm/page_idle/bitmap"
-#define NUMA_BALANCING "/proc/sys/kernel/numa_balancing"
-#define NUMA_TUNING "/sys/kernel/debug/sched/numa_balancing"
 #define MAX_SCAN_NAPS 50
+#define SCAN_NAP_US 2000
 
 /* The kernel may refuse for the zone's kind, or for what else is going on. */
 static int advise(struct worker *worker, int advice)
@@ -26,12 +24,8 @@ static int advise(struct worker *worker, int advice)
 
 const char *enable_swap(struct arena *arena)
 {
-	uint64_t size;
-
 	(void)arena;
-	if (knob_read_field("/proc/meminfo", "SwapTotal", &size) || !size)
-		return "no swap";
-	return NULL;
+	return swap_total_bytes() ? NULL : "no swap";
 }
 
 int act_swap(struct worker *worker)
@@ -89,23 +83,18 @@ int act_writeback(struct worker *worker)
 const char *enable_migrate(struct arena *arena)
 {
 	(void)arena;
-	return access("/sys/devices/system/node/node1", F_OK) ? "one node" :
-								NULL;
+	return numa_has_node(1) ? NULL : "one node";
 }
 
 int act_migrate(struct worker *worker)
 {
 	uint64_t stride = worker->arena->ledger->stride, nr = 0;
-	int nodes[LEDGER_PAGES], status[LEDGER_PAGES];
 	int node = (int)pick(worker, 2);
 	void *pages[LEDGER_PAGES];
 
-	for_each_live_page(page, worker) {
-		pages[nr] = worker->zone->memory.hva + page * stride;
-		nodes[nr++] = node;
-	}
-	if (!nr || syscall(SYS_move_pages, 0, nr, pages, nodes, status,
-			   MPOL_MF_MOVE) < 0)
+	for_each_live_page(page, worker)
+		pages[nr++] = worker->zone->memory.hva + page * stride;
+	if (!nr || numa_move_pages(pages, nr, node))
 		return DECLINED;
 	return 0;
 }
@@ -124,32 +113,36 @@ int act_compact(struct worker *worker)
 
 const char *enable_numa_scan(struct arena *arena)
 {
+	const struct numa_pace pace = {
+		.delay_ms = 10,
+		.period_min_ms = 100,
+		.period_max_ms = 200,
+	};
 	const char *lack = enable_migrate(arena);
 
 	if (lack)
 		return lack;
-	if (access(NUMA_TUNING, W_OK) ||
-	    knob_set(NUMA_TUNING "/scan_delay_ms", "10") ||
-	    knob_set(NUMA_TUNING "/scan_period_min_ms", "100") ||
-	    knob_set(NUMA_TUNING "/scan_period_max_ms", "200") ||
-	    knob_set(NUMA_BALANCING, "1"))
+	if (!numa_can_set_pace() || numa_set_pace(&pace) ||
+	    numa_start_balancing())
 		return "cannot control NUMA balancing";
 	return NULL;
 }
 
-/* The scanner runs all along. Look for what it leaves, while that is fresh. */
+/* The scanner runs by itself. Wait for it to unmap pages, then check at once. */
 int act_numa_scan(struct worker *worker)
 {
-	uint64_t first = 0, now = 0;
+	double before = vmstat("numa_pte_updates");
+	bool scanned = false;
 
-	knob_read_field("/proc/vmstat", "numa_pte_updates", &first);
-	for (int i = 0; i < MAX_SCAN_NAPS && now <= first; i++) {
-		usleep(2000);
-		knob_read_field("/proc/vmstat", "numa_pte_updates", &now);
+	for (int i = 0; i < MAX_SCAN_NAPS && !scanned; i++) {
+		usleep(SCAN_NAP_US);
+		scanned = vmstat("numa_pte_updates") > before;
 	}
-	if (now <= first)
+	if (!scanned)
 		return DECLINED;
-	return worker->arena->has_checker ? act_sweep(worker) : 0;
+	if (!worker->arena->has_checker)
+		return 0;
+	return act_sweep(worker);
 }
 
 const char *enable_age(struct arena *arena)
@@ -176,31 +169,29 @@ int act_age(struct worker *worker)
 const char *enable_idle(struct arena *arena)
 {
 	(void)arena;
-	return access(IDLE_BITMAP, W_OK) ? "no idle page tracking" : NULL;
+	return idle_usable() ? NULL : "no idle page tracking";
 }
 
 /* Marking a page idle clears its accessed bits, and asking tests them. */
 int act_idle(struct worker *worker)
 {
-	int ret = DECLINED, fd = open(IDLE_BITMAP, O_RDWR | O_CLOEXEC);
 	uint64_t stride = worker->arena->ledger->stride;
+	int ret = DECLINED, fd = idle_open();
 
 	if (fd < 0)
-		return fail_errno(errno, "cannot open " IDLE_BITMAP);
+		return fd;
 	for_each_live_page(page, worker) {
-		uint64_t entry, pfn, bits;
-		off_t offset;
+		const char *hva = worker->zone->memory.hva + page * stride;
+		uint64_t entry, pfn;
+		bool idle;
 
-		if (pick(worker, 4) ||
-		    pagemap_read(worker->zone->memory.hva + page * stride, 1,
-				 &entry) ||
-		    !(entry & PAGEMAP_PRESENT))
+		/* One page in four. */
+		if (pick(worker, 4))
+			continue;
+		if (pagemap_read(hva, 1, &entry) || !(entry & PAGEMAP_PRESENT))
 			continue;
 		pfn = entry & PAGEMAP_PFN;
-		bits = 1ULL << (pfn % 64);
-		offset = (off_t)(pfn / 64 * sizeof(bits));
-		if (pwrite(fd, &bits, sizeof(bits), offset) > 0 &&
-		    pread(fd, &bits, sizeof(bits), offset) > 0)
+		if (idle_mark(fd, pfn) == 0 && idle_test(fd, pfn, &idle) == 0)
 			ret = 0;
 	}
 	close(fd);

@@ -8,33 +8,16 @@
 #include <unistd.h>
 
 #include "runner/harness/record.h"
-#include "runner/host/knob.h"
+#include "runner/host/numa.h"
 #include "runner/host/uffd.h"
 #include "runner/measure/perf.h"
 #include "runner/selftests/regress/regress.h"
 
 #define MIRROR "/dev/hmm_dmirror0"
-#define BALANCING "/proc/sys/kernel/numa_balancing"
 
 #define NR_SCAN_CALLS 64
 #define NR_RELEASES 64
 #define TIMEOUT_NS (120 * NSEC_PER_SEC)
-
-static int open_probe(const char *function)
-{
-	int fd = perf_open_kprobe(function, 0, -1);
-
-	return fd < 0 ? fail_errno(-fd, "cannot probe %s", function) : fd;
-}
-
-static uint64_t hits(int probe)
-{
-	uint64_t count = 0;
-
-	if (read(probe, &count, sizeof(count)) != sizeof(count))
-		fail_errno(errno, "cannot read a probe");
-	return count;
-}
 
 static int run_both_ways(struct rig *rig, const char *name,
 			 int (*measure)(struct rig *rig, bool mirrored))
@@ -71,48 +54,77 @@ static void touch_ram(const struct memory *ram)
 }
 
 /* The scanner runs on this thread's way out of the kernel, at any moment. */
-static int count_callbacks(struct rig *rig, bool mirrored, int scanner,
-			   int notifier)
+static int await_scanner(struct rig *rig, int scanner)
 {
-	uint64_t deadline = now_ns() + TIMEOUT_NS, nr_callbacks;
+	uint64_t deadline = now_ns() + TIMEOUT_NS;
 
-	while (hits(scanner) < NR_SCAN_CALLS) {
+	for (;;) {
+		uint64_t nr_calls;
+		int err = perf_read_count(scanner, &nr_calls);
+
+		if (err)
+			return err;
+		if (nr_calls >= NR_SCAN_CALLS)
+			return 0;
 		if (now_ns() > deadline)
 			return fail(ETIMEDOUT, "NUMA balancing does not scan");
 		touch_ram(&rig->ram);
 	}
-	nr_callbacks = hits(notifier);
+}
+
+static int count_callbacks(struct rig *rig, bool mirrored, int scanner,
+			   int notifier)
+{
+	uint64_t nr_callbacks, nr_calls;
+	int err = await_scanner(rig, scanner);
+
+	if (err)
+		return err;
+
+	/*
+	 * The scanner may run after any system call. Read its count last, so
+	 * that no callback is counted without the call that made it.
+	 */
+	err = perf_read_count(notifier, &nr_callbacks);
+	if (err)
+		return err;
+	err = perf_read_count(scanner, &nr_calls);
+	if (err)
+		return err;
 
 	record_begin_sample(mirrored ? "mirrored" : "alone", 0);
 	record_number("callbacks_per_call",
-		      (double)nr_callbacks / (double)hits(scanner));
+		      (double)nr_callbacks / (double)nr_calls);
 	record_end();
 	return 0;
 }
 
 static int measure_scan(struct rig *rig, bool mirrored)
 {
+	const char *callback = "__mmu_notifier_invalidate_range_start";
 	int err, scanner, notifier;
 
+	if (mirrored)
+		callback = "dmirror_interval_invalidate";
+
 	touch_ram(&rig->ram);
-	scanner = open_probe("change_prot_numa");
+	scanner = perf_count_calls("change_prot_numa");
 	if (scanner < 0)
 		return scanner;
-	notifier = open_probe(mirrored ?
-				      "dmirror_interval_invalidate" :
-				      "__mmu_notifier_invalidate_range_start");
-	err = notifier;
-	if (notifier >= 0) {
-		err = count_callbacks(rig, mirrored, scanner, notifier);
-		close(notifier);
+	notifier = perf_count_calls(callback);
+	if (notifier < 0) {
+		close(scanner);
+		return notifier;
 	}
+	err = count_callbacks(rig, mirrored, scanner, notifier);
+	close(notifier);
 	close(scanner);
 	return err;
 }
 
 int regress_mirror_scan(struct rig *rig, const char *name)
 {
-	if (!knob_contains(BALANCING, "1")) {
+	if (!(numa_balancing_mode() & NUMA_BALANCING_NORMAL)) {
 		record_skip(name, "needs NUMA balancing to be on");
 		return 0;
 	}
@@ -121,21 +133,23 @@ int regress_mirror_scan(struct rig *rig, const char *name)
 
 static int count_flushes(struct rig *rig, bool mirrored, int uffd)
 {
-	uint64_t size = host_page_size();
-	int err = 0, probe = open_probe("flush_tlb_mm_range");
+	uint64_t size = host_page_size(), nr_flushes;
+	int err = 0, probe = perf_count_calls("flush_tlb_mm_range");
 
 	if (probe < 0)
 		return probe;
 	for (int i = 0; !err && i < NR_RELEASES; i++)
 		err = uffd_unprotect(uffd, rig->ram.hva + i * size, size);
-	if (!err) {
-		record_begin_sample(mirrored ? "mirrored" : "alone", 0);
-		record_number("flushes_per_release",
-			      (double)hits(probe) / NR_RELEASES);
-		record_end();
-	}
+	if (!err)
+		err = perf_read_count(probe, &nr_flushes);
 	close(probe);
-	return err;
+	if (err)
+		return err;
+
+	record_begin_sample(mirrored ? "mirrored" : "alone", 0);
+	record_number("flushes_per_release", (double)nr_flushes / NR_RELEASES);
+	record_end();
+	return 0;
 }
 
 static int measure_releases(struct rig *rig, bool mirrored)

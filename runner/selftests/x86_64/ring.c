@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <signal.h>
-#include <sys/mman.h>
 #include <time.h>
 
 #include "runner/harness/compat.h"
@@ -12,44 +11,24 @@
 #include "runner/vmm/arch.h"
 #include "runner/vmm/dirty_ring.h"
 
+/* Room for all of RAM, so that nothing but this test resets the ring. */
 #define RING_SIZE (64 * KIB)
-#define NR_ENTRIES (RING_SIZE / sizeof(struct kvm_dirty_gfn))
 #define RESETS_TO_INTERRUPT 4
 #define MAX_ROUNDS 200
 #define DELAY_STEP_NS 5000
 
-struct ring {
-	struct kvm_dirty_gfn *entries;
-	uint64_t next;
-	timer_t timer;
-};
-
 int regress_create_ring(struct vm *vm)
 {
-	return vm_enable_cap(vm, KVM_CAP_DIRTY_LOG_RING_ACQ_REL, RING_SIZE,
-			     "dirty ring");
-}
-
-static int harvest(struct ring *ring)
-{
-	for (int nr = 0;; nr++, ring->next++) {
-		struct kvm_dirty_gfn *entry =
-			&ring->entries[ring->next % NR_ENTRIES];
-
-		if (entry->flags != KVM_DIRTY_GFN_F_DIRTY)
-			return nr;
-		entry->flags = KVM_DIRTY_GFN_F_RESET;
-	}
+	return dirty_rings_enable_sized(vm, 1, RING_SIZE);
 }
 
 /* Reset all @nr_entries. Returns 1 if a signal came in the middle. */
-static int reset(struct vm *vm, struct ring *ring, int nr_entries,
-		 long delay_ns)
+static int reset(struct vm *vm, timer_t timer, int nr_entries, long delay_ns)
 {
 	const struct itimerspec once = { .it_value.tv_nsec = delay_ns };
 	bool interrupted = false;
 
-	if (timer_settime(ring->timer, 0, &once, NULL))
+	if (timer_settime(timer, 0, &once, NULL))
 		return fail_errno(errno, "cannot start a timer");
 	while (nr_entries) {
 		int nr = kvm_ioctl(vm->fd, KVM_RESET_DIRTY_RINGS, 0);
@@ -57,12 +36,13 @@ static int reset(struct vm *vm, struct ring *ring, int nr_entries,
 		if (nr < 0)
 			return nr;
 		nr_entries -= nr;
-		interrupted |= nr && nr_entries;
+		if (nr && nr_entries)
+			interrupted = true;
 	}
 	return interrupted;
 }
 
-static int log_and_reset(struct rig *rig, struct ring *ring, const char *name)
+static int log_and_reset(struct rig *rig, timer_t timer, const char *name)
 {
 	uint64_t nr_pages = rig->ram.nr_pages, nr_missed = 0;
 	int nr_interrupted = 0;
@@ -72,7 +52,9 @@ static int log_and_reset(struct rig *rig, struct ring *ring, const char *name)
 
 		if (ret)
 			return ret;
-		nr = harvest(ring);
+		nr = dirty_rings_collect(rig->vm);
+		if (nr < 0)
+			return nr;
 		nr_missed += nr_pages - nr;
 		if (nr_interrupted == RESETS_TO_INTERRUPT) {
 			record_check(name, !nr_missed,
@@ -80,7 +62,7 @@ static int log_and_reset(struct rig *rig, struct ring *ring, const char *name)
 				     nr_missed);
 			return 0;
 		}
-		ret = reset(rig->vm, ring, nr, round * DELAY_STEP_NS);
+		ret = reset(rig->vm, timer, nr, round * DELAY_STEP_NS);
 		if (ret < 0)
 			return ret;
 		nr_interrupted += ret;
@@ -98,25 +80,17 @@ int regress_ring_signal(struct rig *rig, const char *name)
 {
 	struct sigevent event = { .sigev_notify = SIGEV_SIGNAL,
 				  .sigev_signo = SIGURG };
-	off_t offset = (off_t)(DIRTY_RING_PAGE_OFFSET * host_page_size());
 	int err = vm_set_dirty_logging(rig->vm, rig->slot, true);
-	struct ring ring = {};
+	timer_t timer;
 
 	if (err)
 		return err;
-	ring.entries = mmap(NULL, RING_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED,
-			    rig->vm->vcpus[0].fd, offset);
-	if (ring.entries == MAP_FAILED)
-		return fail_errno(errno, "cannot map the dirty ring");
+	if (timer_create(CLOCK_MONOTONIC, &event, &timer))
+		return fail_errno(errno, "cannot create a timer");
 
 	signal(SIGURG, do_nothing);
-	if (timer_create(CLOCK_MONOTONIC, &event, &ring.timer)) {
-		err = fail_errno(errno, "cannot create a timer");
-	} else {
-		err = log_and_reset(rig, &ring, name);
-		timer_delete(ring.timer);
-	}
+	err = log_and_reset(rig, timer, name);
+	timer_delete(timer);
 	signal(SIGURG, SIG_DFL);
-	munmap(ring.entries, RING_SIZE);
 	return err;
 }

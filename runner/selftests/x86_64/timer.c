@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A vCPU that waits for an invalidation must still get its interrupts. */
 #include <errno.h>
-#include <inttypes.h>
 #include <unistd.h>
 
 #include "runner/harness/record.h"
@@ -9,7 +8,6 @@
 #include "runner/measure/retries.h"
 #include "runner/selftests/regress/regress.h"
 
-#define HOOK "hold_invalidation"
 #define HELD_US 100000
 
 static void *discard_first_page(void *ram)
@@ -54,28 +52,30 @@ static int hold_and_count(struct rig *rig, uint64_t hz)
 	int err;
 
 	rig_host_write(rig);
-	err = debugfs_write(rig->vm, HOOK, "%" PRIu64,
-			    (uint64_t)GUEST_RAM / host_page_size());
+	err = hook_arm(rig->vm, HOOK_INVALIDATION, GUEST_RAM);
 	if (err)
-		return fail_errno(-err, "cannot arm " HOOK);
+		return err;
 	err = pthread_create(&discarder, NULL, discard_first_page, &rig->ram);
 	if (err)
 		return fail_errno(err, "cannot create a thread");
 
-	err = hook_wait_until_held(rig->vm, HOOK) ?: count_ticks(rig, hz);
-	debugfs_write(rig->vm, HOOK, "release");
+	err = hook_wait_until_held(rig->vm, HOOK_INVALIDATION);
+	if (!err)
+		err = count_ticks(rig, hz);
+	hook_release(rig->vm, HOOK_INVALIDATION);
 	pthread_join(discarder, NULL);
-	return err ?: vm_wait(rig->vm, NULL);
+	if (err)
+		return err;
+	return vm_wait(rig->vm, NULL);
 }
 
 /* The second rate is too fast for a sleep that ends only at its time limit. */
 int regress_held_timer(struct rig *rig, const char *name)
 {
-	char state[16];
 	int err;
 
-	if (debugfs_read(rig->vm, HOOK, state, sizeof(state))) {
-		record_skip(name, "needs root and CONFIG_KVM_PROVE_STAGE2");
+	if (!hook_exists(rig->vm, HOOK_INVALIDATION)) {
+		record_skip(name, NO_HOOKS);
 		return 0;
 	}
 	err = rig_set_counters(rig, retry_counter_names);

@@ -87,7 +87,7 @@ int regress_yield_flush(struct rig *rig, const char *name)
 	int err;
 
 	if (checker_sweep(rig->vm, &checked)) {
-		record_skip(name, "needs root and CONFIG_KVM_PROVE_STAGE2");
+		record_skip(name, NO_HOOKS);
 		return 0;
 	}
 	err = split_slot(rig) ?: map_tail(rig);
