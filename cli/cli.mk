@@ -14,13 +14,13 @@ CLI_CPPFLAGS = -D_GNU_SOURCE -I. -DNATIVE_ARCH='"$(HOST_ARCH)"' $(CLI_SETTINGS) 
 		$(shell pkg-config --cflags $(CLI_PACKAGES))))
 CLI_LIBS = $(shell pkg-config --libs $(CLI_PACKAGES)) -lm
 
-CLI_SOURCES := $(wildcard cli/*.c cli/*/*.c)
+CLI_SOURCES := $(wildcard cli/*.c cli/*/*.c lib/*.c)
 CLI_OBJECTS := $(CLI_SOURCES:%.c=$(BUILD)/%.o)
 CLI_ARCHIVE := $(BUILD)/cli/libunstall.a
 
 all: $(BUILD)/unstall
 
-$(BUILD)/cli/%.o: cli/%.c
+$(CLI_OBJECTS): $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) -std=gnu11 $(CLI_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) \
 		-MMD -MP -c -o $@ $<
@@ -53,12 +53,12 @@ $(BUILD)/unstall.8: docs/unstall.8.scd
 
 # Every parser, with its own copy of the code under the sanitizers.
 FUZZ_FLAGS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
-FUZZ_SOURCES := tests/fuzz/parsers.c $(wildcard cli/util/*.c) \
+FUZZ_SOURCES := tests/fuzz/parsers.c $(wildcard cli/util/*.c lib/*.c) \
 	$(filter-out %/plot.c %/runner.c,$(wildcard cli/results/*.c)) \
 	$(addprefix cli/host/,files.c names.c peek.c ram.c vmm.c vms.c) \
 	$(addprefix cli/watch/,stacks.c stats.c)
 
-$(BUILD)/fuzz-parsers: $(FUZZ_SOURCES) $(wildcard cli/*/*.h)
+$(BUILD)/fuzz-parsers: $(FUZZ_SOURCES) $(wildcard cli/*/*.h lib/*.h)
 	@mkdir -p $(@D)
 	$(CC) -std=gnu11 $(CLI_CPPFLAGS) $(WARNINGS) $(FUZZ_FLAGS) -o $@ \
 		$(FUZZ_SOURCES) $(CLI_LIBS)

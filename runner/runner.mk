@@ -43,7 +43,7 @@ GUEST_CFLAGS := $(RUNNER_BASE_CFLAGS) -O2 -g -Irunner/arch/$(ARCH)/guest \
 OTHER_ARCHS := $(filter-out $(ARCH),$(RUNNER_ARCHS))
 SELFTEST_SRCS := $(filter-out $(OTHER_ARCHS:%=runner/selftests/%/%), \
 	$(wildcard runner/selftests/*.c runner/selftests/*/*.c))
-RUNNER_SRCS := $(sort $(SELFTEST_SRCS) $(wildcard runner/arch/$(ARCH)/vmm/*.c \
+RUNNER_SRCS := $(sort $(SELFTEST_SRCS) $(wildcard lib/*.c runner/arch/$(ARCH)/vmm/*.c \
 	$(patsubst %,runner/%/*.[cS],harness host measure vmm bench)))
 GUEST_SRCS := $(sort $(wildcard runner/guest/*.c runner/arch/$(ARCH)/guest/*.[cS]))
 RUNNER_OBJS := $(RUNNER_SRCS:%=$(RUNNER_DIR)/%.o)
@@ -78,7 +78,7 @@ $(RUNNER_DIR)/runner/vmm/image.S.o: $(RUNNER_DIR)/guest.bin
 $(RUNNER_DIR)/runner/vmm/image.S.o: private RUNNER_CFLAGS += -Wa,-I$(RUNNER_DIR)
 
 $(BUILD)/unit/hist: runner/measure/hist.c runner/guest/hist.h
-$(BUILD)/unit/journal: runner/harness/journal_format.h $(patsubst %,runner/%.c, \
+$(BUILD)/unit/journal: lib/journal.h lib/setting.c $(patsubst %,runner/%.c, \
 	$(addprefix harness/,host_wide journal undo util) \
 	$(addprefix host/,cgroup knob swap) measure/perf)
 $(BUILD)/unit/journal: UNIT_CPPFLAGS = -pthread -DJOURNAL_DIR='"journals"'

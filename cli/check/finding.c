@@ -7,6 +7,7 @@
 #include "cli/check/finding.h"
 #include "cli/host/files.h"
 #include "cli/util/text.h"
+#include "lib/setting.h"
 
 #define MEMINFO "/proc/meminfo"
 
@@ -57,12 +58,12 @@ uint64_t setting_number(struct finding *finding, const char *path)
 char *setting_mode(struct finding *finding, const char *path)
 {
 	AUTO_FREE char *modes = setting_text(finding, path);
-	const char *mode = modes ? text_after(strchr(modes, '['), "[") : NULL;
 
-	if (mode)
-		return xasprintf("%.*s", (int)strcspn(mode, "]"), mode);
-	if (modes)
-		doubt(finding, xasprintf("%s marks no mode", path));
+	if (!modes)
+		return NULL;
+	if (setting_keep_selected(modes))
+		return xstrdup(modes);
+	doubt(finding, xasprintf("%s marks no mode", path));
 	return NULL;
 }
 

@@ -15,9 +15,7 @@
 #include "cli/host/files.h"
 #include "cli/util/text.h"
 
-#define LRU_GEN_ENABLED "/sys/kernel/mm/lru_gen/enabled"
 #define LRU_GEN_CORE 0x0001
-#define LRU_GEN_BATCHED 0x0008
 
 /* Whether the host does what causes a stall */
 
@@ -166,7 +164,7 @@ static bool mode_is_pkvm(struct finding *finding, bool switched_on)
 /* KVM also turns tdp_mmu off when it has no EPT or NPT to use. */
 static bool mode_cannot_split(struct finding *finding, bool switched_on)
 {
-	if (!parameter_is_off(KVM_SWITCH("tdp_mmu")))
+	if (!parameter_is_off(KVM_PARAMETERS "tdp_mmu"))
 		return mode_is_pkvm(finding, switched_on);
 
 	conclude(finding, STATE_EXPOSED,
@@ -195,7 +193,7 @@ static bool mode_needs_lock(struct finding *finding, bool switched_on)
 
 	if (!switched_on)
 		off = "lockless_aging";
-	else if (parameter_is_off(KVM_SWITCH("tdp_mmu")))
+	else if (parameter_is_off(KVM_PARAMETERS "tdp_mmu"))
 		off = "tdp_mmu";
 	else if (parameter_is_off("/sys/module/kvm_intel/parameters/eptad"))
 		off = "eptad";
@@ -265,14 +263,14 @@ const struct stall stalls[] = {
 	{
 		.name = "release",
 		.summary = "guests refault pages that a snapshot has released",
-		.switch_path = MM_SWITCH("keep_on_upgrade"),
+		.switch_name = "keep_on_upgrade",
 		.arches = " x86_64 aarch64 riscv64 s390x ",
 		.other_guests = release_gaps,
 		.workarounds = { turn_switch_on },
 	}, {
 		.name = "protect",
 		.summary = "write protection takes read access away too",
-		.switch_path = MM_SWITCH("keep_on_write_protect"),
+		.switch_name = "keep_on_write_protect",
 		.arches = " x86_64 aarch64 ",
 		.overrules = mode_is_pkvm,
 		.other_guests = protect_gaps,
@@ -281,7 +279,7 @@ const struct stall stalls[] = {
 		.name = "huge-split",
 		.summary = "splitting a huge page unmaps all of it",
 		.applies = uses_thp,
-		.switch_path = MM_SWITCH("keep_on_split"),
+		.switch_name = "keep_on_split",
 		.arches = " x86_64 aarch64 ",
 		.overrules = mode_cannot_split,
 		.other_guests = split_gaps,
@@ -290,18 +288,18 @@ const struct stall stalls[] = {
 		.name = "vma-split",
 		.summary = "remapping one page unmaps the hundreds around it",
 		.applies = has_huge_pages,
-		.switch_path = MM_SWITCH("precise_vma_split"),
+		.switch_name = "precise_vma_split",
 		.workarounds = { turn_switch_on },
 	}, {
 		.name = "retry",
 		.summary = "an invalidation restarts faults on unrelated pages",
-		.switch_path = KVM_SWITCH("precise_retry"),
+		.switch_name = "precise_retry",
 		.arches = " x86_64 aarch64 riscv64 ppc64le ",
 		.workarounds = { turn_switch_on },
 	}, {
 		.name = "retry-lock",
 		.summary = "faults that must restart queue for mmu_lock first",
-		.switch_path = KVM_SWITCH("early_retry"),
+		.switch_name = "early_retry",
 		.always = " x86_64 s390x ",
 		.without_fix = checks_before_lock,
 		.workarounds = { turn_switch_on },
@@ -309,7 +307,7 @@ const struct stall stalls[] = {
 		.name = "numa-scan",
 		.summary = "NUMA balancing unmaps pages that it will not move",
 		.applies = balances_numa,
-		.switch_path = MM_SWITCH("precise_numa_scan"),
+		.switch_name = "precise_numa_scan",
 		.overrules = mode_unmaps_page_tables,
 		.other_guests = arm64_nesting_gap,
 		.workarounds = { turn_switch_on, stop_numa_balancing },
@@ -323,7 +321,7 @@ const struct stall stalls[] = {
 		.name = "aging-lock",
 		.summary = "reclaim takes mmu_lock for each page that it ages",
 		.applies = reclaims,
-		.switch_path = KVM_SWITCH("lockless_aging"),
+		.switch_name = "lockless_aging",
 		.arches = " x86_64 aarch64 riscv64 ppc64le ",
 		.overrules = mode_needs_lock,
 		.without_fix = ages_without_lock,
@@ -333,15 +331,14 @@ const struct stall stalls[] = {
 		.name = "aging-batch",
 		.summary = "MGLRU asks KVM about one page at a time",
 		.applies = reclaims_with_mglru,
-		.switch_path = LRU_GEN_ENABLED,
-		.switch_bit = LRU_GEN_BATCHED,
+		.switch_name = "batched_aging",
 		.other_guests = guests_heed_locks,
 		.workarounds = { turn_switch_on, lock_guest_ram },
 	}, {
 		.name = "swap-in",
 		.summary = "a guest's read of a swapped page counts as a write",
 		.applies = faults_asynchronously,
-		.switch_path = KVM_SWITCH("precise_async_pf"),
+		.switch_name = "precise_async_pf",
 		.other_guests = guests_heed_locks,
 		.workarounds = { turn_switch_on, lock_guest_ram },
 	},

@@ -3,9 +3,8 @@
 #define UNSTALL_STALLS_H
 
 #include "cli/check/finding.h"
+#include "lib/switches.h"
 
-#define MM_SWITCH(name) "/sys/module/mmu_notifier/parameters/" name
-#define KVM_SWITCH(name) "/sys/module/kvm/parameters/" name
 #define NUMA_BALANCING "/proc/sys/kernel/numa_balancing"
 
 #define MAX_WORKAROUNDS 2
@@ -24,9 +23,8 @@ struct stall {
 	 */
 	void (*applies)(struct finding *finding);
 
-	/* The series' switch, if it has one. */
-	const char *switch_path;
-	unsigned int switch_bit; /* 0 if it reads Y or N */
+	/* The switch of its fix, in lib/switches.c; NULL if there is no fix. */
+	const char *switch_name;
 	/* Where the series has a fix, as in " x86_64 aarch64 "; NULL: anywhere. */
 	const char *arches;
 	/* Where a kernel that has the switch does not need it. */

@@ -18,9 +18,10 @@ enum position {
 	SWITCH_ON,
 };
 
-static enum position read_switch(const struct stall *stall)
+/* After SWITCH_UNREADABLE, errno says why. */
+static enum position read_switch(const struct kernel_switch *sw)
 {
-	AUTO_FREE char *text = host_read("%s", stall->switch_path);
+	AUTO_FREE char *text = host_read("%s", sw->path);
 	uint64_t bits;
 
 	if (!text)
@@ -31,20 +32,18 @@ static enum position read_switch(const struct stall *stall)
 		return SWITCH_OFF;
 
 	errno = EINVAL;
-	if (!stall->switch_bit || !text_number(text, 0, &bits))
+	if (!sw->bit || !text_number(text, 0, &bits))
 		return SWITCH_UNREADABLE;
-	if (bits & stall->switch_bit)
+	if (bits & sw->bit)
 		return SWITCH_ON;
-	/* The file is Linux's own. The bit exists if the other switches do. */
-	return host_has(KVM_SWITCH("lockless_aging")) ? SWITCH_OFF :
-							SWITCH_ABSENT;
+	return host_has(SWITCH_BITS_WITNESS) ? SWITCH_OFF : SWITCH_ABSENT;
 }
 
-static char *name_switch(const struct stall *stall)
+static char *name_switch(const struct kernel_switch *sw)
 {
-	if (stall->switch_bit)
-		return xasprintf("%#06x in lru_gen/enabled", stall->switch_bit);
-	return xstrdup(basename(stall->switch_path));
+	if (sw->bit)
+		return xasprintf("%#06x in lru_gen/enabled", sw->bit);
+	return xstrdup(sw->name);
 }
 
 /* Returns false if the series has no say here. */
@@ -52,7 +51,7 @@ static bool judge_switch(const struct stall *stall, enum position position,
 			 struct finding *finding)
 {
 	AUTO_FREE char *arch = host_arch(), *word = xasprintf(" %s ", arch);
-	AUTO_FREE char *name = name_switch(stall);
+	AUTO_FREE char *name = name_switch(switch_find(stall->switch_name));
 	bool on = position == SWITCH_ON;
 
 	if (position == SWITCH_ABSENT) {
@@ -83,11 +82,13 @@ static void cannot_read(struct finding *finding, const char *path)
 
 static void judge_kernel(const struct stall *stall, struct finding *finding)
 {
-	if (stall->switch_path) {
-		enum position position = read_switch(stall);
+	if (stall->switch_name) {
+		const struct kernel_switch *sw =
+			switch_find(stall->switch_name);
+		enum position position = read_switch(sw);
 
 		if (position == SWITCH_UNREADABLE) {
-			cannot_read(finding, stall->switch_path);
+			cannot_read(finding, sw->path);
 			return;
 		}
 		if (judge_switch(stall, position, finding))
@@ -151,7 +152,7 @@ void stall_examine(const struct stall *stall, const struct sighting *sighting,
 
 	if (finding->state == STATE_EXPOSED)
 		judge_kernel(stall, finding);
-	if (sighting && stall->switch_path)
+	if (sighting && stall->switch_name)
 		weigh_sighting(sighting, finding);
 	if (stall->other_guests)
 		stall->other_guests(finding);
@@ -163,7 +164,7 @@ bool stall_needs_only_switch(const struct stall *stall)
 {
 	struct finding if_on = { .state = STATE_EXPOSED };
 
-	if (read_switch(stall) != SWITCH_OFF)
+	if (read_switch(switch_find(stall->switch_name)) != SWITCH_OFF)
 		return false;
 	judge_switch(stall, SWITCH_ON, &if_on);
 	if (stall->other_guests)

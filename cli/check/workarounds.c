@@ -17,16 +17,17 @@ static char *echo_number(uint64_t number, const char *path)
 
 bool turn_switch_on(const struct stall *stall, struct finding *finding)
 {
-	const char *path = stall->switch_path;
+	const struct kernel_switch *sw = switch_find(stall->switch_name);
+	const char *path = sw->path;
 
 	if (!stall_needs_only_switch(stall))
 		return false;
 
-	if (stall->switch_bit) {
+	if (sw->bit) {
 		uint64_t bits = setting_number(finding, path);
 
 		finding->workaround = xasprintf("echo 0x%04" PRIx64 " > %s",
-						bits | stall->switch_bit, path);
+						bits | sw->bit, path);
 		finding->undo =
 			xasprintf("echo 0x%04" PRIx64 " > %s", bits, path);
 	} else {

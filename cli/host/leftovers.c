@@ -6,20 +6,7 @@
 #include "cli/host/files.h"
 #include "cli/host/leftovers.h"
 #include "cli/util/text.h"
-
-/* Of "always [madvise] never", the word in brackets. NULL if unreadable. */
-static char *read_setting(const char *path)
-{
-	AUTO_FREE char *text = host_read("%s", path);
-	char *word;
-
-	if (!text)
-		return NULL;
-	word = strchr(text, '[');
-	if (!word)
-		return xstrdup(text);
-	return xasprintf("%.*s", (int)strcspn(word + 1, "]"), word + 1);
-}
+#include "lib/setting.h"
 
 static json_t *new_leftover(const struct journal_entry *entry,
 			    const char *state)
@@ -34,17 +21,18 @@ static json_t *new_leftover(const struct journal_entry *entry,
 /* A value that someone has changed since the run is theirs, and no leftover. */
 static json_t *examine_setting(const struct journal_entry *entry)
 {
-	AUTO_FREE char *value = read_setting(entry->path);
+	AUTO_FREE char *value = host_read("%s", entry->path);
 	AUTO_FREE char *state = NULL;
 	json_t *leftover;
 
 	/* Only root can read debugfs, so others go by the journal. */
-	if (!value)
+	if (value)
+		setting_keep_selected(value);
+	else
 		value = xstrdup(entry->value);
 	if (!strcmp(value, entry->original))
 		return NULL;
-	if (strcmp(entry->value, JOURNAL_NO_VALUE) &&
-	    strcmp(entry->value, value))
+	if (journal_entry_is_overruled(entry, value))
 		return NULL;
 
 	state = xasprintf("is %s, and was %s", value, entry->original);
@@ -71,7 +59,7 @@ static json_t *examine(const struct journal_entry *entry)
 	if (!strcmp(entry->kind, JOURNAL_SWAP))
 		return examine_swap(entry);
 	if (!strcmp(entry->kind, JOURNAL_BOOT) ||
-	    !strcmp(entry->kind, JOURNAL_UNDONE) || !host_has(entry->path))
+	    journal_entry_is_undone(entry) || !host_has(entry->path))
 		return NULL;
 	return new_leftover(entry, "still exists");
 }

@@ -3,7 +3,7 @@
 #define UNSTALL_LEFTOVERS_H
 
 #include "cli/util/json.h"
-#include "runner/harness/journal_format.h"
+#include "lib/journal.h"
 
 #define LEFTOVERS_REMEDY JOURNAL_REMEDY
 

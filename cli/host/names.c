@@ -16,10 +16,10 @@
 #include "cli/host/vmm.h"
 #include "cli/util/json.h"
 #include "cli/util/text.h"
+#include "lib/vm_process.h"
 
 #define SAVED_DIR "/run/unstall-metrics"
 #define SAVED_NAMES SAVED_DIR "/names.json"
-#define MAX_NAME_BYTES 255
 
 struct process {
 	char *key; /* "PID-STARTED" */
@@ -92,7 +92,7 @@ static int name_from_cmdline(struct process *process, pid_t pid)
 	name = vmm_vm_name(cmdline->text, cmdline->size);
 	if (!name)
 		name = xstrdup(basename(cmdline->text));
-	name[strnlen(name, MAX_NAME_BYTES)] = '\0';
+	name[strnlen(name, VM_NAME_SIZE - 1)] = '\0';
 	process->name = text_escape(name);
 	process->vmm = vmm_kind(cmdline->text, cmdline->size);
 	peek_stop(cmdline);

@@ -11,6 +11,7 @@
 #include "cli/host/vmm.h"
 #include "cli/host/vms.h"
 #include "cli/util/text.h"
+#include "lib/vm_process.h"
 
 #define STAT_STATE_FIELD 3
 #define STAT_STARTTIME_FIELD 22
@@ -43,34 +44,17 @@ static pid_t parse_pid(const char *text, char separator)
 	return end && *end == separator && pid <= INT_MAX ? pid : 0;
 }
 
-static bool is_vm_fd(DIR *fds, const char *name)
-{
-	static const char wanted[] = "anon_inode:kvm-vm";
-	char target[sizeof(wanted) + 1] = "";
-
-	return readlinkat(dirfd(fds), name, target, sizeof(wanted)) > 0 &&
-	       !strcmp(target, wanted);
-}
-
-/* Returns 1, 0 or -errno. @likely_fd saves a search if it is right. */
+/* Returns 1, 0 or -errno. */
 static int holds_vm(pid_t pid, const char *likely_fd)
 {
 	DIR *fds = host_opendir("/proc/%d/fd", pid);
-	struct dirent *entry;
-	int found;
+	int ret;
 
 	if (!fds)
 		return -errno;
-
-	found = likely_fd && is_vm_fd(fds, likely_fd);
-	while (!found && (entry = readdir(fds))) {
-		errno = 0;
-		found = is_vm_fd(fds, entry->d_name);
-		if (errno == EACCES)
-			found = -EACCES;
-	}
+	ret = fds_hold_vm(fds, likely_fd);
 	closedir(fds);
-	return found;
+	return ret;
 }
 
 /* For a VM whose own name is not known. */

@@ -22,6 +22,7 @@
 #include "cli/util/signals.h"
 #include "cli/util/text.h"
 #include "cli/watch/tracer.h"
+#include "lib/faults.h"
 
 #define ALL_RINGS_BYTES (4 << 20)
 #define MIN_RING_BYTES (32 << 10)
@@ -30,22 +31,23 @@
 /* Bounds the wait when a signal arrives just before poll(). */
 #define MAX_POLL_MS 1000
 
-/* The first line that fits the architecture is used. */
+/* A line without an architecture is for all of them. */
 /* clang-format off */
 static const struct tracepoint {
 	enum event_kind kind;
-	const char *arch, *system, *name, *filter;
+	const char *arch;
+	const char *event; /* "system/name" */
+	const char *filter;
 } tracepoints[] = {
-	{ EVENT_INVALIDATION, NULL, "kvm", "kvm_unmap_hva_range", NULL },
-	{ EVENT_AGING, NULL, "kvm", "kvm_age_hva", NULL },
+	{ EVENT_INVALIDATION, NULL, "kvm/kvm_unmap_hva_range", NULL },
+	{ EVENT_AGING, NULL, "kvm/kvm_age_hva", NULL },
 	/* A writer spinning on an rwlock, which mmu_lock is on these. */
-	{ EVENT_LOCK_WAIT, "x86_64", "lock", "contention_begin", "flags == 5" },
-	{ EVENT_LOCK_WAIT, "aarch64", "lock", "contention_begin", "flags == 5" },
-	{ EVENT_FAULT, "x86_64", "kvm", "kvm_page_fault", NULL },
-	{ EVENT_FAULT, "aarch64", "kvm", "kvm_guest_fault", NULL },
-	{ EVENT_FAULT, "riscv64", "kvm", "kvm_exit",
-	  "scause == 20 || scause == 21 || scause == 23" },
-	{ EVENT_FAULT, "ppc64le", "kvm_hv", "kvm_guest_exit", "trap == 0xe00" },
+	{ EVENT_LOCK_WAIT, "x86_64", "lock/contention_begin", "flags == 5" },
+	{ EVENT_LOCK_WAIT, "aarch64", "lock/contention_begin", "flags == 5" },
+	{ EVENT_FAULT, "x86_64", FAULT_EVENT_X86_64, FAULT_FILTER_X86_64 },
+	{ EVENT_FAULT, "aarch64", FAULT_EVENT_ARM64, FAULT_FILTER_ARM64 },
+	{ EVENT_FAULT, "riscv64", FAULT_EVENT_RISCV64, FAULT_FILTER_RISCV64 },
+	{ EVENT_FAULT, "ppc64le", FAULT_EVENT_PPC64LE, FAULT_FILTER_PPC64LE },
 };
 /* clang-format on */
 
@@ -129,46 +131,52 @@ void tracer_destroy(struct tracer *tracer)
 	free(tracer);
 }
 
-/* We need the fields, not the way to print them, which the library warns of. */
+/* Leave out the print format: only the fields matter, and the library warns. */
 static void parse_fields(struct tracer *tracer, struct source *source,
-			 const char *system, const char *text)
+			 const char *event, const char *text)
 {
-	const char *end = strstr(text, "print fmt:") ?: strchr(text, '\0');
-	AUTO_FREE char *fields =
-		xasprintf("%.*sprint fmt: \"\"\n", (int)(end - text), text);
+	const char *end = strstr(text, "print fmt:");
+	int len = end ? end - text : (int)strlen(text);
+	AUTO_FREE char *fields = xasprintf("%.*sprint fmt: \"\"\n", len, text);
+	AUTO_FREE char *system =
+		xasprintf("%.*s", (int)strcspn(event, "/"), event);
 
 	tep_parse_format(tracer->tep, &source->format, fields, strlen(fields),
 			 system);
 }
 
+/* Returns whether the format has all that take_sample() reads. */
+static bool find_fields(struct source *source, enum event_kind kind)
+{
+	if (!source->format)
+		return false;
+	if (kind == EVENT_LOCK_WAIT || kind == EVENT_FAULT)
+		return true;
+	source->start = tep_find_field(source->format, "start");
+	source->end = tep_find_field(source->format, "end");
+	return source->start && source->end;
+}
+
 static char *read_format(struct tracer *tracer, const struct tracepoint *point)
 {
 	struct source *source = &tracer->sources[point->kind];
-	const char *events = TRACEFS_EVENTS;
+	const char *name = basename(point->event);
 	AUTO_FREE char *text = NULL;
 
-	if (!host_has(events))
-		return host_explain(events, errno);
+	if (!host_has(TRACEFS_EVENTS))
+		return host_explain(TRACEFS_EVENTS, errno);
 
-	text = host_read("%s/%s/%s/format", events, point->system, point->name);
+	text = host_read(TRACEFS_EVENTS "/%s/format", point->event);
 	if (!text && errno != ENOENT)
-		return host_explain(events, errno);
+		return host_explain(TRACEFS_EVENTS, errno);
 	if (!text)
-		return xasprintf("the kernel has no tracepoint %s",
-				 point->name);
+		return xasprintf("the kernel has no tracepoint %s", name);
 
 	errno = 0;
-	parse_fields(tracer, source, point->system, text);
+	parse_fields(tracer, source, point->event, text);
 	exit_if_out_of_memory();
-	if (source->format && point->kind > EVENT_AGING)
-		return NULL;
-	if (source->format) {
-		source->start = tep_find_field(source->format, "start");
-		source->end = tep_find_field(source->format, "end");
-	}
-	if (!source->start || !source->end)
-		return xasprintf("tracepoint %s has an unknown format",
-				 point->name);
+	if (!find_fields(source, point->kind))
+		return xasprintf("tracepoint %s has an unknown format", name);
 	return NULL;
 }
 

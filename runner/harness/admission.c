@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include "runner/harness/host_wide.h"
-#include "runner/host/neighbours.h"
 #include "runner/harness/undo.h"
 #include "runner/harness/watchdog.h"
+#include "runner/host/neighbours.h"
 
 static int refuse_beside_neighbours(const struct admission *request)
 {
@@ -35,7 +35,7 @@ static void yield_to_new_vms(void)
 	undo_for_good();
 	neighbours_report(&found, "ending this host-wide run, so as to spare");
 	hint("--force lets it go on beside other VMs");
-	_exit(EXIT_FAILED);
+	_exit(STATUS_FAILED);
 }
 
 static int admit_host_wide(const struct admission *request)

@@ -6,9 +6,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "lib/switches.h"
 #include "runner/host/hugetlb.h"
 #include "runner/host/ksm.h"
-#include "runner/host/lru_gen.h"
 #include "runner/host/numa.h"
 #include "runner/host/swap.h"
 #include "runner/host/thp.h"
@@ -30,8 +30,7 @@ static const struct kind {
 	{ HOST_SWAP, "swap", { SWAP_PAGE_CLUSTER, "/dev/loop" } },
 	{ HOST_SWITCHES,
 	  "the kernel's switches",
-	  { "/sys/module/mmu_notifier/parameters/",
-	    "/sys/module/kvm/parameters/", LRU_GEN_ENABLED } },
+	  { MMU_NOTIFIER_PARAMETERS, KVM_PARAMETERS, LRU_GEN_ENABLED } },
 	{ HOST_KPROBES, "kprobes", {} },
 };
 

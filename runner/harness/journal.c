@@ -218,11 +218,6 @@ int journal_report_busy(const struct journal *journal, const char *what)
 	return -EBUSY;
 }
 
-bool journal_entry_is_undone(const struct journal_entry *entry)
-{
-	return !strcmp(entry->kind, JOURNAL_UNDONE);
-}
-
 void journal_retire(struct journal *journal)
 {
 	for (unsigned int i = 0; i < journal->nr_entries; i++) {

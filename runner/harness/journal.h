@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The files of journal_format.h: creating, locking, writing and reading them. */
+/* The files of lib/journal.h: creating, locking, writing and reading them. */
 #ifndef RUNNER_HARNESS_JOURNAL_H
 #define RUNNER_HARNESS_JOURNAL_H
 
-#include "runner/harness/journal_format.h"
+#include "lib/journal.h"
 
 #define JOURNAL_MAX_ENTRIES 128
 
@@ -43,7 +43,5 @@ int journal_report_busy(const struct journal *journal, const char *what);
 /* Async-signal-safe. The file goes, unless something is still to be undone. */
 void journal_retire(struct journal *journal);
 void journal_close(struct journal *journal);
-
-bool journal_entry_is_undone(const struct journal_entry *entry);
 
 #endif

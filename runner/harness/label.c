@@ -9,11 +9,9 @@
 
 #include "runner/harness/journal.h"
 #include "runner/harness/record.h"
-#include "runner/host/switch.h"
 #include "runner/harness/undo.h"
+#include "runner/host/switch.h"
 #include "runner/vmm/arch.h"
-
-#define MAX_SWITCHES 64
 
 static int values[MAX_SWITCHES];
 static struct timespec last_set;
@@ -46,8 +44,8 @@ int label_take(void)
 
 	last_set = switch_last_set();
 	err = check_other_run();
-	for (unsigned int i = 0; i < MAX_SWITCHES && switch_name(i); i++)
-		values[i] = switch_get(switch_name(i));
+	for (size_t i = 0; i < nr_kernel_switches; i++)
+		values[i] = switch_get(&kernel_switches[i]);
 	return err;
 }
 
@@ -62,8 +60,8 @@ int label_verify(void)
 	now_set = switch_last_set();
 	changed |= now_set.tv_sec != last_set.tv_sec ||
 		   now_set.tv_nsec != last_set.tv_nsec;
-	for (unsigned int i = 0; i < MAX_SWITCHES && switch_name(i); i++)
-		changed |= values[i] != switch_get(switch_name(i));
+	for (size_t i = 0; i < nr_kernel_switches; i++)
+		changed |= values[i] != switch_get(&kernel_switches[i]);
 	if (!changed)
 		return 0;
 	return fail(
@@ -97,8 +95,9 @@ void label_record(void)
 	record_u64("cpus", usable_cpus());
 	record_u64("page_size", host_page_size());
 	record_u64("emulated", arch_is_emulated());
-	for (unsigned int i = 0; i < MAX_SWITCHES && switch_name(i); i++) {
-		snprintf(key, sizeof(key), "switch.%s", switch_name(i));
+	for (size_t i = 0; i < nr_kernel_switches; i++) {
+		snprintf(key, sizeof(key), "switch.%s",
+			 kernel_switches[i].name);
 		if (values[i] >= 0)
 			record_u64(key, values[i]);
 	}

@@ -7,13 +7,13 @@
 #include <unistd.h>
 
 #include "runner/harness/admission.h"
-#include "runner/measure/counters.h"
 #include "runner/harness/label.h"
 #include "runner/harness/record.h"
 #include "runner/harness/scenario.h"
-#include "runner/host/switch.h"
 #include "runner/harness/undo.h"
 #include "runner/harness/watchdog.h"
+#include "runner/host/switch.h"
+#include "runner/measure/counters.h"
 
 extern const struct scenario *const scenarios[] __asm__("__start_scenarios");
 extern const struct scenario *const scenarios_end[] __asm__("__stop_scenarios");
@@ -125,12 +125,12 @@ static int admit(const struct scenario *scenario)
 	return watchdog_start(timeout) ?: admission_request(&request);
 }
 
-static enum exit_code failure(void)
+static enum status failure(void)
 {
-	return was_misused() ? EXIT_MISUSE : EXIT_FAILED;
+	return was_misused() ? STATUS_MISUSE : STATUS_FAILED;
 }
 
-static enum exit_code try_scenario(const struct scenario *scenario)
+static enum status try_scenario(const struct scenario *scenario)
 {
 	unsigned int changes = changes_of_run(scenario);
 	int err = admit(scenario) ?: label_take();
@@ -140,10 +140,10 @@ static enum exit_code try_scenario(const struct scenario *scenario)
 	printf("%s would run, and change for the whole host: %s\n",
 	       scenario->name,
 	       changes ? host_wide_settings(changes).text : "nothing");
-	return EXIT_FINE;
+	return STATUS_OK;
 }
 
-static enum exit_code run_scenario(const struct scenario *scenario)
+static enum status run_scenario(const struct scenario *scenario)
 {
 	int err = admit(scenario);
 	bool failed;
@@ -174,72 +174,72 @@ static enum exit_code run_scenario(const struct scenario *scenario)
 
 	if (failed)
 		return failure();
-	return record_only_skipped() ? EXIT_UNKNOWN : EXIT_FINE;
+	return record_only_skipped() ? STATUS_UNKNOWN : STATUS_OK;
 }
 
-static enum exit_code restore(void)
+static enum status restore(void)
 {
 	if (geteuid()) {
 		fail(EPERM, "--restore needs root");
-		return EXIT_FAILED;
+		return STATUS_FAILED;
 	}
 	undo_init();
 	if (watchdog_start(0) || undo_dead_runs())
-		return EXIT_FAILED;
-	return EXIT_FINE;
+		return STATUS_FAILED;
+	return STATUS_OK;
 }
 
-static enum exit_code dispatch(int argc, char **argv)
+static enum status dispatch(int argc, char **argv)
 {
 	const struct opt *tables[] = { common_options, NULL, NULL };
 	const struct scenario *scenario;
 
 	if (argc < 2) {
 		print_usage(stderr);
-		return EXIT_MISUSE;
+		return STATUS_MISUSE;
 	}
 	if (wants_help(argv[1])) {
 		print_usage(stdout);
-		return EXIT_FINE;
+		return STATUS_OK;
 	}
 	if (!strcmp(argv[1], "--list")) {
 		print_list();
-		return EXIT_FINE;
+		return STATUS_OK;
 	}
 	if (!strcmp(argv[1], "--restore")) {
 		if (argc == 2)
 			return restore();
 		misuse("unexpected argument '%s'", argv[2]);
-		return EXIT_MISUSE;
+		return STATUS_MISUSE;
 	}
 
 	scenario = find_scenario(argv[1]);
 	if (!scenario) {
 		misuse("there is no scenario called '%s'", argv[1]);
 		hint("--list names them");
-		return EXIT_MISUSE;
+		return STATUS_MISUSE;
 	}
 	for (int i = 2; i < argc; i++) {
 		if (wants_help(argv[i])) {
 			print_help(scenario);
-			return EXIT_FINE;
+			return STATUS_OK;
 		}
 	}
 
 	tables[1] = scenario->options;
 	if (options_parse(tables, argc - 2, argv + 2) ||
 	    (switch_list && switch_check_list(switch_list)))
-		return EXIT_MISUSE;
+		return STATUS_MISUSE;
 	return dry_run ? try_scenario(scenario) : run_scenario(scenario);
 }
 
 int main(int argc, char **argv)
 {
-	enum exit_code code = dispatch(argc, argv);
+	enum status code = dispatch(argc, argv);
 
 	errno = 0;
 	if (!fflush(stdout) && !ferror(stdout))
 		return code;
 	fail_errno(errno, "cannot write to standard output");
-	return EXIT_FAILED;
+	return STATUS_FAILED;
 }

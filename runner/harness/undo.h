@@ -8,7 +8,7 @@
 
 #include <sys/types.h>
 
-#include "runner/harness/journal_format.h"
+#include "lib/journal.h"
 
 /* What a revert function returns if there was something for it to do. */
 #define REVERTED 1

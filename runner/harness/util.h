@@ -7,6 +7,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "lib/status.h"
+
 #define KIB (1ULL << 10)
 #define MIB (1ULL << 20)
 #define GIB (1ULL << 30)
@@ -15,8 +17,6 @@
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define ALIGN_UP(value, unit) (((value) + (unit)-1) / (unit) * (unit))
-#define STRINGIFY_TOKEN(token) #token
-#define STRINGIFY(macro) STRINGIFY_TOKEN(macro)
 #define PRINTF_LIKE(fmt, args) __attribute__((format(printf, fmt, args)))
 
 static inline uint64_t to_kib(uint64_t bytes)
@@ -28,13 +28,6 @@ static inline uint64_t to_mib(uint64_t bytes)
 {
 	return bytes / MIB;
 }
-
-enum exit_code {
-	EXIT_FINE,
-	EXIT_FAILED,
-	EXIT_MISUSE,
-	EXIT_UNKNOWN
-};
 
 /*
  * Functions return 0 or -errno, and report once, where the most is known. So

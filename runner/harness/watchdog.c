@@ -71,7 +71,7 @@ static void *watch(void *arg)
 	fail(ETIMEDOUT, "giving up: the run has not advanced for %" PRIu64 " s",
 	     watchdog_seconds());
 	hint("--timeout allows more");
-	_exit(EXIT_FAILED);
+	_exit(STATUS_FAILED);
 }
 
 int watchdog_start(uint64_t timeout)

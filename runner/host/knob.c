@@ -10,6 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "lib/setting.h"
 #include "runner/harness/host_wide.h"
 #include "runner/harness/undo.h"
 
@@ -109,18 +110,14 @@ int knob_write(const char *path, const char *text)
 	return host_wide_check_path(path) ?: store(path, text);
 }
 
-/* As it would be written: of "always [madvise] never", the word in brackets. */
+/* In the form in which it would be written. */
 static int read_setting(const char *path, char value[static VALUE_SIZE])
 {
 	int err = knob_read(path, value, VALUE_SIZE);
-	const char *word = strchr(value, '[');
-	size_t len;
 
-	if (err || !word)
+	if (err)
 		return err;
-	len = strcspn(++word, "]");
-	memmove(value, word, len);
-	value[len] = '\0';
+	setting_keep_selected(value);
 	return 0;
 }
 
@@ -160,8 +157,7 @@ int knob_revert(const struct journal_entry *entry)
 	}
 	if (!err && !strcmp(value, entry->original))
 		return 0;
-	if (!err && strcmp(entry->value, JOURNAL_NO_VALUE) &&
-	    strcmp(entry->value, value)) {
+	if (!err && journal_entry_is_overruled(entry, value)) {
 		notice("someone else has set %s to %s, so it stays; it was %s before the run",
 		       entry->path, value, entry->original);
 		return 0;

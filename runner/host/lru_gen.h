@@ -3,9 +3,10 @@
 #ifndef RUNNER_HOST_LRU_GEN_H
 #define RUNNER_HOST_LRU_GEN_H
 
+#include "lib/switches.h"
 #include "runner/harness/util.h"
 
-#define LRU_GEN_ENABLED "/sys/kernel/mm/lru_gen/enabled"
+/* Bits of LRU_GEN_ENABLED */
 #define LRU_GEN_CORE 0x0001
 #define LRU_GEN_WALK 0x0002
 

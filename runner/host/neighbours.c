@@ -14,7 +14,6 @@
 #include "runner/host/vm_name.h"
 
 #define DEBUGFS_KVM "/sys/kernel/debug/kvm"
-#define VM_LINK "anon_inode:kvm-vm"
 
 /* A VM may outlive its process for a moment. */
 #define LINGER_TRIES 20
@@ -101,20 +100,11 @@ static void scan(int (*test)(pid_t pid), enum neighbour_kind kind,
 static int holds_vm(pid_t pid)
 {
 	DIR *fds = opendir(proc_path(pid, "fd").text);
-	const struct dirent *entry;
-	int ret = 0;
+	int ret;
 
 	if (!fds)
 		return -errno;
-	while (!ret && (entry = readdir(fds))) {
-		char target[sizeof(VM_LINK) + 1] = "";
-
-		if (readlinkat(dirfd(fds), entry->d_name, target,
-			       sizeof(VM_LINK)) > 0)
-			ret = !strcmp(target, VM_LINK);
-		else if (is_denial(-errno))
-			ret = -errno;
-	}
+	ret = fds_hold_vm(fds, NULL);
 	closedir(fds);
 	return ret;
 }

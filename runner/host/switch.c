@@ -8,74 +8,37 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "runner/harness/journal_format.h"
+#include "lib/journal.h"
 #include "runner/host/knob.h"
 
+/* Its time of modification tells other runs that a switch was set. */
 #define STAMP_FILE JOURNAL_DIR "/switched"
 
-#define PARAMETER(module, name)                                    \
-	{                                                          \
-		name, "/sys/module/" module "/parameters/" name, 0 \
-	}
-
-static const struct kernel_switch {
-	const char *name;
-	const char *path;
-	uint64_t bit; /* 0 for a Y/N file */
-} switches[] = {
-	PARAMETER("mmu_notifier", "keep_on_upgrade"),
-	PARAMETER("mmu_notifier", "keep_on_write_protect"),
-	PARAMETER("mmu_notifier", "keep_on_split"),
-	PARAMETER("mmu_notifier", "precise_vma_split"),
-	PARAMETER("mmu_notifier", "precise_numa_scan"),
-	PARAMETER("mmu_notifier", "lazy_upgrade_flush"),
-	PARAMETER("kvm", "lockless_aging"),
-	PARAMETER("kvm", "early_retry"),
-	PARAMETER("kvm", "precise_retry"),
-	PARAMETER("kvm", "sleep_on_retry"),
-	PARAMETER("kvm", "precise_async_pf"),
-	{ "batched_aging", "/sys/kernel/mm/lru_gen/enabled", 0x0008 },
-};
-
-const char *switch_name(unsigned int index)
-{
-	return index < ARRAY_SIZE(switches) ? switches[index].name : NULL;
-}
-
-static const struct kernel_switch *find_switch(const char *name)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(switches); i++) {
-		if (!strcmp(switches[i].name, name))
-			return &switches[i];
-	}
-	return NULL;
-}
-
-static int read_parameter(const struct kernel_switch *sw)
+static int read_parameter(const char *path)
 {
 	char text[8];
-	int err = knob_read(sw->path, text, sizeof(text));
+	int err = knob_read(path, text, sizeof(text));
 
-	return err ? err : text[0] == 'Y';
+	if (err)
+		return err;
+	return text[0] == 'Y';
 }
 
-int switch_get(const char *name)
+int switch_get(const struct kernel_switch *sw)
 {
-	const struct kernel_switch *sw = find_switch(name);
 	uint64_t bits;
-	int err;
+	int ret;
 
-	if (!sw)
-		return -EINVAL;
 	if (!sw->bit)
-		return read_parameter(sw);
+		return read_parameter(sw->path);
 
-	/* Stock has the file too: there a clear bit means absent, not off. */
-	err = read_parameter(find_switch("lockless_aging"));
-	if (err < 0)
-		return err;
-	err = knob_read_u64(sw->path, &bits);
-	return err ? err : !!(bits & sw->bit);
+	ret = read_parameter(SWITCH_BITS_WITNESS);
+	if (ret < 0)
+		return ret;
+	ret = knob_read_u64(sw->path, &bits);
+	if (ret)
+		return ret;
+	return (bits & sw->bit) != 0;
 }
 
 static int write_switch(const struct kernel_switch *sw, bool on)
@@ -89,8 +52,11 @@ static int write_switch(const struct kernel_switch *sw, bool on)
 	err = knob_read_u64(sw->path, &bits);
 	if (err)
 		return fail_errno(-err, "cannot read %s", sw->path);
-	return knob_set(sw->path, "%" PRIu64,
-			on ? bits | sw->bit : bits & ~sw->bit);
+	if (on)
+		bits |= sw->bit;
+	else
+		bits &= ~(uint64_t)sw->bit;
+	return knob_set(sw->path, "%" PRIu64, bits);
 }
 
 /* The file system's own clock may not have moved since the last time. */
@@ -105,30 +71,40 @@ static int stamp(void)
 	return 0;
 }
 
-int switch_set(const char *name, bool on)
+int switch_set(const struct kernel_switch *sw, bool on)
 {
-	if (switch_get(name) < 0)
-		return fail(ENOENT, "this kernel has no switch %s", name);
-	return write_switch(find_switch(name), on) ?: stamp();
+	int err;
+
+	if (switch_get(sw) < 0)
+		return fail(ENOENT, "this kernel has no switch %s", sw->name);
+	err = write_switch(sw, on);
+	if (err)
+		return err;
+	return stamp();
 }
 
 static int set_all(bool on)
 {
 	bool found = false;
-	int err = 0;
 
-	for (size_t i = 0; !err && i < ARRAY_SIZE(switches); i++) {
-		if (switch_get(switches[i].name) < 0)
+	for (size_t i = 0; i < nr_kernel_switches; i++) {
+		int err;
+
+		if (switch_get(&kernel_switches[i]) < 0)
 			continue;
 		found = true;
-		err = switch_set(switches[i].name, on);
+		err = switch_set(&kernel_switches[i], on);
+		if (err)
+			return err;
 	}
-	return found ? err : fail(ENOENT, "this kernel has no switches");
+	if (!found)
+		return fail(ENOENT, "this kernel has no switches");
+	return 0;
 }
 
 static int walk_list(const char *list, int (*visit)(const char *name, bool on))
 {
-	do {
+	for (;;) {
 		int err, len = (int)strcspn(list, ",");
 		char name[64];
 
@@ -141,15 +117,16 @@ static int walk_list(const char *list, int (*visit)(const char *name, bool on))
 		err = visit(name, list[len - 1] == '1');
 		if (err)
 			return err;
-		list += len;
-	} while (*list++);
-	return 0;
+		if (!list[len])
+			return 0;
+		list += len + 1;
+	}
 }
 
 static int check_item(const char *name, bool on)
 {
 	(void)on;
-	if (!strcmp(name, "all") || find_switch(name))
+	if (!strcmp(name, "all") || switch_find(name))
 		return 0;
 	return misuse("there is no switch called '%s'", name);
 }
@@ -161,7 +138,13 @@ int switch_check_list(const char *list)
 
 static int set_item(const char *name, bool on)
 {
-	return strcmp(name, "all") ? switch_set(name, on) : set_all(on);
+	int err = check_item(name, on);
+
+	if (err)
+		return err;
+	if (!strcmp(name, "all"))
+		return set_all(on);
+	return switch_set(switch_find(name), on);
 }
 
 int switch_set_list(const char *list)
@@ -171,8 +154,8 @@ int switch_set_list(const char *list)
 
 bool switch_has_path(const char *path)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(switches); i++) {
-		if (!strcmp(switches[i].path, path))
+	for (size_t i = 0; i < nr_kernel_switches; i++) {
+		if (!strcmp(kernel_switches[i].path, path))
 			return true;
 	}
 	return false;

@@ -1,25 +1,21 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The run-time switches of the patch series. */
+/* Reading and setting the switches of lib/switches.h. */
 #ifndef RUNNER_HOST_SWITCH_H
 #define RUNNER_HOST_SWITCH_H
 
 #include <stdbool.h>
 #include <time.h>
 
-/*
- * The name of each switch in turn, then NULL. Names are those of the module
- * parameters, and "batched_aging" for the bit in lru_gen/enabled.
- */
-const char *switch_name(unsigned int index);
+#include "lib/switches.h"
 
 /* Quiet. Returns 0 or 1, or a negative errno if this kernel lacks it. */
-int switch_get(const char *name);
+int switch_get(const struct kernel_switch *sw);
 
 /* A list is "NAME=0|1,...", or "all=0|1". This only checks how it is spelled. */
 int switch_check_list(const char *list);
 
 /* These last until the run ends. */
-int switch_set(const char *name, bool on);
+int switch_set(const struct kernel_switch *sw, bool on);
 int switch_set_list(const char *list);
 
 bool switch_has_path(const char *path);

@@ -2,49 +2,33 @@
 #include "runner/host/vm_name.h"
 
 #include <pthread.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
+#define MAX_CMDLINE (256 << 10)
+
 struct request {
 	pid_t pid;
 	char name[VM_NAME_SIZE];
+	char cmdline[MAX_CMDLINE + 2]; /* cmdline_vm_name() needs two NULs */
 };
 
-/* What follows @prefix in @text, or all of @text. */
-static const char *skip(const char *text, const char *prefix)
-{
-	size_t len = strlen(prefix);
-
-	return strncmp(text, prefix, len) ? text : text + len;
-}
-
-/* "-name guest=web,debug-threads=on", "--name=web", or Firecracker's "--id". */
 static void *read_cmdline(void *arg)
 {
 	struct request *request = arg;
-	bool name_is_next = false;
-	char path[32], *word = NULL;
-	size_t size = 0;
+	char path[32];
+	size_t size;
 	FILE *file;
 
 	snprintf(path, sizeof(path), "/proc/%d/cmdline", request->pid);
 	file = fopen(path, "re");
 	if (!file)
 		return NULL;
-	while (getdelim(&word, &size, '\0', file) > 0) {
-		const char *value = skip(skip(word, "--name="), "guest=");
-
-		if (name_is_next || value != word)
-			snprintf(request->name, sizeof(request->name), "%.*s",
-				 (int)strcspn(value, ","), value);
-		name_is_next = !strcmp(word, "-name") ||
-			       !strcmp(word, "--name") || !strcmp(word, "--id");
-	}
-	free(word);
+	size = fread(request->cmdline, 1, MAX_CMDLINE, file);
 	fclose(file);
+	cmdline_vm_name(request->cmdline, size, request->name);
 	return NULL;
 }
 

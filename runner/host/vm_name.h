@@ -5,7 +5,7 @@
 
 #include <sys/types.h>
 
-#define VM_NAME_SIZE 128
+#include "lib/vm_process.h"
 
 /* Leaves @name as it is if the VMM's command line gives none within a second. */
 void vm_name_read(pid_t pid, char name[static VM_NAME_SIZE]);

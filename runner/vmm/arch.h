@@ -1,10 +1,16 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What runner/vmm/<arch>/ provides, and what it may use. */
+/* What runner/arch/ARCH/vmm/ provides, and what it may use. */
 #ifndef RUNNER_VMM_ARCH_H
 #define RUNNER_VMM_ARCH_H
 
+#include "lib/faults.h"
 #include "runner/measure/counters.h"
 #include "runner/vmm/vm.h"
+
+_Static_assert(GUEST_DOORBELL < FAULT_FILTER_LOWEST_GPA,
+	       "the doorbell would count as a fault");
+_Static_assert(GUEST_RAM >= FAULT_FILTER_LOWEST_GPA,
+	       "faults on RAM would not count");
 
 extern const char arch_name[];
 

@@ -17,7 +17,7 @@ setup_file() {
 
 		host probe probe
 		lab_command settings 'unstall check --json'
-		host switches probe_with_each_off
+		host switches "probe_with_each_off $(switch_parameters | xargs)"
 		operator_boot "$mode-patched" patched --numa --append "${modes[$mode]}" --timeout 900
 	done
 }

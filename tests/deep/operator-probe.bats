@@ -6,8 +6,11 @@
 load ../lab/lab
 
 STALLS=(release protect huge-split vma-split retry retry-lock aging-lock)
-SWITCHES=(keep_on_upgrade keep_on_write_protect keep_on_split precise_vma_split
-	precise_retry early_retry lockless_aging)
+# The stall that comes back with a switch off. The other switches bring none back
+# that the probe can see here.
+declare -gA STALL_OF=([keep_on_upgrade]=release [keep_on_write_protect]=protect
+	[keep_on_split]=huge-split [precise_vma_split]=vma-split [precise_retry]=retry
+	[early_retry]=retry-lock [lockless_aging]=aging-lock)
 
 setup_file() {
 	local switch
@@ -16,7 +19,7 @@ setup_file() {
 	lab_boot stock stock
 
 	lab_command probe 'unstall-runner probe'
-	for switch in "${SWITCHES[@]}"; do
+	for switch in $(effective_switches); do
 		lab_command "$switch" "unstall-runner probe --switch=$switch=0"
 	done
 	lab_boot patched patched
@@ -39,8 +42,8 @@ stalls() {
 }
 
 @test "with each switch off, the probe finds that stall and no other" {
-	for n in "${!SWITCHES[@]}"; do
-		lab_result patched "${SWITCHES[n]}"
-		[ "$(stalls '>=')" = "${STALLS[n]}" ]
+	for switch in $(effective_switches); do
+		lab_result patched "$switch"
+		[ "$(stalls '>=')" = "${STALL_OF[$switch]-}" ]
 	done
 }

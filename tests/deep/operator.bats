@@ -24,7 +24,7 @@ setup_file() {
 		operator_boot crowd-$kernel $kernel --cpus 1 --swap 64M --timeout 900
 	done
 
-	host switches probe_with_each_off
+	host switches "probe_with_each_off $(switch_parameters | xargs)"
 	operator_boot switches patched --numa --swap 64M --timeout 900
 
 	host small 'wss_cost 32M 8M'
@@ -129,7 +129,8 @@ crowd() {
 		keep_on_write_protect: ["protect"], keep_on_split: ["huge-split"],
 		precise_vma_split: ["vma-split"], precise_numa_scan: ["numa-scan"],
 		precise_retry: ["retry"], precise_async_pf: ["swap-in"],
-		lockless_aging: '"$aging"', early_retry: [], lazy_upgrade_flush: []}'
+		lockless_aging: '"$aging"', early_retry: [], lazy_upgrade_flush: [],
+		sleep_on_retry: []}'
 }
 
 # bats test_tags=stock

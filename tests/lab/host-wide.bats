@@ -10,7 +10,7 @@ load host-wide
 SWITCHED='mprotect --size=1M --repeats=1000000 --switch=all=0'
 EVERYTHING='ksm/ numa_balancing: shmem_enabled nr_hugepages cgroup/unstall- parameters/'
 TORTURE='torture --seconds=1000 --vcpus=1 --threads=1 --action=merge,numa_scan,age,switch'
-SWITCH=/sys/module/mmu_notifier/parameters/keep_on_upgrade
+SWITCH=$(switch_parameter keep_on_upgrade)
 
 setup_file() {
 	local options=(--host-usr --add "$BUILD/unstall" "${ADD_SCRIPT[@]}" --timeout 900)

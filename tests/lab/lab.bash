@@ -30,6 +30,8 @@ TOP=$(cd "${BASH_SOURCE[0]%/*}/../.." && pwd)
 BUILD=$(cd "$TOP" && realpath -m "${BUILD:-build}")
 LAB_ARCH=${LAB_ARCH:-x86_64}
 export BUILD LAB_ARCH
+# shellcheck source=tests/lab/switches.bash
+. "$TOP/tests/lab/switches.bash"
 # shellcheck source=/dev/null disable=SC2154
 LAB_LOGS=$BUILD/tests$(. "$TOP/scripts/common.sh" && echo "$base_suffix")
 
@@ -63,12 +65,10 @@ lab_prepare() {
 
 # lab_switch NAME Y|N: queue the flip of one of the series' switches.
 lab_switch() {
-	case $1 in
-	keep_on_* | precise_vma_split | precise_numa_scan | lazy_upgrade_flush)
-		lab_prepare "write /sys/module/mmu_notifier/parameters/$1 $2"
-		;;
-	*) lab_prepare "write /sys/module/kvm/parameters/$1 $2" ;;
-	esac
+	local file
+
+	file=$(switch_parameter "$1") || fail "no switch is named '$1'" || return
+	lab_prepare "write $file $2"
 }
 
 # lab_boot NAME VARIANT [OPTION]...: a boot that runs the queued commands.

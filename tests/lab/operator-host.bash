@@ -226,14 +226,14 @@ probe_as_user() {
 	as_nobody unstall check --probe --json || :
 }
 
+# probe_with_each_off PARAMETER...: each of these files, and MGLRU's bit.
 probe_with_each_off() {
 	local file
 
 	echo 7 >/sys/kernel/mm/lru_gen/enabled
 	echo "{\"off\": \"lru_gen\", \"check\": $(probe)}"
 	echo y >/sys/kernel/mm/lru_gen/enabled
-	for file in /sys/module/mmu_notifier/parameters/* \
-		/sys/module/kvm/parameters/{lockless_aging,early_retry,precise_*}; do
+	for file; do
 		echo N >"$file"
 		echo "{\"off\": \"${file##*/}\", \"check\": $(probe)}"
 		echo Y >"$file"

@@ -8,7 +8,7 @@
 load lab
 
 THP=/sys/kernel/mm/transparent_hugepage/enabled
-SWITCH=/sys/module/mmu_notifier/parameters/keep_on_upgrade
+SWITCH=$(switch_parameter keep_on_upgrade)
 TINY='--size=1M --repeats=1'
 NOBODY='setpriv --reuid=65534 --regid=65534 --clear-groups'
 

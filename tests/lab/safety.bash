@@ -5,11 +5,7 @@
 
 MATRIX='unstall-runner matrix --dir=/scratch'
 TORTURE='unstall-runner torture --dir=/scratch'
-SWITCHES=(keep_on_upgrade keep_on_write_protect keep_on_split precise_vma_split
-	precise_numa_scan lockless_aging early_retry precise_retry batched_aging
-	sleep_on_retry)
-# These do nothing on the lab's other machines.
-[[ $LAB_ARCH != x86_64 ]] || SWITCHES+=(precise_async_pf lazy_upgrade_flush)
+mapfile -t SWITCHES < <(effective_switches)
 
 TORTURE_HOST=(--swap 64M --memory 1G)
 [[ $LAB_ARCH != @(x86_64|arm64) ]] || TORTURE_HOST+=(--numa)

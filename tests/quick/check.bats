@@ -3,6 +3,7 @@
 # unstall check, on a mock host with a mock runner.
 
 load cli
+load ../lab/switches
 load mock-host
 
 MM=sys/module/mmu_notifier/parameters
@@ -46,9 +47,8 @@ vm_memory() {
 }
 
 patch_kernel() {
-	for file in $MM/{keep_on_{upgrade,write_protect,split},precise_{vma_split,numa_scan}} \
-		$PARAMETERS/{lockless_aging,early_retry,precise_retry,precise_async_pf}; do
-		put "$file" Y
+	for file in $(switch_parameters); do
+		put "${file#/}" Y
 	done
 	put sys/kernel/mm/lru_gen/enabled 0x000f
 	put sys/kernel/mm/ksm/run 0

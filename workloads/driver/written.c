@@ -6,9 +6,9 @@
 #include <string.h>
 #include <sys/uio.h>
 
+#include "lib/faults.h"
 #include "workloads/driver/trace.h"
 
-#define FAULT_EVENT "kvm/kvm_page_fault"
 #define PAGE_BYTES 4096
 #define CHUNK_BYTES (256 * KIB)
 
@@ -44,7 +44,7 @@ static void note_fault(const struct trace_hit *hit, void *arg)
 int written_start(struct written *written, struct qemu *qemu, uint64_t size)
 {
 	const struct trace_config config = {
-		.events = { FAULT_EVENT },
+		.events = { FAULT_EVENT_X86_64 },
 		.filter = "error_code & 2", /* a write, on AMD and on Intel */
 		.handle = note_fault,
 		.arg = written,
@@ -54,7 +54,7 @@ int written_start(struct written *written, struct qemu *qemu, uint64_t size)
 		.size = size,
 		.pid = qemu->child.pid,
 		.address_offset =
-			trace_field_offset(FAULT_EVENT, "fault_address"),
+			trace_field_offset(FAULT_EVENT_X86_64, "fault_address"),
 		.seen = calloc(size / PAGE_BYTES, sizeof(bool)),
 	};
 	if (written->address_offset < 0)

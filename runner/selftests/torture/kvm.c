@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Actions on KVM itself: slots, dirty logging, other VMs and the switches. */
-#include <string.h>
 #include <inttypes.h>
+#include <string.h>
 
+#include "runner/host/switch.h"
 #include "runner/measure/debugfs.h"
 #include "runner/selftests/torture/torture.h"
-#include "runner/host/switch.h"
 #include "runner/vmm/arch.h"
 
 #define VISITOR_ACCESSES 100
@@ -172,29 +172,21 @@ int act_teardown(struct worker *worker)
 	return err;
 }
 
-static unsigned int count_switches(void)
-{
-	unsigned int nr = 0;
-
-	while (switch_name(nr))
-		nr++;
-	return nr;
-}
-
 const char *enable_switch(struct arena *arena)
 {
 	(void)arena;
-	return switch_get(switch_name(0)) < 0 ? "no switches" : NULL;
+	return switch_get(&kernel_switches[0]) < 0 ? "no switches" : NULL;
 }
 
-/* Mostly on: that is where the new code is. */
+/* On three times in four, since that is where the new code runs. */
 int act_switch(struct worker *worker)
 {
-	const char *name = switch_name(pick(worker, count_switches()));
+	const struct kernel_switch *sw =
+		&kernel_switches[pick(worker, nr_kernel_switches)];
 
-	if (switch_get(name) < 0)
+	if (switch_get(sw) < 0)
 		return DECLINED;
-	return switch_set(name, pick(worker, 4));
+	return switch_set(sw, pick(worker, 4) != 0);
 }
 
 const char *enable_sweep(struct arena *arena)

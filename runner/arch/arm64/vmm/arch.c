@@ -5,9 +5,9 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "runner/host/knob.h"
-#include "runner/harness/compat.h"
 #include "runner/arch/arm64/vmm/regs.h"
+#include "runner/harness/compat.h"
+#include "runner/host/knob.h"
 
 #define SCTLR_MMU_AND_CACHES (1ULL << 0 | 1ULL << 2 | 1ULL << 12)
 #define MAIR_WRITE_BACK 0xffULL
@@ -18,9 +18,8 @@
 const char arch_name[] = "arm64";
 
 const struct counter_source arch_counter_sources[] = {
-	/* The filter leaves out the doorbell. */
-	{ "stage2_faults", SOURCE_TRACEPOINT, .events = "kvm/kvm_guest_fault",
-	  .filter = "ipa >= " STRINGIFY(GUEST_RAM), .scope = SCOPE_VCPUS },
+	{ "stage2_faults", SOURCE_TRACEPOINT, .events = FAULT_EVENT_ARM64,
+	  .filter = FAULT_FILTER_ARM64, .scope = SCOPE_VCPUS },
 	/* KVM's statistics miss the flushes made while unmapping. VHE only. */
 	{ "tlb_flushes", SOURCE_KPROBE,
 	  .events = "__kvm_tlb_flush_vmid __kvm_tlb_flush_vmid_ipa "

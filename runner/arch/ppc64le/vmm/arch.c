@@ -8,8 +8,8 @@
 #include <sys/platform/ppc.h>
 
 #include "runner/arch/ppc64le/guest/machine.h"
-#include "runner/host/knob.h"
 #include "runner/arch/ppc64le/vmm/mmu.h"
+#include "runner/host/knob.h"
 
 #define VECTORS_END 0x2000
 #define INSN_LI_R3_0 0x38600000U
@@ -20,9 +20,8 @@
 const char arch_name[] = "ppc64le";
 
 const struct counter_source arch_counter_sources[] = {
-	/* Hypervisor data and instruction storage interrupts. */
-	{ "stage2_faults", SOURCE_TRACEPOINT, .events = "kvm_hv/kvm_guest_exit",
-	  .filter = "trap == 0xe00 || trap == 0xe20", .scope = SCOPE_VCPUS },
+	{ "stage2_faults", SOURCE_TRACEPOINT, .events = FAULT_EVENT_PPC64LE,
+	  .filter = FAULT_FILTER_PPC64LE, .scope = SCOPE_VCPUS },
 	/* KVM flushes each entry as it unmaps it, and keeps no count. */
 	{ "tlb_flushes", SOURCE_KPROBE, .events = "radix__flush_tlb_lpid_page",
 	  .scope = SCOPE_PROCESS },

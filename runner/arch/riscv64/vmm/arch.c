@@ -10,21 +10,14 @@
 	(KVM_REG_RISCV | KVM_REG_SIZE_U64 | KVM_REG_RISCV_##type | \
 	 KVM_REG_RISCV_##type##_REG(field))
 
-/* A guest-page fault leaves the guest address in htval, less two bits. */
-#define HTVAL_OF_RAM 0x40000000
-_Static_assert(HTVAL_OF_RAM == GUEST_RAM >> 2, "guest RAM has moved");
-
 /* Only a KVM that takes mmu_lock for read has a use for this function. */
 #define SIGN_OF_RWLOCK "kvm_riscv_gstage_try_update_pte"
 
 const char arch_name[] = "riscv64";
 
 const struct counter_source arch_counter_sources[] = {
-	/* Guest-page faults of loads and stores, but for the doorbell. */
-	{ "stage2_faults", SOURCE_TRACEPOINT, .events = "kvm/kvm_exit",
-	  .filter = "(scause == 21 || scause == 23) && "
-		    "htval >= " STRINGIFY(HTVAL_OF_RAM),
-	  .scope = SCOPE_VCPUS },
+	{ "stage2_faults", SOURCE_TRACEPOINT, .events = FAULT_EVENT_RISCV64,
+	  .filter = FAULT_FILTER_RISCV64, .scope = SCOPE_VCPUS },
 	/*
 	 * KVM's statistics miss the flushes of a range. The fence that follows
 	 * a fault is part of that fault, and is not counted.

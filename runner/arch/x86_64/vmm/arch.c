@@ -27,8 +27,8 @@ const char arch_name[] = "x86_64";
 
 const struct counter_source arch_counter_sources[] = {
 	{ "stage2_faults", SOURCE_STAT, .events = "pf_taken" },
-	{ "stage2_faults", SOURCE_TRACEPOINT, .events = "kvm/kvm_page_fault",
-	  .scope = SCOPE_VCPUS },
+	{ "stage2_faults", SOURCE_TRACEPOINT, .events = FAULT_EVENT_X86_64,
+	  .filter = FAULT_FILTER_X86_64, .scope = SCOPE_VCPUS },
 	{ "tlb_flushes", SOURCE_STAT, .events = "remote_tlb_flush_requests" },
 	{ "notifier_locks", SOURCE_KPROBE, .events = "_raw_write_lock",
 	  .scope = SCOPE_CALLER },

@@ -6,12 +6,13 @@
  * A journal has a line for each change, "KIND PATH ORIGINAL VALUE". While its
  * run lives, the file is locked for writing with fcntl().
  */
-#ifndef RUNNER_HARNESS_JOURNAL_FORMAT_H
-#define RUNNER_HARNESS_JOURNAL_FORMAT_H
+#ifndef LIB_JOURNAL_H
+#define LIB_JOURNAL_H
 
 #include <fcntl.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <string.h>
 
 /* Only root can write to /run. The unit test has a folder of its own. */
 #ifndef JOURNAL_DIR
@@ -52,6 +53,20 @@ static inline bool journal_parse(const char *line, struct journal_entry *entry)
 {
 	return sscanf(line, "%15s %159s %31s %31s", entry->kind, entry->path,
 		      entry->original, entry->value) == 4;
+}
+
+static inline bool journal_entry_is_undone(const struct journal_entry *entry)
+{
+	return !strcmp(entry->kind, JOURNAL_UNDONE);
+}
+
+/* Whether a setting that now has @value was set by someone else since the run. */
+static inline bool journal_entry_is_overruled(const struct journal_entry *entry,
+					      const char *value)
+{
+	if (!strcmp(entry->value, JOURNAL_NO_VALUE))
+		return false;
+	return strcmp(entry->value, value) != 0;
 }
 
 /* Any user may take a read lock, so only a write lock counts. */
