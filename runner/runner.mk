@@ -44,7 +44,7 @@ OTHER_ARCHS := $(filter-out $(ARCH),$(RUNNER_ARCHS))
 SELFTEST_SRCS := $(filter-out $(OTHER_ARCHS:%=runner/selftests/%/%), \
 	$(wildcard runner/selftests/*.c runner/selftests/*/*.c))
 RUNNER_SRCS := $(sort $(SELFTEST_SRCS) $(wildcard lib/*.c runner/arch/$(ARCH)/vmm/*.c \
-	$(patsubst %,runner/%/*.[cS],harness host measure vmm bench)))
+	$(patsubst %,runner/%/*.[cS],harness host measure vmm bench tools tools/*)))
 GUEST_SRCS := $(sort $(wildcard runner/guest/*.c runner/arch/$(ARCH)/guest/*.[cS]))
 RUNNER_OBJS := $(RUNNER_SRCS:%=$(RUNNER_DIR)/%.o)
 GUEST_OBJS := $(GUEST_SRCS:%=$(RUNNER_DIR)/%.o)

@@ -21,7 +21,7 @@ AGENT_OBJS := $(patsubst %,$(RUNNER_DIR)/%.o,$(wildcard workloads/agent/*.c))
 workload-programs: $(WORKLOAD_DIR)/driver $(WORKLOAD_DIR)/agent
 
 $(WORKLOAD_DIR)/runner.a: $(filter-out $(RUNNER_DIR)/runner/harness/main.c.o \
-		$(RUNNER_DIR)/runner/bench/% $(RUNNER_DIR)/runner/selftests/%, \
+		$(patsubst %,$(RUNNER_DIR)/runner/%/%,bench selftests tools), \
 		$(RUNNER_OBJS))
 	@mkdir -p $(@D)
 	rm -f $@

@@ -310,5 +310,5 @@ static int run_aging(void)
 	return err;
 }
 
-SCENARIO(aging, "MGLRU passes over guest RAM, alone and against faulting vCPUs",
+SCENARIO(aging, "time MGLRU's passes over guest RAM, and faults during them",
 	 option_table, run_aging);

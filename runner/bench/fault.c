@@ -100,5 +100,5 @@ static int run_fault(void)
 	return rig_run_cases(&options, 1, run_case);
 }
 
-SCENARIO(fault, "time undisturbed second-stage faults", option_table,
+SCENARIO(fault, "time second-stage faults that nothing disturbs", option_table,
 	 run_fault);

@@ -271,5 +271,5 @@ static int run_fleet(void)
 	return err;
 }
 
-SCENARIO(fleet, "small VMs chase pointers under one memory limit", option_table,
+SCENARIO(fleet, "run many small VMs under one memory limit", option_table,
 	 run_fleet);

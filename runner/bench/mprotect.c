@@ -75,5 +75,5 @@ static int run_mprotect(void)
 	return rig_run_cases(&options, 1, run_case);
 }
 
-SCENARIO(mprotect, "take rights from guest RAM and give them back",
+SCENARIO(mprotect, "write-protect guest RAM with mprotect(), then release it",
 	 option_table, run_mprotect);

@@ -415,5 +415,5 @@ static int run_numa(void)
 }
 
 HOST_WIDE_SCENARIO(numa,
-		   "balance two nodes over merged, pinned and movable pages",
+		   "run NUMA balancing over merged, pinned and movable pages",
 		   option_table, run_numa, HOST_KSM | HOST_NUMA);

@@ -181,5 +181,5 @@ static int run_reclaim(void)
 	return err;
 }
 
-SCENARIO(reclaim, "squeeze a half-idle guest, and see which pages leave",
+SCENARIO(reclaim, "lower a half-idle guest's limit, and see which pages leave",
 	 option_table, run_reclaim);

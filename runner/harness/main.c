@@ -15,9 +15,6 @@
 #include "runner/host/switch.h"
 #include "runner/measure/counters.h"
 
-extern const struct scenario *const scenarios[] __asm__("__start_scenarios");
-extern const struct scenario *const scenarios_end[] __asm__("__stop_scenarios");
-
 static const char *switch_list;
 static uint64_t tracing, force, dry_run, timeout;
 
@@ -57,18 +54,6 @@ static void print_usage(FILE *stream)
 	      stream);
 }
 
-static void print_list(void)
-{
-	for (const struct scenario *const *s = scenarios; s < scenarios_end;
-	     s++) {
-		printf("%s\t%s", (*s)->name, (*s)->summary);
-		if ((*s)->changes)
-			printf(" [host-wide: %s]",
-			       host_wide_names((*s)->changes).text);
-		putchar('\n');
-	}
-}
-
 static void print_help(const struct scenario *scenario)
 {
 	printf("%s: %s\n\n", scenario->name, scenario->summary);
@@ -78,16 +63,6 @@ static void print_help(const struct scenario *scenario)
 		       host_wide_names(scenario->changes).text);
 	options_print_help(scenario->options);
 	options_print_help(common_options);
-}
-
-static const struct scenario *find_scenario(const char *name)
-{
-	for (const struct scenario *const *s = scenarios; s < scenarios_end;
-	     s++) {
-		if (!strcmp((*s)->name, name))
-			return *s;
-	}
-	return NULL;
 }
 
 static bool wants_help(const char *arg)
@@ -203,7 +178,7 @@ static enum status dispatch(int argc, char **argv)
 		return STATUS_OK;
 	}
 	if (!strcmp(argv[1], "--list")) {
-		print_list();
+		scenario_print_list();
 		return STATUS_OK;
 	}
 	if (!strcmp(argv[1], "--restore")) {
@@ -213,7 +188,7 @@ static enum status dispatch(int argc, char **argv)
 		return STATUS_MISUSE;
 	}
 
-	scenario = find_scenario(argv[1]);
+	scenario = scenario_find(argv[1]);
 	if (!scenario) {
 		misuse("there is no scenario called '%s'", argv[1]);
 		hint("--list names them");

@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* A scenario is one file in bench/ or selftests/ that ends with SCENARIO(). */
+/*
+ * A scenario is a file that ends with SCENARIO(). Its folder says what kind it
+ * is: bench/ measures, selftests/ checks the kernel, and tools/ serves the
+ * unstall command.
+ */
 #ifndef RUNNER_HARNESS_SCENARIO_H
 #define RUNNER_HARNESS_SCENARIO_H
 
@@ -8,6 +12,7 @@
 
 struct scenario {
 	const char *name;
+	const char *file; /* which gives its kind */
 	const char *summary;
 	const struct opt *options;
 	/*
@@ -23,6 +28,7 @@ struct scenario {
 #define HOST_WIDE_SCENARIO(id, text, table, function, mask)     \
 	static const struct scenario scenario_##id = {          \
 		.name = #id,                                    \
+		.file = __FILE__,                               \
 		.summary = (text),                              \
 		.options = (table),                             \
 		.run = (function),                              \
@@ -34,5 +40,14 @@ struct scenario {
 /* One that touches only its own processes, and so may run beside other VMs. */
 #define SCENARIO(id, text, table, function) \
 	HOST_WIDE_SCENARIO(id, text, table, function, 0)
+
+/* Returns NULL if there is none of that name. */
+const struct scenario *scenario_find(const char *name);
+
+/*
+ * Kind by kind: under headings on a terminal, and otherwise as lines of
+ * "NAME<TAB>KIND: SUMMARY", for scripts.
+ */
+void scenario_print_list(void);
 
 #endif

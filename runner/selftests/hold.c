@@ -467,5 +467,5 @@ static int run_hold(void)
 	return 0;
 }
 
-SCENARIO(hold, "test: race a held fault against held invalidations",
-	 option_table, run_hold);
+SCENARIO(hold, "race a fault against invalidations, step by step", option_table,
+	 run_hold);

@@ -110,5 +110,6 @@ out:
 	return err;
 }
 
-SCENARIO(late_read, "test: let a write overtake a held read fault",
+SCENARIO(late_read,
+	 "check that a late read fault keeps another vCPU's write access",
 	 option_table, run_late_read);

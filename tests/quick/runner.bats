@@ -27,6 +27,22 @@ assert_misuse() {
 	done
 }
 
+@test "a script gets one line for each scenario, with the kinds apart" {
+	run -0 "$runner" --list
+	list=$output
+	run -1 grep -vP '^[a-z_]+\t(benchmark|selftest|tool): [^\t]+$' <<<"$list"
+	[ "$(cut -f2 <<<"$list" | cut -d: -f1 | uniq | xargs)" = 'benchmark selftest tool' ]
+	for pair in snapshot=benchmark matrix=selftest regress=selftest probe=tool steady=tool; do
+		grep -q "^${pair%=*}"$'\t'"${pair#*=}: " <<<"$list"
+	done
+}
+
+@test "a terminal gets the same scenarios under a heading for each kind" {
+	run -0 script -qec "'$runner' --list" /dev/null
+	[[ $output == Benchmarks*' snapshot '*Selftests*' matrix '*Tools*' steady '* ]]
+	diff <(grep -oP '^  \K[a-z_]+' <<<"$output") <("$runner" --list | cut -f1)
+}
+
 @test "host-wide scenarios are marked in the list and in their help" {
 	run -0 "$runner" --list
 	list=$output

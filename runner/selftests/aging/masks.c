@@ -317,5 +317,6 @@ static int run_masks(void)
 	return 0;
 }
 
-SCENARIO(aging_masks, "test that aging names exactly the pages a guest touched",
+SCENARIO(aging_masks,
+	 "check that aging reports exactly the pages a guest touched",
 	 option_table, run_masks);

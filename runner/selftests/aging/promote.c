@@ -222,5 +222,5 @@ static int run_promote(void)
 }
 
 HOST_WIDE_SCENARIO(aging_promote,
-		   "test that MGLRU keeps exactly the pages a guest touched",
+		   "check that MGLRU keeps exactly the pages a guest touched",
 		   option_table, run_promote, HOST_THP | HOST_MGLRU);

@@ -359,5 +359,5 @@ static int run_races(void)
 }
 
 SCENARIO(aging_races,
-	 "test aging against unmap, collapse, slot deletion and teardown",
+	 "race aging against unmap, collapse, slot deletion and teardown",
 	 option_table, run_races);

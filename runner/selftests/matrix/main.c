@@ -208,6 +208,6 @@ static int run_matrix(void)
 }
 
 HOST_WIDE_SCENARIO(matrix,
-		   "verify each change of permission on each kind of memory",
+		   "check each change of permission on each kind of memory",
 		   option_table, run_matrix,
 		   HOST_KSM | HOST_THP | HOST_HUGETLB);

@@ -242,5 +242,5 @@ static int run_modes(void)
 	return rig_run_cases(&options, modes, run_case);
 }
 
-SCENARIO(mmu_modes, "test aging and retries under HPT and with a nested guest",
+SCENARIO(mmu_modes, "check aging and retries under HPT and with a nested guest",
 	 option_table, run_modes);

@@ -405,7 +405,7 @@ static int run_torture(void)
 }
 
 HOST_WIDE_SCENARIO(torture,
-		   "race everything a host does against verifying vCPUs",
+		   "change guest memory at random while vCPUs verify it",
 		   option_table, run_torture,
 		   HOST_KSM | HOST_NUMA | HOST_THP | HOST_HUGETLB |
 			   HOST_COMPACTION | HOST_SWITCHES);

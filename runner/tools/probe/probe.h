@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The tests of the probe, one for each stall that it can provoke. */
-#ifndef RUNNER_SELFTESTS_PROBE_PROBE_H
-#define RUNNER_SELFTESTS_PROBE_PROBE_H
+#ifndef RUNNER_TOOLS_PROBE_PROBE_H
+#define RUNNER_TOOLS_PROBE_PROBE_H
 
 #include "runner/harness/rig.h"
 

@@ -13,7 +13,7 @@
 #include "runner/harness/scenario.h"
 #include "runner/host/numa.h"
 #include "runner/measure/retries.h"
-#include "runner/selftests/probe/probe.h"
+#include "runner/tools/probe/probe.h"
 
 static const struct opt option_table[] = { {} };
 
@@ -88,5 +88,5 @@ static int run_probe(void)
 	return err;
 }
 
-SCENARIO(probe, "test for each stall, for unstall check --probe", option_table,
+SCENARIO(probe, "provoke each stall, for unstall check --probe", option_table,
 	 run_probe);

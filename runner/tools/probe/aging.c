@@ -6,7 +6,7 @@
 #include "runner/harness/host_wide.h"
 #include "runner/host/idle.h"
 #include "runner/host/pagemap.h"
-#include "runner/selftests/probe/probe.h"
+#include "runner/tools/probe/probe.h"
 
 #define NR_AGED_PAGES 256
 #define NR_DISCARDS 16

@@ -10,7 +10,7 @@
 #include <sys/mman.h>
 
 #include "runner/host/numa.h"
-#include "runner/selftests/probe/probe.h"
+#include "runner/tools/probe/probe.h"
 
 #define NR_TRIALS 8
 #define NUMA_TIMEOUT_NS (15 * NSEC_PER_SEC)

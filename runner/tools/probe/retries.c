@@ -9,7 +9,7 @@
 
 #include "runner/harness/compat.h"
 #include "runner/host/uffd.h"
-#include "runner/selftests/probe/probe.h"
+#include "runner/tools/probe/probe.h"
 
 #define NR_HELD_FAULTS 16
 #define FAULT_TIMEOUT_MS 60000
