@@ -15,8 +15,9 @@ setup_file() {
 	local variant
 
 	for variant in stock patched; do
-		queue_cases folio_reclaim folio_aging young_again partial_unmap \
-			logging_ended logged_cow table_leak
+		lab_prepare 'write /proc/sys/vm/nr_hugepages 2'
+		queue_cases logged_hugetlb pfn_mapping folio_reclaim folio_aging \
+			young_again partial_unmap logging_ended logged_cow table_leak
 		lab_boot "$variant" "$variant" --swap 32M
 
 		queue_cases young_again logged_young_again
@@ -95,6 +96,20 @@ setup_file() {
 @test "expected failure on stock: dirty logging bypasses copy-on-write" {
 	need_base 7.3
 	fails stock logged_cow
+}
+
+@test "a hugetlb page can be written during dirty logging" {
+	passes patched logged_hugetlb
+}
+
+# bats test_tags=stock
+@test "expected failure on stock: a logged write to a hugetlb page fails KVM_RUN" {
+	need_base 6.12
+	fails stock logged_hugetlb
+}
+
+@test "the guest reads a PFN mapping as the host does" {
+	passes patched pfn_mapping
 }
 
 @test "page tables are freed with the VM" {

@@ -12,7 +12,7 @@ setup_file() {
 	queue_cases false_userfault moving_soft_dirty
 	lab_boot racing stock --numa
 
-	queue_cases ring_signal
+	queue_cases ring_signal eager_split
 	lab_boot paced stock --icount
 
 	queue_cases ring_block logged_fetch
@@ -21,6 +21,27 @@ setup_file() {
 	lab_prepare 'write /proc/sys/vm/nr_hugepages 1'
 	queue_cases block_tags folio_tags
 	lab_boot mte stock --cpus 1 --cpu mte --memory 768M
+
+	queue_cases delayed_fault
+	lab_boot delayed stock
+
+	queue_cases delayed_fault
+	lab_boot pkvm stock --cpu pkvm --memory 768M
+}
+
+# bats test_tags=no:arm64
+@test "expected failure on stock: after an eager split a nested guest reads a freed page" {
+	fails paced eager_split
+}
+
+# bats test_tags=no:x86_64
+@test "expected failure on stock: a delayed fault hides a block's writes from the dirty log" {
+	fails delayed delayed_fault
+}
+
+# bats test_tags=no:x86_64
+@test "expected failure on stock: a delayed fault hides a block's writes under pKVM" {
+	fails pkvm delayed_fault
 }
 
 # bats test_tags=no:arm64

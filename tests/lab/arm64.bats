@@ -16,6 +16,20 @@ setup_file() {
 	lab_prepare 'write /proc/sys/vm/nr_hugepages 1'
 	queue_cases block_tags folio_tags sparse_flush
 	lab_boot new patched --cpus 1 --cpu mte --memory 768M
+
+	queue_cases delayed_fault
+	lab_boot racing patched
+
+	queue_cases delayed_fault
+	lab_boot pkvm patched --cpu pkvm --memory 768M
+}
+
+@test "a delayed fault on a page does not make a block writable" {
+	passes racing delayed_fault
+}
+
+@test "a delayed fault on a page does not make a block writable under pKVM" {
+	passes pkvm delayed_fault
 }
 
 @test "a dirty ring without a bitmap gets every page written in a block" {

@@ -15,7 +15,7 @@ setup_file() {
 	lab_boot racing patched --numa
 
 	# With one CPU and the instruction clock, no other load decides the timing.
-	queue_cases held_timer yield_flush ring_signal mirror_flush
+	queue_cases held_timer yield_flush ring_signal eager_split mirror_flush
 	lab_command spin 'unstall-runner regress --case=held_timer --switch=sleep_on_retry=0'
 	for name in delay period_min period_max; do
 		lab_prepare "write /sys/kernel/debug/sched/numa_balancing/scan_${name}_ms 10"
@@ -36,6 +36,10 @@ setup_file() {
 @test "a signal during the reset of a dirty ring loses no write" {
 	need_base 7.3
 	passes paced ring_signal
+}
+
+@test "an eager split leaves a nested guest no page that the host has freed" {
+	passes paced eager_split
 }
 
 @test "an unmap flushes for earlier slots before it yields" {

@@ -16,7 +16,9 @@
 #define MAX_FAULTS_PER_PAGE 16
 
 /* The case "name" is the function regress_name(). */
-#define CASE(id) .name = #id, .run = regress_##id
+#define CASE(id, type, size)                                 \
+	.name = #id, .run = regress_##id, .backing = (type), \
+	.half_huge_pages = (size)
 
 static const struct regress_case {
 	const char *name;
@@ -24,35 +26,46 @@ static const struct regress_case {
 	enum backing_type backing;
 	unsigned int half_huge_pages; /* the size of RAM */
 	int (*prepare_vm)(struct vm *vm);
+	bool second_vcpu;
 } cases[] = {
-	{ CASE(folio_reclaim), BACKING_ANON, 1, NULL },
-	{ CASE(folio_aging), BACKING_ANON, 1, NULL },
-	{ CASE(young_again), BACKING_ANON, 1, NULL },
-	{ CASE(logged_young_again), BACKING_ANON, 1, NULL },
-	{ CASE(partial_unmap), BACKING_THP, 2, NULL },
-	{ CASE(logging_ended), BACKING_THP, 2, NULL },
-	{ CASE(logged_cow), BACKING_MEMFD, 1, NULL },
-	{ CASE(table_leak), BACKING_ANON, 512, NULL },
-	{ CASE(partial_slot), BACKING_THP, 2, NULL },
-	{ CASE(host_write), BACKING_ANON, 1, NULL },
-	{ CASE(false_userfault), BACKING_MEMFD, 1, NULL },
-	{ CASE(moving_soft_dirty), BACKING_ANON, 2, NULL },
+	{ CASE(folio_reclaim, BACKING_ANON, 1) },
+	{ CASE(folio_aging, BACKING_ANON, 1) },
+	{ CASE(young_again, BACKING_ANON, 1) },
+	{ CASE(logged_young_again, BACKING_ANON, 1) },
+	{ CASE(partial_unmap, BACKING_THP, 2) },
+	{ CASE(logging_ended, BACKING_THP, 2) },
+	{ CASE(logged_cow, BACKING_MEMFD, 1) },
+	{ CASE(table_leak, BACKING_ANON, 512) },
+	{ CASE(partial_slot, BACKING_THP, 2) },
+	{ CASE(host_write, BACKING_ANON, 1) },
+	{ CASE(false_userfault, BACKING_MEMFD, 1) },
+	{ CASE(moving_soft_dirty, BACKING_ANON, 2) },
 #ifdef __x86_64__
-	{ CASE(held_timer), BACKING_ANON, 1, vm_create_local_apic },
-	{ CASE(yield_flush), BACKING_ANON, 32, NULL },
-	{ CASE(discard_beside), BACKING_THP, 32, NULL },
-	{ CASE(mirror_scan), BACKING_ANON, 16, NULL },
-	{ CASE(mirror_flush), BACKING_ANON, 1, NULL },
-	{ CASE(ring_signal), BACKING_ANON, 8, regress_create_ring },
+	{ CASE(held_timer, BACKING_ANON, 1),
+	  .prepare_vm = vm_create_local_apic },
+	{ CASE(yield_flush, BACKING_ANON, 32) },
+	{ CASE(discard_beside, BACKING_THP, 32) },
+	{ CASE(mirror_scan, BACKING_ANON, 16) },
+	{ CASE(mirror_flush, BACKING_ANON, 1) },
+	{ CASE(ring_signal, BACKING_ANON, 8),
+	  .prepare_vm = regress_create_ring },
+	{ CASE(eager_split, BACKING_THP, 32),
+	  .prepare_vm = regress_nest_and_clear },
 #endif
 #ifdef __aarch64__
-	{ CASE(ring_block), BACKING_THP, 2, regress_enable_ring },
-	{ CASE(block_tags), BACKING_THP, 2, regress_enable_tags },
-	{ CASE(folio_tags), BACKING_ANON, 2, regress_enable_tags },
-	{ CASE(logged_fetch), BACKING_THP, 96, NULL },
-	{ CASE(rollback_fetch), BACKING_ANON, 1, NULL },
-	{ CASE(clean_written), BACKING_ANON, 1, NULL },
-	{ CASE(sparse_flush), BACKING_ANON, 2, NULL },
+	{ CASE(ring_block, BACKING_THP, 2), .prepare_vm = regress_enable_ring },
+	{ CASE(block_tags, BACKING_THP, 2), .prepare_vm = regress_enable_tags },
+	{ CASE(folio_tags, BACKING_ANON, 2),
+	  .prepare_vm = regress_enable_tags },
+	{ CASE(logged_fetch, BACKING_THP, 96) },
+	{ CASE(rollback_fetch, BACKING_ANON, 1) },
+	{ CASE(clean_written, BACKING_ANON, 1) },
+	{ CASE(sparse_flush, BACKING_ANON, 2) },
+	{ CASE(delayed_fault, BACKING_THP, 2), .second_vcpu = true },
+#endif
+#ifdef __riscv
+	{ CASE(logged_hugetlb, BACKING_HUGETLB, 2) },
+	{ CASE(pfn_mapping, BACKING_ANON, 1) },
 #endif
 };
 
@@ -113,7 +126,7 @@ static int run_case(const struct regress_case *test)
 {
 	struct rig_options options = {
 		.size = test->half_huge_pages * host_huge_page_size() / 2,
-		.nr_vcpus = 1,
+		.nr_vcpus = test->second_vcpu ? 2 : 1,
 		.prepare_vm = test->prepare_vm,
 	};
 	struct rig *rig;
@@ -131,7 +144,7 @@ static int run_case(const struct regress_case *test)
 	rig_destroy(rig);
 	cgroup_destroy();
 
-	/* regress_sweep() has failed the check, and the next case can run. */
+	/* The case has failed its check, and the next one can run. */
 	if (err == -ELOOP)
 		return 0;
 	return err;

@@ -26,9 +26,16 @@ int regress_logged_fetch(struct rig *rig, const char *name);
 int regress_rollback_fetch(struct rig *rig, const char *name);
 int regress_clean_written(struct rig *rig, const char *name);
 int regress_sparse_flush(struct rig *rig, const char *name);
+int regress_delayed_fault(struct rig *rig, const char *name);
+
+/* ../riscv64/ */
+int regress_logged_hugetlb(struct rig *rig, const char *name);
+int regress_pfn_mapping(struct rig *rig, const char *name);
 
 /* ../x86_64/ */
 int regress_create_ring(struct vm *vm);
+int regress_nest_and_clear(struct vm *vm);
+int regress_eager_split(struct rig *rig, const char *name);
 int regress_held_timer(struct rig *rig, const char *name);
 int regress_yield_flush(struct rig *rig, const char *name);
 int regress_discard_beside(struct rig *rig, const char *name);
