@@ -36,6 +36,7 @@ setup_file() {
 }
 
 @test "a folio stays if the guest uses only its last page" {
+	need_base 7.3
 	passes patched folio_aging
 }
 
