@@ -24,8 +24,8 @@ os_release() {
 	sed -n "s/^$1=//p" "${OS_RELEASE:-/etc/os-release}" | tr -d '"'
 }
 
-# Print where the machine fetches suite $1 from, if it does. Only a downloaded
-# index tells Debian's archive from another with a suite of that name.
+# Print where the machine fetches suite $1 from, if it does. Prefer a source whose
+# downloaded index says that it is Debian's; without an index, take the first.
 apt_mirror() {
 	# shellcheck disable=SC2016 # apt expands it
 	local query=(indextargets --format '$(REPO_URI)' "Release: $1" 'Component: main')

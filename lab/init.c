@@ -168,7 +168,7 @@ static void mount_kernel_file_systems(void)
 	for (size_t i = 0; i < ARRAY_SIZE(mounts); i++) {
 		const char *type = mounts[i].type, *path = mounts[i].path;
 
-		/* What a kernel lacks is for the command that needs it to say. */
+		/* If the kernel lacks one, the command that needs it will fail. */
 		mkdir(path, 0755);
 		if (mount(type, path, type, 0, NULL) && errno != ENODEV &&
 		    errno != ENOENT)
@@ -191,7 +191,7 @@ static bool load_disk(const char *image, const char *disk)
 	return true;
 }
 
-/* A host whose console can only print names another terminal to listen on. */
+/* Bochs's console takes no input, so there /lab/input names a terminal. */
 static void open_input(void)
 {
 	int fd;

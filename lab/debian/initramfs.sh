@@ -10,7 +10,7 @@ PATH=$PATH:/usr/sbin:/sbin
 add_drivers() {
 	local drivers=(virtio_pci virtio_blk crc32c ext4 9pnet_virtio 9p) n=100 file
 
-	# modprobe fails if one is unknown, as crc32c is to a kernel that does without it.
+	# Some kernels have no crc32c module. modprobe then fails, but lists the rest.
 	{
 		modprobe -C /dev/null -d "$kernel" -S "$(<"$kernel/release")" --show-depends \
 			--all "${drivers[@]}" 2>/dev/null || true
@@ -60,7 +60,7 @@ add_overlay() {
 	if ((${#commands[@]})); then
 		printf '%s\0' "${commands[@]}" >"$root/lab/commands"
 	fi
-	# On the disk these are links too, and must stay so.
+	# The disk's /bin, /lib and /sbin are links into /usr, so add the files there.
 	ln -s usr/{bin,lib,sbin} "$root"
 	add_files
 	rm "$root"/{bin,lib,sbin}
