@@ -5,6 +5,7 @@
 
 # $(call staged,PATH) is where to write PATH, quoted for the shell.
 staged = $(call quote,$(DESTDIR)$1)
+DOC_DIR = $(call staged,$(datadir)/doc/unstall)
 LAB_DIR = $(call staged,$(datadir)/unstall)
 UNIT_DIR = $(call staged,$(unitdir))
 
@@ -20,9 +21,10 @@ install-command: $(BUILD)/unstall $(BUILD)/unstall.8 runner
 	install -Dm644 -t $(call staged,$(datadir)/unstall) dist/unstall.rules.yml
 	install -Dm644 dist/unstall.bash \
 		$(call staged,$(datadir)/bash-completion/completions/unstall)
-	install -Dm644 -t $(call staged,$(datadir)/doc/unstall) README.md CHANGELOG.md
-	install -Dm644 -t $(call staged,$(datadir)/doc/unstall/docs) \
-		docs/*.md docs/*.svg
+	install -Dm644 -t $(DOC_DIR) README.md CHANGELOG.md CONTRIBUTING.md \
+		ARCHITECTURE.md
+	install -Dm644 -t $(DOC_DIR)/docs docs/*.md docs/*.svg
+	install -Dm644 -t $(DOC_DIR)/docs/dev docs/dev/*.md
 	install -Dm644 -t $(UNIT_DIR) dist/unstall-metrics.*
 	dist/service $(call quote,$(bindir)/unstall) \
 		>$(UNIT_DIR)/unstall-metrics.service

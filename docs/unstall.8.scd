@@ -13,19 +13,13 @@ unstall - find and measure the stalls that a host causes its KVM guests
 # DESCRIPTION
 
 When the host reclaims, merges, moves, protects or discards guest memory, KVM
-drops its mappings of that memory and the guest stalls to fault them back in.
-*unstall* tells whether that can happen, whether it is happening, to which VM,
-and why. It works on a stock kernel, and is exact on one with the unstall patch
-series.
+drops its mappings of that memory (EPT or NPT), and the guest stalls until they
+are back. *unstall* tells whether that can happen, whether it is happening, to
+which VM, and why. It works on any kernel, and is exact on one with the unstall
+patches. What it cannot measure it shows as *-*, *unknown* or _null_, never as 0.
 
-It never stops a VM, talks to its monitor, resets a counter or mounts anything.
-What it cannot measure it shows as *-*, *unknown* or _null_, never as 0.
-
-All text is UTF-8, whatever the locale. Bytes in a name that are not printable
-UTF-8 are written as \\xNN in every output.
-
-An output _file_ is replaced in one step, after following any symbolic link. A
-pipe, a device or an open descriptor, such as /dev/stdout, is added to instead.
+All output is UTF-8, and unprintable bytes in a name are written as \\xNN. An
+output _file_ is replaced in one step, but a pipe or a device is appended to.
 
 Every command takes *--help* and *--version*. A _time_ is a number of seconds,
 or one such as 500ms or 5m.
@@ -86,8 +80,9 @@ changed. It only reads settings, and does not go by the kernel's version.
 :  A read of a swapped page counts as a write
 :  no
 
-No setting of a stock host ends the first six, since the VMM sets them off.
-*check* cannot see what a VMM does, so its verdict stays when that changes.
+No setting of an unpatched (stock) host ends the first six, because the VMM (such
+as QEMU) sets them off. *check* cannot see what a VMM does, so its verdict
+stays the same if you change that.
 
 *release*, *protect*
 	come from write protection by userfaultfd, soft-dirty bits or
@@ -96,7 +91,7 @@ No setting of a stock host ends the first six, since the VMM sets them off.
 
 *huge-split*
 	comes from protecting, discarding or remapping part of a transparent huge
-	page. A VM without huge pages usually loses more than this stall costs.
+	page. Turning huge pages off usually costs more than this stall does.
 
 *vma-split*
 	comes from a balloon that gives pages back with mmap(MAP_FIXED), and not
@@ -125,39 +120,18 @@ lines, with notes after *#*.
 *-j*, *--json*
 	Print each sample as one line of JSON.
 
-Figures are per second. On a stock kernel those marked *~* are inferred from
-tracepoints.
+Figures are per second. FAULTS counts the guest's second-stage faults, and RETRIES
+those that had to start again. INVALS counts invalidations of guest memory, and
+ZAPPED the pages that lost their mapping. AGED counts pages tested for recent use,
+and WAITS the times that the host waited for KVM's mmu_lock.
 
-[[ *Column*
-:< *Counts*
-:[ *On a stock kernel*
-|  FAULTS
-:  Second-stage page faults
-:  counted
-|  RETRIES
-:  Faults that had to start again
-:  lost
-|  INVALS
-:  Invalidations of guest memory
-:  inferred
-|  ZAPPED
-:  Pages that lost their mapping
-:  a ceiling
-|  AGED
-:  Pages tested for recent use
-:  inferred
-|  WAITS
-:  The host found mmu_lock taken
-:  inferred on x86-64, arm64
+On a stock kernel, figures marked *~* are inferred from tracepoints. ZAPPED is then
+an upper bound, RETRIES is not known, and WAITS is known only on x86-64 and arm64.
 
 CAUSE is the source of most invalidations: *reclaim*, *ksm*, *numa* (balancing),
 *migration* (compaction, or a request to move pages), *collapse* (khugepaged),
-*split* (of huge pages), *protect* or *discard* (by the monitor itself, as for a
-snapshot or a balloon), *other*, *none* or *unknown*.
-
-*top* does not wait for a VMM that is stuck with its mmap lock held. Its VM keeps
-its name if it is libvirt's, or if the same *top* or any *metrics* saw it earlier.
-Otherwise the name is (kvm/_id_), with a note.
+*split* (of huge pages), *protect* (as for a snapshot), *discard* (as for a
+balloon), *other* (such as copy-on-write and writeback), *none* or *unknown*.
 
 In JSON, a sample has _time_, _seconds_, _complete_ (no VM can have been
 missed), _lost_events_, _notes_ and _vms_. A VM has _name_, _id_, _pid_, _vmm_,
@@ -165,13 +139,10 @@ _state_ (running, new or exited), _cause_, _per_second_, _causes_per_second_,
 _inferred_ (the names of such figures), _partial_ (they are too low), _totals_
 and _cause_totals_ (where the kernel counts), and _notes_.
 
-## unstall wss [_name_|_pid_]
+## unstall wss [NAME|PID]
 
-Measure how much of its RAM a VM touches, through idle page tracking. A huge
-page counts whole. Merged and zero pages are reported as untracked, and hugetlb
-cannot be measured. The kernel needs CONFIG_IDLE_PAGE_TRACKING, which Debian's
-lack and those of *lab kernel-deb* have. *wss* gives up on a VMM that is stuck
-with its mmap lock held for 5 seconds.
+Measure how much of its RAM a VM touches. The kernel needs
+CONFIG_IDLE_PAGE_TRACKING.
 
 *-w*, *--window* _time_
 	How long to watch. The default is 10 seconds. If marking the pages
@@ -189,11 +160,10 @@ with its mmap lock held for 5 seconds.
 
 ## unstall metrics
 
-Write one sample of *top* in Prometheus's text format. An unknown figure has no
-series, and *unstall_up* is 0 if any VM could not be measured.
+Write one sample of *top* in Prometheus's text format.
 
 *-o*, *--output* _file_
-	Replace _file_ atomically instead of printing.
+	Write to _file_ instead of printing.
 
 *-i*, *--interval* _time_
 	The length of the sample. The default is 5 seconds.
@@ -201,13 +171,13 @@ series, and *unstall_up* is 0 if any VM could not be measured.
 *-j*, *--json*
 	Write the sample as JSON instead.
 
-## unstall bench _scenario_ [--_option_=_value_...]
+## unstall bench SCENARIO [--OPTION=VALUE...]
 
 Run a small guest, disturb it, and print the median and spread of the figures
 that matter most. A benchmark ends with a sentence on what they mean for this
 host, taken from the worst case if there are several. A selftest ends with what
 passed, failed or was skipped. *unstall bench* _scenario_ *--help* lists a
-scenario's options.
+scenario's own options, and says which of the common ones below it takes.
 
 *--all*
 	Show every figure, with the names that result files and *compare --rows* use
@@ -216,11 +186,23 @@ scenario's options.
 *--list*
 	List the scenarios, and mark those that change settings of the whole host.
 
+*--backing* _list_
+	The kinds of guest memory, each of which makes a case: anon (small pages),
+	thp, memfd (shared), hugetlb or all.
+
+*--size* _size_, *--vcpus* _n_, *--repeats* _n_
+	The guest's RAM, such as 512M or 1.5G, up to 252 GiB; its vCPUs, up to 256;
+	and how often to measure each phase.
+
+*--switch* _name_=0|1,...
+	Set switches of a patched kernel for this run. The name *all* sets every one.
+
+*--trace* auto|always|never
+	When to count with tracepoints and kprobes. The default, auto, uses kprobes
+	only while no other VM runs. always prefers both to KVM's counters.
+
 *--force*
-	Start a host-wide run even beside another VM or a process with mergeable
-	memory. A run is host-wide if its scenario is marked so, or with *--switch* or
-	*--trace=always*. Only one goes at a time, even with this option. Pages that
-	KSM merges in other VMs stay merged.
+	Start a run that changes the whole host even beside other VMs.
 
 *--dry-run*
 	Only tell whether the run would be refused.
@@ -246,17 +228,19 @@ scenario's options.
 	records. Runs of different hosts, kernels or switches are refused. A run that
 	failed or was cut short fails the merged one.
 
-## unstall compare _a.json_ _b.json_
+## unstall compare A.json B.json
 
-Print two result files side by side, with ratios if they are comparable. A file
-over 8 MiB, or nested deeper than 16 levels, is refused. A failed check or wrong
-bytes in any repeat of either file make it fail, whichever rows are shown.
+Print two result files side by side, with ratios if they are comparable. A failed
+check or wrong bytes in either file make it fail, whichever rows are shown.
 
 *-b*, *--brief*
 	Only faults per page and p99 latency.
 
 *-r*, *--rows* _file_
-	The rows that _file_ names, one "_label_ | _key_=_value_ ..." a line.
+	Only the rows that _file_ names. Each line has a label, then a metric and any
+	of the scenario, the phase and the case's parameters:
+
+	Read p99 | scenario=snapshot backing=anon metric=p99_ns
 
 *-m*, *--markdown*
 	Print Markdown.
@@ -269,47 +253,35 @@ bytes in any repeat of either file make it fail, whichever rows are shown.
 *-p*, *--plot* _file.svg_
 	Draw the latency percentiles, with *gnuplot*(1).
 
-## unstall lab _job_ [_argument_...]
+## unstall lab JOB [ARGUMENT...]
 
-Build, apply and try out the kernel series. The jobs are in the package
-*unstall-lab*; all other commands need only *unstall*. No job changes the running
-kernel or installs one. On Debian, a job installs the packages that it lacks
-through *sudo*(8), but never upgrades, replaces or removes one. Elsewhere, or
-without *sudo*, it names them and the command for root to run.
-*unstall lab* _job_ *--help* lists a job's options.
+Build, apply and try out the kernel patches. This needs the package *unstall-lab*.
+No job changes the running kernel or installs one. *unstall lab* _job_ *--help*
+lists a job's options, and _lab.md_ has the settings, such as *BASE*.
 
-*compare* [_arch_]
-	Fetch Linux, build it stock and patched, take the same snapshots on both
-	under QEMU's emulator, and print the two side by side. The first run
-	builds two kernels.
-
-*workloads* [_workload_...]
-	The same with real programs, such as QEMU and memcached.
+*compare* [_arch_], *workloads* [_workload_...]
+	Build a stock and a patched kernel, and compare them under emulation: with a
+	snapshot benchmark, or with real programs.
 
 *kernel-deb*
-	Build image and header packages of a patched kernel, from the running
-	kernel's configuration or from *CONFIG*. Read _install.md_ before you
-	install them.
+	Build packages of a patched kernel. Read _install.md_ before you install them.
 
 *apply* [*--groups* _a_,_b_] _tree_
-	Apply the series for its version to a Linux tree, or change nothing and
-	name the patch that fails.
+	Apply the patches, or some groups of them, to a Linux tree.
 
 *group* *list*|*patches*|*letter*
-	Print the feature groups, their patch files, or a cover letter.
+	Print the groups of patches, their files, or a cover letter.
 
 *setup*, *fetch*, *kernel*, *boot*
 	The steps of *compare*: install packages, fetch Linux, build a kernel,
 	and run commands in an emulated host.
 
 *host* [_option_...] [*--* _command_...]
-	Boot an emulated Debian with systemd, node_exporter, the package *unstall*
-	and two libvirt guests, web and db. Run each _command_ in bash as root, or
-	give a shell. Every boot starts from the same disk, which the first one
-	makes.
+	Boot an emulated Debian with two libvirt guests, and run each _command_ or
+	give a shell.
 
 	*--kernel* _kernel_
-		Debian's 6.1, 6.12 (the default) or 7.3, patched, or a folder from
+		Debian's 6.1, 6.12 (the default) or 7.3, patched, or a directory from
 		*lab kernel*.
 
 	*--arch* _arch_
@@ -325,43 +297,30 @@ without *sudo*, it names them and the command for root to run.
 		More kernel arguments.
 
 	*--add* _file_[:_path_]
-		Copy a file or folder in, by default to /bin.
+		Copy a file or directory in, by default to /bin.
 
 	*--timeout* _seconds_
 		How long the commands may take. The default is 1800.
 
-	*--out* _folder_
+	*--out* _directory_
 		Keep the results there and print nothing.
 
 # PRIVILEGES
 
-[[ *Command*
-:< *Needs*
-:< *Without it*
-|  check, compare
-:  nothing
-:  
-|  check --probe
-:  /dev/kvm; root for some tests, and off x86 for all on a stock kernel
-:  says what was not probed
-|  top, metrics
-:  root: debugfs and CAP_SYS_PTRACE
-:  lists known monitors, with unknown figures
-|  top, metrics on a stock kernel
-:  also tracefs, CAP_PERFMON or CAP_SYS_ADMIN, and CAP_SYSLOG
-:  unknown, with the cause
-|  wss
-:  root with CAP_SYS_ADMIN and CAP_SYS_PTRACE
-:  unknown, with the cause
-|  bench
-:  /dev/kvm; root for userfaultfd, tracing and host settings
-:  fails, or leaves figures out
-|  lab
-:  sudo, if packages are missing or to make the disk of host
-:  names them, and fails
+*check* and *compare* need none. *check --probe* needs /dev/kvm, and root for some
+tests; it says what it could not probe.
 
-*top* works under lockdown, unless a stock kernel was booted with
-lockdown=confidentiality and so has no tracepoints.
+*top* and *metrics* need root, with debugfs and CAP_SYS_PTRACE. On a stock kernel
+they also need tracefs, CAP_SYSLOG, and CAP_PERFMON or CAP_SYS_ADMIN. They work
+under lockdown, except on a stock kernel with lockdown=confidentiality.
+
+*wss* needs root, with CAP_SYS_ADMIN and CAP_SYS_PTRACE.
+
+*bench* needs /dev/kvm, and root for tracing and host settings. For userfaultfd it
+needs root or access to /dev/userfaultfd.
+
+*lab* needs *sudo*(8) to install missing packages and to make the disk of *host*.
+Without it, a job prints the command for root to run.
 
 # EXIT STATUS
 
@@ -385,13 +344,7 @@ lockdown=confidentiality and so has no tracepoints.
 	libexec.
 
 *UNSTALL_ROOT*
-	A folder in which to look for proc, sys and boot, instead of /.
-
-*BASE*
-	The Linux release that *lab* works with: 7.3, the default, or 6.12.
-
-*BUILD*, *UNSTALL_CACHE*
-	Other places for the two folders of *lab* below.
+	A directory in which to look for proc, sys and boot, instead of /.
 
 # FILES
 
@@ -408,13 +361,6 @@ _/run/unstall-metrics_
 
 _share/doc/unstall/docs_
 	The documentation, under the prefix of the installation.
-
-_unstall-metrics.timer_
-	Once enabled, writes /var/lib/prometheus/node-exporter/unstall.prom
-	every minute.
-
-_share/unstall/unstall.rules.yml_
-	Sample alert rules, under the prefix of the installation.
 
 # SEE ALSO
 

@@ -16,7 +16,7 @@
     <apic/>
   </features>
   <cpu mode='host-passthrough'/>
-  <!-- A bug of the emulator kills a guest now and then; see docs/lab.md. -->
+  <!-- A bug of the emulator kills a guest now and then; see docs/dev/boot.md. -->
   <on_reboot>restart</on_reboot>
   <devices>
     <controller type='usb' model='none'/>

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * The runner's output: one record a line, "kind key=value ...", with values
- * %XX-escaped. docs/bench.md lists the kinds. For the main thread only.
+ * %XX-escaped. docs/result-files.md lists the kinds. For the main thread only.
  */
 #ifndef RUNNER_HARNESS_RECORD_H
 #define RUNNER_HARNESS_RECORD_H
