@@ -49,7 +49,9 @@ FILE *host_fopen(const char *format, ...)
 	AUTO_FREE char *path = FORMAT_PATH(format);
 	int fd = host_open(O_RDONLY, "%s", path);
 
-	return fd < 0 ? NULL : allocated(fdopen(fd, "r"));
+	if (fd < 0)
+		return NULL;
+	return allocated(fdopen(fd, "r"));
 }
 
 DIR *host_opendir(const char *format, ...)
@@ -57,7 +59,9 @@ DIR *host_opendir(const char *format, ...)
 	AUTO_FREE char *path = FORMAT_PATH(format);
 	int fd = host_open(O_RDONLY | O_DIRECTORY, "%s", path);
 
-	return fd < 0 ? NULL : allocated(fdopendir(fd));
+	if (fd < 0)
+		return NULL;
+	return allocated(fdopendir(fd));
 }
 
 char *host_read(const char *format, ...)

@@ -94,10 +94,9 @@ static void frames_free(struct frames *frames)
 static int read_words(int fd, uint64_t index, uint64_t *words, size_t nr)
 {
 	memset(words, 0, nr * sizeof(*words));
-	return pread(fd, words, nr * sizeof(*words), index * sizeof(*words)) <
-			       0 ?
-		       -errno :
-		       0;
+	if (pread(fd, words, nr * sizeof(*words), index * sizeof(*words)) < 0)
+		return -errno;
+	return 0;
 }
 
 /*
@@ -197,10 +196,9 @@ static int exchange(struct scan *scan, uint64_t word, uint64_t *bits)
 {
 	if (!scan->marking)
 		return read_words(scan->bitmap, word, bits, 1);
-	return pwrite(scan->bitmap, bits, sizeof(*bits), word * sizeof(*bits)) <
-			       0 ?
-		       -errno :
-		       0;
+	if (pwrite(scan->bitmap, bits, sizeof(*bits), word * sizeof(*bits)) < 0)
+		return -errno;
+	return 0;
 }
 
 static void count(struct scan *scan, uint64_t pfn)
@@ -292,7 +290,9 @@ static char *run_pass(struct scan *scan)
 						 words[i]);
 	}
 	frames_free(&frames);
-	return err ? host_explain(path, -err) : NULL;
+	if (err)
+		return host_explain(path, -err);
+	return NULL;
 }
 
 /* Both passes go in the same order, so each page is watched about as long. */

@@ -105,7 +105,9 @@ static int reap(struct peek *peek)
 	TEMP_FAILURE_RETRY(waitpid(peek->reader, &status, 0));
 	close(peek->pipe);
 	peek->reader = 0;
-	return WIFEXITED(status) ? -WEXITSTATUS(status) : -EINTR;
+	if (WIFEXITED(status))
+		return -WEXITSTATUS(status);
+	return -EINTR;
 }
 
 ssize_t peek_read(struct peek *peek, void *buffer, size_t size,

@@ -404,7 +404,7 @@ enum status sample_status(json_t *sample)
 		if (text_equal(json_get_text(entry, "state"), "running") &&
 		    text_equal(json_get_text(entry, "cause"), "unknown"))
 			return STATUS_UNKNOWN;
-	return json_is_true(json_object_get(sample, "complete")) ?
-		       STATUS_OK :
-		       STATUS_UNKNOWN;
+	if (json_is_true(json_object_get(sample, "complete")))
+		return STATUS_OK;
+	return STATUS_UNKNOWN;
 }

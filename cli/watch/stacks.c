@@ -143,8 +143,9 @@ enum cause stack_cause(const struct landmarks *landmarks, struct stack stack)
 
 	if (group)
 		return group->cause;
-	return landmarks->nr && stack.depth >= least_depth ? CAUSE_OTHER :
-							     CAUSE_UNKNOWN;
+	if (landmarks->nr && stack.depth >= least_depth)
+		return CAUSE_OTHER;
+	return CAUSE_UNKNOWN;
 }
 
 bool stack_in_notifier(const struct landmarks *landmarks, struct stack stack)

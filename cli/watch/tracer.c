@@ -221,7 +221,9 @@ static int open_on_cpu(struct tracer *tracer, const struct tracepoint *point,
 	if (point->filter &&
 	    ioctl(fd, PERF_EVENT_IOC_SET_FILTER, point->filter))
 		return -errno;
-	return ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) ? -errno : 0;
+	if (ioctl(fd, PERF_EVENT_IOC_ENABLE, 0))
+		return -errno;
+	return 0;
 }
 
 static void prepare(struct tracer *tracer)

@@ -40,7 +40,10 @@ static const struct opt option_table[] = {
 static const char *const counter_names[] = { "age_calls", "age_locks", NULL };
 static const char *const wait_counters[] = { "notifier_lock_waits", NULL };
 
-/* Per page. Sorting does not involve KVM, so the mean flatters a ratio. */
+/*
+ * Per page. The mean includes the pass that sorts, which does not involve KVM,
+ * so a ratio of means understates what a VM adds.
+ */
 struct cost {
 	double least_ns;
 	double mean_ns;
@@ -71,8 +74,10 @@ static int make_young(struct bench *bench)
 	struct rig *rig = bench->subject.rig;
 	int err = subject_flush_tlb(&bench->subject, rig->vm);
 
-	if (err || rig->vm)
-		return err ?: rig_sweep(rig, SWEEP_READ);
+	if (err)
+		return err;
+	if (rig->vm)
+		return rig_sweep(rig, SWEEP_READ);
 	for (uint64_t i = 0; i < rig->ram.nr_pages; i++)
 		(void)*(volatile char *)subject_page(&bench->subject, i);
 	return 0;
@@ -80,11 +85,17 @@ static int make_young(struct bench *bench)
 
 static int warm_up(struct bench *bench)
 {
-	int err = 0;
+	int err;
 
-	for (int i = 0; !err && i < WARM_UP_PASSES; i++)
-		err = make_young(bench) ?: lru_gen_pass(&bench->lru);
-	return err;
+	for (int i = 0; i < WARM_UP_PASSES; i++) {
+		err = make_young(bench);
+		if (err)
+			return err;
+		err = lru_gen_pass(&bench->lru);
+		if (err)
+			return err;
+	}
+	return 0;
 }
 
 /* A pass that missed pages would be cheap for the wrong reason. */
@@ -98,18 +109,34 @@ static int note_promoted(struct bench *bench)
 	return err;
 }
 
+static int time_pass(struct bench *bench, double *ns_per_page)
+{
+	struct lru_gen_command pass;
+	uint64_t start_ns;
+	int err;
+
+	err = lru_gen_prepare(&pass);
+	if (err)
+		return err;
+	err = make_young(bench);
+	if (err)
+		return err;
+
+	start_ns = now_ns();
+	err = lru_gen_run(&bench->lru, &pass);
+	*ns_per_page = per_page(bench, (double)(now_ns() - start_ns));
+	if (err)
+		return err;
+	return note_promoted(bench);
+}
+
 static int time_cycle(struct bench *bench, struct cost *cost)
 {
 	*cost = (struct cost){ .least_ns = INFINITY };
 	for (int i = 0; i < CYCLE; i++) {
-		struct lru_gen_command pass;
-		int err = lru_gen_prepare(&pass) ?: make_young(bench);
-		uint64_t start_ns = now_ns();
 		double ns;
+		int err = time_pass(bench, &ns);
 
-		err = err ?: lru_gen_run(&bench->lru, &pass);
-		ns = per_page(bench, (double)(now_ns() - start_ns));
-		err = err ?: note_promoted(bench);
 		if (err)
 			return err;
 		cost->least_ns = fmin(cost->least_ns, ns);
@@ -121,15 +148,17 @@ static int time_cycle(struct bench *bench, struct cost *cost)
 /* No tracepoint may be attached meanwhile: it would be timed too. */
 static int run_timed(struct bench *bench, const char *name)
 {
-	struct cost cost = {};
+	struct cost cost;
 	int err = warm_up(bench);
 
-	for (uint64_t repeat = 0; !err && repeat < nr_repeats; repeat++) {
+	if (err)
+		return err;
+	for (uint64_t repeat = 0; repeat < nr_repeats; repeat++) {
 		struct cost *no_vm = &bench->no_vm[repeat];
 
 		err = time_cycle(bench, &cost);
 		if (err)
-			break;
+			return err;
 		record_begin_sample(name, repeat);
 		record_number("ns_per_page", cost.least_ns);
 		record_number("mean_ns_per_page", cost.mean_ns);
@@ -144,7 +173,7 @@ static int run_timed(struct bench *bench, const char *name)
 		record_end();
 		note_progress(bench);
 	}
-	return err;
+	return 0;
 }
 
 static int sample_counts(struct bench *bench)
@@ -153,8 +182,12 @@ static int sample_counts(struct bench *bench)
 	double calls, locks;
 	struct lru_gen_command pass;
 	struct phase phase;
-	int err = lru_gen_prepare(&pass) ?: make_young(bench);
+	int err;
 
+	err = lru_gen_prepare(&pass);
+	if (err)
+		return err;
+	err = make_young(bench);
 	if (err)
 		return err;
 	phase_begin(rig, &phase, "counted");
@@ -185,11 +218,13 @@ static int run_counted(struct bench *bench)
 	record_source("locks", counters_how(rig->counters, "age_locks"));
 	record_source("locks_per_call",
 		      counters_how(rig->counters, "age_locks"));
-	for (rig->repeat = 0; !err && rig->repeat < nr_repeats; rig->repeat++) {
+	for (rig->repeat = 0; rig->repeat < nr_repeats; rig->repeat++) {
 		err = sample_counts(bench);
+		if (err)
+			return err;
 		note_progress(bench);
 	}
-	return err;
+	return 0;
 }
 
 /* The vCPUs fault in fresh pages, while passes run back to back if @aging. */
@@ -204,18 +239,24 @@ static int sample_faults(struct bench *bench, const char *name, bool aging)
 	};
 	uint64_t nr_passes = 0;
 	struct phase phase;
-	int err = memory_discard(&bench->fresh, 0, bench->fresh.size);
+	int guest_err,
+		err = memory_discard(&bench->fresh, 0, bench->fresh.size);
 
 	if (err)
 		return err;
 
 	phase_begin(rig, &phase, name);
 	vm_start(rig->vm, &cmd);
-	for (; aging && !err && (!nr_passes || vm_is_busy(rig->vm));
-	     nr_passes++)
-		err = lru_gen_pass(&bench->lru);
-	err = rig_wait(rig) ?: err;
+	if (aging) {
+		do {
+			err = lru_gen_pass(&bench->lru);
+			nr_passes++;
+		} while (!err && vm_is_busy(rig->vm));
+	}
+	guest_err = rig_wait(rig);
 	phase_end(&phase);
+	if (guest_err)
+		return guest_err;
 	if (err)
 		return err;
 
@@ -235,29 +276,40 @@ static int run_faulting(struct bench *bench)
 	struct rig *rig = bench->subject.rig;
 	int ret = memory_alloc(&bench->fresh, BACKING_ANON, rig->ram.size / 8);
 
-	if (!ret)
-		ret = vm_add_slot(rig->vm, SPARE_GPA, bench->fresh.hva,
-				  bench->fresh.size, 0);
+	if (ret)
+		return ret;
+	ret = vm_add_slot(rig->vm, SPARE_GPA, bench->fresh.hva,
+			  bench->fresh.size, 0);
 	if (ret < 0)
 		return ret;
 
 	ret = rig_set_counters(rig, wait_counters);
-	for (rig->repeat = 0; !ret && rig->repeat < nr_repeats; rig->repeat++) {
-		ret = sample_faults(bench, "faults_alone", false) ?:
-			      sample_faults(bench, "faults_while_aging", true);
+	if (ret)
+		return ret;
+	for (rig->repeat = 0; rig->repeat < nr_repeats; rig->repeat++) {
+		ret = sample_faults(bench, "faults_alone", false);
+		if (ret)
+			return ret;
+		ret = sample_faults(bench, "faults_while_aging", true);
+		if (ret)
+			return ret;
 		note_progress(bench);
 	}
-	return ret;
+	return 0;
 }
 
 static int run_bench(struct bench *bench)
 {
 	struct subject *subject = &bench->subject;
-	int err = cgroup_create() ?: cgroup_enter();
+	int err;
 
-	if (!err)
-		err = lru_gen_open(&bench->lru) ?:
-			      subject_create(subject, backing, size);
+	err = cgroup_create_and_enter();
+	if (err)
+		return err;
+	err = lru_gen_open(&bench->lru);
+	if (err)
+		return err;
+	err = subject_create(subject, backing, size);
 	if (err)
 		return err;
 
@@ -271,12 +323,22 @@ static int run_bench(struct bench *bench)
 	 * A process keeps paying for notifiers after its last VM has gone. So the
 	 * control comes first, and a run has only one case.
 	 */
-	err = subject_fill(subject) ?: run_timed(bench, "no_vm");
-	if (!err)
-		err = subject_attach_vm(subject, nr_vcpus) ?:
-			      run_timed(bench, "vm");
-	if (!err)
-		err = run_counted(bench) ?: run_faulting(bench);
+	err = subject_fill(subject);
+	if (err)
+		return err;
+	err = run_timed(bench, "no_vm");
+	if (err)
+		return err;
+	err = subject_attach_vm(subject, nr_vcpus);
+	if (err)
+		return err;
+	err = run_timed(bench, "vm");
+	if (err)
+		return err;
+	err = run_counted(bench);
+	if (err)
+		return err;
+	err = run_faulting(bench);
 	if (err)
 		return err;
 

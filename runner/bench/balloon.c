@@ -57,7 +57,7 @@ struct inflater {
 	atomic_int err;
 };
 
-/* Near the balloon the guest uses the even pages; else it uses them all. */
+/* With PLACE_NEAR the guest uses the even pages and the balloon the odd ones. */
 struct balloon {
 	enum discard discard;
 	enum place place;
@@ -107,11 +107,16 @@ static uint64_t next_near_page(const struct inflater *inflater)
 static int discard_next(struct inflater *inflater)
 {
 	const struct balloon *balloon = inflater->balloon;
-	bool far = balloon->place == PLACE_FAR;
-	const struct memory *from = far ? &balloon->far : &balloon->rig->ram;
-	uint64_t page = (far ? next_far_page : next_near_page)(inflater);
-	uint64_t offset = page * from->granule;
+	const struct memory *from;
+	uint64_t offset;
 
+	if (balloon->place == PLACE_FAR) {
+		from = &balloon->far;
+		offset = next_far_page(inflater) * from->granule;
+	} else {
+		from = &balloon->rig->ram;
+		offset = next_near_page(inflater) * from->granule;
+	}
 	if (balloon->discard == DISCARD_MMAP)
 		return memory_remap(from, offset, from->granule);
 	return memory_discard(from, offset, from->granule);
@@ -159,7 +164,8 @@ static int balloon_stop(struct balloon *balloon)
 			&balloon->inflaters[--balloon->nr_started];
 
 		pthread_join(inflater->thread, NULL);
-		err = err ?: inflater->err;
+		if (!err)
+			err = inflater->err;
 	}
 	return err;
 }
@@ -219,15 +225,25 @@ static int run_repeat(struct balloon *balloon)
 	const struct memory *ram = &balloon->rig->ram;
 	int err, stop_err;
 
-	err = memory_discard(ram, 0, ram->size)		  ?:
-		      sample_fault_in(balloon, "control") ?:
-		      memory_discard(ram, 0, ram->size);
+	err = memory_discard(ram, 0, ram->size);
+	if (err)
+		return err;
+	err = sample_fault_in(balloon, "control");
+	if (err)
+		return err;
+	err = memory_discard(ram, 0, ram->size);
 	if (err)
 		return err;
 
-	err = balloon_start(balloon) ?: sample_fault_in(balloon, "discarding");
+	err = balloon_start(balloon);
+	if (!err)
+		err = sample_fault_in(balloon, "discarding");
 	stop_err = balloon_stop(balloon);
-	return err ?: stop_err ?: sweep(balloon, SWEEP_READ);
+	if (err)
+		return err;
+	if (stop_err)
+		return stop_err;
+	return sweep(balloon, SWEEP_READ);
 }
 
 static int add_far_slot(struct balloon *balloon)
@@ -236,17 +252,19 @@ static int add_far_slot(struct balloon *balloon)
 	uint64_t size = nr_threads * FAR_PAGES_PER_THREAD * host_page_size();
 	int ret = memory_alloc(&balloon->far, BACKING_ANON, size);
 
-	if (!ret)
-		ret = vm_add_slot(balloon->rig->vm, gpa, balloon->far.hva, size,
-				  0);
-	return ret < 0 ? ret : 0;
+	if (ret)
+		return ret;
+	ret = vm_add_slot(balloon->rig->vm, gpa, balloon->far.hva, size, 0);
+	if (ret < 0)
+		return ret;
+	return 0;
 }
 
 /* A variant has a bit for each of the three choices. */
 static struct balloon balloon_of(unsigned int variant)
 {
-	return (struct balloon){ .discard = variant >> 2 & 1,
-				 .place = variant >> 1 & 1,
+	return (struct balloon){ .discard = (variant >> 2) & 1,
+				 .place = (variant >> 1) & 1,
 				 .page = variant & 1 };
 }
 
@@ -281,8 +299,9 @@ static int run_balloon(void)
 	for (unsigned int variant = 0; variant < NR_VARIANTS; variant++) {
 		struct balloon balloon = balloon_of(variant);
 
-		if (discards >> balloon.discard & places >> balloon.place &
-		    pages >> balloon.page & 1)
+		if (is_chosen(discards, balloon.discard) &&
+		    is_chosen(places, balloon.place) &&
+		    is_chosen(pages, balloon.page))
 			variants |= 1U << variant;
 	}
 	options.backings = 1U << BACKING_ANON;

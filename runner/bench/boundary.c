@@ -36,7 +36,6 @@ static int make_call(const struct memory *ram, enum call call, uint64_t offset)
 {
 	uint64_t size = host_page_size();
 	char *hva = ram->hva + offset;
-	int failed = 0;
 
 	switch (call) {
 	case CALL_DONTNEED:
@@ -44,20 +43,21 @@ static int make_call(const struct memory *ram, enum call call, uint64_t offset)
 	case CALL_MMAP:
 		return memory_remap(ram, offset, size);
 	case CALL_MUNMAP:
-		if (!munmap(hva, size))
-			return memory_remap(ram, offset, size);
-		failed = 1;
-		break;
+		if (munmap(hva, size))
+			return fail_errno(errno, "munmap failed");
+		return memory_remap(ram, offset, size);
 	case CALL_MPROTECT:
-		failed = mprotect(hva, size, PROT_NONE) ||
-			 mprotect(hva, size, PROT_READ | PROT_WRITE);
+		if (mprotect(hva, size, PROT_NONE) ||
+		    mprotect(hva, size, PROT_RW))
+			return fail_errno(errno, "mprotect failed");
 		break;
 	case CALL_MADVISE:
-		failed = madvise(hva, size, MADV_DONTDUMP) ||
-			 madvise(hva, size, MADV_DODUMP);
+		if (madvise(hva, size, MADV_DONTDUMP) ||
+		    madvise(hva, size, MADV_DODUMP))
+			return fail_errno(errno, "madvise failed");
 		break;
 	}
-	return failed ? fail_errno(errno, "%s failed", call_names[call]) : 0;
+	return 0;
 }
 
 static int sample_read(struct rig *rig, uint64_t nr_calls)
@@ -87,27 +87,32 @@ static int run_repeat(struct rig *rig, enum call call)
 	struct phase phase;
 	int err;
 
-	err = memory_reset(&rig->ram)		  ?:
-		      rig_sweep(rig, SWEEP_WRITE) ?:
-						    memory_verify(&rig->ram);
+	err = memory_reset(&rig->ram);
+	if (err)
+		return err;
+	err = rig_sweep(rig, SWEEP_WRITE);
+	if (err)
+		return err;
+	err = memory_verify(&rig->ram);
 	if (err)
 		return err;
 
 	phase_begin(rig, &phase, "split");
-	for (uint64_t i = 0; !err && i < nr_calls; i++)
+	for (uint64_t i = 0; i < nr_calls; i++) {
 		err = make_call(&rig->ram, call, i * huge + huge / 2);
-	if (err)
-		return err;
+		if (err)
+			return err;
+	}
 	rig_sample_host(rig, &phase, nr_calls);
 
-	/* A guest that still maps a page that has gone will miss this. */
+	/* A stale mapping would show the guest the old stamp, and fail the read. */
 	rig_host_write(rig);
 	return sample_read(rig, nr_calls);
 }
 
 static int run_case(struct rig *rig, unsigned int call)
 {
-	int err = 0;
+	int err;
 
 	rig_begin_case(rig, "boundary");
 	record_text("call", call_names[call]);
@@ -115,22 +120,24 @@ static int run_case(struct rig *rig, unsigned int call)
 	record_source("faults_per_call",
 		      counters_how(rig->counters, "stage2_faults"));
 
-	for (; !err && rig->repeat < options.nr_repeats; rig_end_repeat(rig))
+	for (; rig->repeat < options.nr_repeats; rig_end_repeat(rig)) {
 		err = run_repeat(rig, call);
-	if (!err)
-		rig_finish(rig);
-	return err;
+		if (err)
+			return err;
+	}
+	rig_finish(rig);
+	return 0;
 }
 
 static int run_boundary(void)
 {
-	if (options.backings & (1U << BACKING_HUGETLB))
+	if (is_chosen(options.backings, BACKING_HUGETLB))
 		return misuse(
 			"--backing: hugetlb cannot be split at a small page");
 	if (options.size < host_huge_page_size())
 		return misuse("--size: the least is one huge page, %" PRIu64
 			      "M",
-			      (uint64_t)(host_huge_page_size() / MIB));
+			      to_mib(host_huge_page_size()));
 	return rig_run_cases(&options, calls, run_case);
 }
 

@@ -49,7 +49,9 @@ static int invalidate(const struct rig *rig, enum origin origin)
 	if (origin == FROM_MM)
 		return memory_discard(&rig->ram, 0, rig->ram.size);
 	err = zap_gfn_range(rig);
-	return err ? fail_errno(-err, "cannot write to " ZAP_HOOK) : 0;
+	if (err)
+		return fail_errno(-err, "cannot write to " ZAP_HOOK);
+	return 0;
 }
 
 static void start_writers(struct rig *rig)
@@ -64,7 +66,7 @@ static void start_writers(struct rig *rig)
 	}
 }
 
-/* Leaves all of RAM mapped, as it has to find it. */
+/* All of RAM is mapped in the guest before this, and again after it. */
 static int run_phase(struct rig *rig, struct phase *phase, enum origin origin,
 		     bool contended)
 {
@@ -79,7 +81,11 @@ static int run_phase(struct rig *rig, struct phase *phase, enum origin origin,
 		vm_stop(rig->vm);
 		guest_err = rig_wait(rig);
 	}
-	return err ?: guest_err ?: rig_sweep(rig, SWEEP_WRITE);
+	if (err)
+		return err;
+	if (guest_err)
+		return guest_err;
+	return rig_sweep(rig, SWEEP_WRITE);
 }
 
 static int sample_time(struct rig *rig, enum origin origin, bool contended)
@@ -115,13 +121,18 @@ static int run_repeat(struct rig *rig, enum origin origin)
 	static const char *const no_counters[] = { NULL };
 	int err = rig_set_counters(rig, no_counters);
 
-	if (!err)
-		err = sample_time(rig, origin, false);
-	if (!err)
-		err = sample_time(rig, origin, true);
-	if (!err)
-		err = rig_set_counters(rig, counter_names);
-	return err ?: sample_counts(rig, origin);
+	if (err)
+		return err;
+	err = sample_time(rig, origin, false);
+	if (err)
+		return err;
+	err = sample_time(rig, origin, true);
+	if (err)
+		return err;
+	err = rig_set_counters(rig, counter_names);
+	if (err)
+		return err;
+	return sample_counts(rig, origin);
 }
 
 static int run_case(struct rig *rig, unsigned int origin)
@@ -141,18 +152,25 @@ static int run_case(struct rig *rig, unsigned int origin)
 		return 0;
 	}
 
-	err = rig_sweep(rig, SWEEP_WRITE) ?: memory_verify(&rig->ram);
-	for (; !err && rig->repeat < options.nr_repeats; rig_end_repeat(rig))
-		err = run_repeat(rig, origin);
+	err = rig_sweep(rig, SWEEP_WRITE);
 	if (err)
 		return err;
+	err = memory_verify(&rig->ram);
+	if (err)
+		return err;
+	for (; rig->repeat < options.nr_repeats; rig_end_repeat(rig)) {
+		err = run_repeat(rig, origin);
+		if (err)
+			return err;
+	}
 
-	/* Had a fault mapped a page that was going, it would miss this. */
+	/* A stale mapping would show the guest the old stamp, and fail the read. */
 	rig_host_write(rig);
 	err = rig_sweep(rig, SWEEP_READ);
-	if (!err)
-		rig_finish(rig);
-	return err;
+	if (err)
+		return err;
+	rig_finish(rig);
+	return 0;
 }
 
 static int run_contend(void)

@@ -28,12 +28,17 @@ static int drop_mappings(struct rig *rig, const struct kind *kind)
 	const struct memory *ram = &rig->ram;
 	int err = memory_discard(ram, 0, ram->size);
 
-	for (uint64_t i = 0; !err && i < NR_DISCARDS; i++)
+	if (err)
+		return err;
+	for (uint64_t i = 0; i < NR_DISCARDS; i++) {
 		err = memory_discard(ram, 2 * i % ram->nr_pages * ram->granule,
 				     ram->granule);
-	if (!err && kind->resident)
+		if (err)
+			return err;
+	}
+	if (kind->resident)
 		rig_host_write(rig);
-	return err;
+	return 0;
 }
 
 static int run_kind(struct rig *rig, const struct kind *kind, bool counting)
@@ -66,11 +71,14 @@ static int run_kind(struct rig *rig, const struct kind *kind, bool counting)
 
 static int run_kinds(struct rig *rig, bool counting)
 {
-	int err = 0;
+	int err;
 
-	for (size_t i = 0; !err && i < ARRAY_SIZE(kinds); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
 		err = run_kind(rig, &kinds[i], counting);
-	return err;
+		if (err)
+			return err;
+	}
+	return 0;
 }
 
 /*
@@ -86,12 +94,19 @@ static int run_case(struct rig *rig, unsigned int variant)
 	rig_begin_case(rig, "fault");
 	rig_end_case(rig);
 
-	err = run_kinds(rig, true) ?: rig_set_counters(rig, no_counters);
-	for (; !err && rig->repeat < options.nr_repeats; rig_end_repeat(rig))
+	err = run_kinds(rig, true);
+	if (err)
+		return err;
+	err = rig_set_counters(rig, no_counters);
+	if (err)
+		return err;
+	for (; rig->repeat < options.nr_repeats; rig_end_repeat(rig)) {
 		err = run_kinds(rig, false);
-	if (!err)
-		rig_finish(rig);
-	return err;
+		if (err)
+			return err;
+	}
+	rig_finish(rig);
+	return 0;
 }
 
 static int run_fault(void)

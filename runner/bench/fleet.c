@@ -93,22 +93,24 @@ static int build_chain(const struct memory *ram, uint64_t seed,
 	return 0;
 }
 
-/* Returns true to one of the members. */
+/* Wait for all members. Returns true to exactly one of them. */
 static bool meet(struct fleet *fleet)
 {
 	return pthread_barrier_wait(&fleet->barrier) != 0;
 }
 
-/* What the VMs need besides their RAM comes on top. */
+/* Start from the present usage, so that the VMs' overhead is allowed for. */
 static int set_limit(void)
 {
 	uint64_t usage, excess = nr_vms * size * (100 - percent) / 100;
 	int err = cgroup_get("memory.current", &usage);
 
-	if (!err && usage < nr_vms * size)
+	if (err)
+		return err;
+	if (usage < nr_vms * size)
 		return fail(ENOMEM,
 			    "the VMs do not fit in memory to begin with");
-	return err ?: cgroup_set("memory.max", usage - excess);
+	return cgroup_set("memory.max", usage - excess);
 }
 
 static int take_turns(struct fleet *fleet, struct vm *vm, uint64_t nr_links)
@@ -138,38 +140,57 @@ static int run_member(struct fleet *fleet, uint64_t seed)
 	struct guest_cmd lap = { .work = WORK_CHASE, .gpa = GUEST_RAM };
 	struct memory ram;
 	struct vm *vm;
-	int ret = cgroup_enter() ?: memory_alloc(&ram, BACKING_ANON, size);
+	int ret;
 
-	ret = ret ?: build_chain(&ram, seed, &lap.arg[0]);
-	ret = ret ?: vm_create(&vm, 1);
-	ret = ret ?: vm_add_slot(vm, GUEST_RAM, ram.hva, ram.size, 0);
+	ret = cgroup_enter();
+	if (ret)
+		return ret;
+	ret = memory_alloc(&ram, BACKING_ANON, size);
+	if (ret)
+		return ret;
+	ret = build_chain(&ram, seed, &lap.arg[0]);
+	if (ret)
+		return ret;
+	ret = vm_create(&vm, 1);
+	if (ret)
+		return ret;
+	ret = vm_add_slot(vm, GUEST_RAM, ram.hva, ram.size, 0);
 	if (ret < 0)
 		return ret;
 
 	/* One lap with no limit maps it all. */
 	ret = vm_run(vm, &lap, NULL);
-	if (!ret && meet(fleet)) {
-		ret = set_limit();
-		fleet->start_ns = now_ns();
-	}
 	if (ret)
 		return ret;
+	if (meet(fleet)) {
+		ret = set_limit();
+		if (ret)
+			return ret;
+		fleet->start_ns = now_ns();
+	}
 	meet(fleet);
 	ret = take_turns(fleet, vm, lap.arg[0]);
-	if (!ret && meet(fleet))
+	if (ret)
+		return ret;
+	if (meet(fleet))
 		fleet->nr_refaults = cgroup_stat("workingset_refault_anon");
-	return ret;
+	return 0;
 }
 
 static pid_t start_member(struct fleet *fleet, uint64_t seed)
 {
 	pid_t parent = getpid(), pid = fork();
 
-	if (pid)
-		return pid > 0 ? pid : fail_errno(errno, "cannot start a VM");
+	if (pid < 0)
+		return fail_errno(errno, "cannot start a VM");
+	if (pid > 0)
+		return pid;
+
 	if (prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() != parent)
-		_exit(1);
-	_exit(!!run_member(fleet, seed));
+		_exit(STATUS_FAILED);
+	if (run_member(fleet, seed))
+		_exit(STATUS_FAILED);
+	_exit(STATUS_OK);
 }
 
 /* After a failure the rest would wait for ever, so they are killed. */
@@ -184,16 +205,21 @@ static int reap_members(pid_t *pids, unsigned int nr, int err)
 				kill(pids[i], SIGKILL);
 		}
 		pid = wait(&status);
-		if (pid < 0)
-			return err ?: fail_errno(errno, "cannot wait for a VM");
+		if (pid < 0) {
+			if (err)
+				return err;
+			return fail_errno(errno, "cannot wait for a VM");
+		}
 		for (unsigned int i = 0; i < nr; i++) {
 			if (pids[i] == pid)
 				pids[i] = 0;
 		}
-		if (status && !err)
-			err = fail(EIO, "a VM %s",
-				   WIFSIGNALED(status) ? "was killed" :
-							 "failed");
+		if (err || !status)
+			continue;
+		if (WIFSIGNALED(status))
+			err = fail(EIO, "a VM was killed");
+		else
+			err = fail(EIO, "a VM failed");
 	}
 	return err;
 }
@@ -244,9 +270,12 @@ static int run_repeat(struct fleet *fleet, uint64_t repeat)
 static int run_fleet(void)
 {
 	struct fleet *fleet;
-	int err = memory_check_available(nr_vms * size) ?:
-			  swap_check_available(nr_vms * size);
+	int err;
 
+	err = memory_check_available(nr_vms * size);
+	if (err)
+		return err;
+	err = swap_check_available(nr_vms * size);
 	if (err)
 		return err;
 	watchdog_allow_for(nr_vms * size);

@@ -10,7 +10,7 @@ static struct rig_options options;
 
 static const struct opt option_table[] = { RIG_OPTIONS(&options), {} };
 
-/* Each change is followed by a sweep with the most that it left mapped. */
+/* After each change the guest makes an access that was allowed before it too. */
 static const struct step {
 	const char *name;
 	const char *sweep_name;
@@ -45,13 +45,20 @@ static int run_repeat(struct rig *rig)
 {
 	int err = rig_sweep(rig, SWEEP_WRITE);
 
-	if (!err)
-		err = rig_sample_sweep(rig, "control", SWEEP_READ);
-	for (size_t i = 0; !err && i < ARRAY_SIZE(steps); i++)
+	if (err)
+		return err;
+	err = rig_sample_sweep(rig, "control", SWEEP_READ);
+	if (err)
+		return err;
+	for (size_t i = 0; i < ARRAY_SIZE(steps); i++) {
 		err = run_step(rig, &steps[i]);
-	if (!err)
-		err = rig_sweep(rig, SWEEP_READ | SWEEP_BODY);
-	return err ?: memory_protect_all(&rig->ram, PROT_RW);
+		if (err)
+			return err;
+	}
+	err = rig_sweep(rig, SWEEP_READ | SWEEP_BODY);
+	if (err)
+		return err;
+	return memory_protect_all(&rig->ram, PROT_RW);
 }
 
 static int run_case(struct rig *rig, unsigned int variant)
@@ -63,11 +70,15 @@ static int run_case(struct rig *rig, unsigned int variant)
 	rig_end_case(rig);
 
 	err = rig_populate(rig);
-	for (; !err && rig->repeat < options.nr_repeats; rig_end_repeat(rig))
+	if (err)
+		return err;
+	for (; rig->repeat < options.nr_repeats; rig_end_repeat(rig)) {
 		err = run_repeat(rig);
-	if (!err)
-		rig_finish(rig);
-	return err;
+		if (err)
+			return err;
+	}
+	rig_finish(rig);
+	return 0;
 }
 
 static int run_mprotect(void)

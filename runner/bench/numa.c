@@ -219,7 +219,10 @@ static int lay_out(struct numa *numa)
 	rig_host_write(rig);
 	if (numa->layout != LAYOUT_PINNED)
 		return merge_fixed_pages(numa);
-	return memory_verify(&rig->ram) ?: pin_fixed_pages(numa);
+	err = memory_verify(&rig->ram);
+	if (err)
+		return err;
+	return pin_fixed_pages(numa);
 }
 
 static int read_pages(struct rig *rig, uint64_t first, uint64_t nr_pages,
@@ -260,6 +263,15 @@ static int read_kind(struct numa *numa, enum kind kind)
 	return err;
 }
 
+static int read_both_kinds(struct numa *numa)
+{
+	int err = read_kind(numa, FIXED);
+
+	if (err)
+		return err;
+	return read_kind(numa, MOVABLE);
+}
+
 static int count_moved(struct numa *numa)
 {
 	const struct memory *ram = &numa->rig->ram;
@@ -283,7 +295,9 @@ static int count_hints(uint64_t *nr_hints)
 {
 	int err = knob_read_field("/proc/vmstat", "numa_hint_faults", nr_hints);
 
-	return err ? fail_errno(-err, "cannot read numa_hint_faults") : 0;
+	if (err)
+		return fail_errno(-err, "cannot read numa_hint_faults");
+	return 0;
 }
 
 /* The scanner is paced by CPU time, so a busy host takes longer for its scans. */
@@ -293,41 +307,68 @@ static int balance(struct numa *numa, uint64_t *nr_scans)
 	uint64_t first, latest, deadline = now_ns() + TIMEOUT_NS;
 	int err = numa_count_scans(&first);
 
+	if (err)
+		return err;
 	*nr_scans = 0;
-	while (!err && (now_ns() < end || *nr_scans < min_scans)) {
-		err = read_kind(numa, FIXED) ?: read_kind(numa, MOVABLE);
-		err = err ?: numa_count_scans(&latest);
-		if (!err && latest - first > *nr_scans) {
+	while (now_ns() < end || *nr_scans < min_scans) {
+		err = read_both_kinds(numa);
+		if (err)
+			return err;
+		err = numa_count_scans(&latest);
+		if (err)
+			return err;
+		if (latest - first > *nr_scans) {
 			*nr_scans = latest - first;
 			deadline = now_ns() + TIMEOUT_NS;
 		}
-		if (!err && *nr_scans < min_scans && now_ns() > deadline)
-			err = fail(ETIMEDOUT, "NUMA balancing does not scan");
+		if (*nr_scans < min_scans && now_ns() > deadline)
+			return fail(ETIMEDOUT, "NUMA balancing does not scan");
 	}
-	return err;
+	return 0;
+}
+
+static int run_balancing(struct numa *numa, uint64_t *nr_scans)
+{
+	struct checker_counts checked;
+	int err;
+
+	err = numa_start_balancing();
+	if (err)
+		return err;
+	err = balance(numa, nr_scans);
+	if (err)
+		return err;
+	err = numa_stop_balancing();
+	if (err)
+		return err;
+
+	/* A page marked for a hint that the guest still maps is a violation. */
+	checker_sweep(numa->rig->vm, &checked);
+
+	/* Take the faults that the last scan has left. */
+	return read_both_kinds(numa);
 }
 
 static int sample_balancing(struct numa *numa)
 {
-	uint64_t hints_before, hints = 0, nr_scans = 0;
+	uint64_t hints_before, hints, nr_scans;
 	double nr_movable = (double)numa->nr_pages[MOVABLE];
 	struct rig *rig = numa->rig;
-	struct checker_counts checked;
 	struct phase phase;
-	int err = count_hints(&hints_before);
+	int err;
 
+	err = count_hints(&hints_before);
+	if (err)
+		return err;
 	phase_begin(rig, &phase, "balancing");
-	err = err ?: numa_start_balancing();
-	err = err ?: balance(numa, &nr_scans);
-	err = err ?: numa_stop_balancing();
-
-	/* The checker counts any hint that the guest would not fault on. */
-	checker_sweep(rig->vm, &checked);
-
-	/* Collect what the last scan took away. */
-	err = err ?: read_kind(numa, FIXED) ?: read_kind(numa, MOVABLE);
+	err = run_balancing(numa, &nr_scans);
+	if (err)
+		return err;
 	phase_end(&phase);
-	err = err ?: count_hints(&hints) ?: count_moved(numa);
+	err = count_hints(&hints);
+	if (err)
+		return err;
+	err = count_moved(numa);
 	if (err)
 		return err;
 
@@ -346,20 +387,36 @@ static int sample_balancing(struct numa *numa)
 	return 0;
 }
 
+static int measure_layout(struct numa *numa)
+{
+	int err;
+
+	err = move_thread(0, &nodes[0]);
+	if (err)
+		return err;
+	err = lay_out(numa);
+	if (err)
+		return err;
+	err = move_thread(0, &nodes[1]);
+	if (err)
+		return err;
+	err = rig_sweep(numa->rig, SWEEP_READ);
+	if (err)
+		return err;
+	err = sample_balancing(numa);
+	if (err)
+		return err;
+
+	/* A stale mapping would show the guest the old stamp, and fail the read. */
+	rig_host_write(numa->rig);
+	return rig_sweep(numa->rig, SWEEP_READ);
+}
+
 static int run_repeat(struct rig *rig, enum layout layout)
 {
 	struct numa numa = { .layout = layout, .rig = rig, .pin_fd = -1 };
-	int err = move_thread(0, &nodes[0]) ?: lay_out(&numa);
+	int err = measure_layout(&numa);
 
-	err = err ?: move_thread(0, &nodes[1]);
-	err = err ?: rig_sweep(rig, SWEEP_READ);
-	err = err ?: sample_balancing(&numa);
-
-	/* A guest that still maps a page's old place will miss this. */
-	if (!err) {
-		rig_host_write(rig);
-		err = rig_sweep(rig, SWEEP_READ);
-	}
 	if (numa.pin_fd >= 0)
 		close(numa.pin_fd);
 	memory_free(&numa.twins);
@@ -370,9 +427,14 @@ static int run_case(struct rig *rig, unsigned int layout)
 {
 	int err = rig_set_counters(rig, counter_names);
 
+	if (err)
+		return err;
+
 	/* The guest's own program must take no hinting faults. */
-	err = err ?: numa_exempt(rig->vm->system, rig->vm->system_size);
-	err = err ?: move_thread(rig->vm->vcpus[0].tid, &nodes[1]);
+	err = numa_exempt(rig->vm->system, rig->vm->system_size);
+	if (err)
+		return err;
+	err = move_thread(rig->vm->vcpus[0].tid, &nodes[1]);
 	if (err)
 		return err;
 
@@ -384,11 +446,13 @@ static int run_case(struct rig *rig, unsigned int layout)
 	record_source("refaults_per_fixed_page",
 		      counters_how(rig->counters, "stage2_faults"));
 
-	for (; !err && rig->repeat < options.nr_repeats; rig_end_repeat(rig))
+	for (; rig->repeat < options.nr_repeats; rig_end_repeat(rig)) {
 		err = run_repeat(rig, layout);
-	if (!err)
-		rig_finish(rig);
-	return err;
+		if (err)
+			return err;
+	}
+	rig_finish(rig);
+	return 0;
 }
 
 static int run_numa(void)
@@ -402,7 +466,7 @@ static int run_numa(void)
 	if (options.size < least)
 		return misuse("--size: the least is two huge pages, %" PRIu64
 			      "M",
-			      (uint64_t)(least / MIB));
+			      to_mib(least));
 	if (!find_nodes() || !numa_can_balance()) {
 		record_skip("numa",
 			    "needs NUMA balancing and two nodes with CPUs");
@@ -410,8 +474,13 @@ static int run_numa(void)
 	}
 
 	options.nr_vcpus = 1;
-	err = numa_stop_balancing() ?: numa_set_pace(&pace);
-	return err ?: rig_run_cases(&options, layouts, run_case);
+	err = numa_stop_balancing();
+	if (err)
+		return err;
+	err = numa_set_pace(&pace);
+	if (err)
+		return err;
+	return rig_run_cases(&options, layouts, run_case);
 }
 
 HOST_WIDE_SCENARIO(numa,

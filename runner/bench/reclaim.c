@@ -57,9 +57,11 @@ static int lower_limit(struct subject *subject, uint64_t limit,
 	outcome->elapsed_ns += phase.elapsed_ns;
 	outcome->calls += counts_get(&phase.counts, "age_calls");
 	outcome->locks += counts_get(&phase.counts, "age_locks");
+	if (err)
+		return err;
 
-	/* Or a hot page's way back in would push another out unseen. */
-	return err ?: cgroup_set("memory.high", INT64_MAX);
+	/* Lift the limit, so that swapping a hot page in evicts no other. */
+	return cgroup_set("memory.high", INT64_MAX);
 }
 
 static int squeeze(struct subject *subject, enum hot_layout layout,
@@ -68,18 +70,23 @@ static int squeeze(struct subject *subject, enum hot_layout layout,
 	uint64_t usage, nr_hot, fall = subject->rig->ram.size * percent / 100;
 	int err = cgroup_get("memory.current", &usage);
 
-	for (uint64_t step = 1; !err && step <= nr_steps; step++) {
-		err = subject_touch_hot(subject, layout) ?:
-							   lower_limit(subject,
-								       usage - fall * step / nr_steps,
-								       outcome);
-		if (!err)
-			err = subject_count_absent(subject, layout, &nr_hot,
-						   &outcome->nr_cold);
-		if (!err)
-			outcome->nr_hot += nr_hot;
+	if (err)
+		return err;
+	for (uint64_t step = 1; step <= nr_steps; step++) {
+		err = subject_touch_hot(subject, layout);
+		if (err)
+			return err;
+		err = lower_limit(subject, usage - fall * step / nr_steps,
+				  outcome);
+		if (err)
+			return err;
+		err = subject_count_absent(subject, layout, &nr_hot,
+					   &outcome->nr_cold);
+		if (err)
+			return err;
+		outcome->nr_hot += nr_hot;
 	}
-	return err;
+	return 0;
 }
 
 /* A kprobe on the lock would count reclaim's unmapping as well. */
@@ -87,7 +94,9 @@ static const char *locks_source(const struct rig *rig)
 {
 	const char *how = counters_how(rig->counters, "age_locks");
 
-	return how && strcmp(how, "kprobe") != 0 ? how : NULL;
+	if (how && !strcmp(how, "kprobe"))
+		return NULL;
+	return how;
 }
 
 static void print_sample(const struct rig *rig, bool timed,
@@ -111,32 +120,46 @@ static void print_sample(const struct rig *rig, bool timed,
 	record_end();
 }
 
-/*
- * Each sample has a new cgroup and VM, as reclaim learns from its past. A timed
- * one has no counters, which may be tracepoints.
- */
+static int sample_subject(struct subject *subject, enum hot_layout layout,
+			  uint64_t repeat, bool timed)
+{
+	struct rig *rig = subject->rig;
+	struct outcome outcome = {};
+	int err;
+
+	err = subject_attach_vm(subject, options.nr_vcpus);
+	if (err)
+		return err;
+	/* Counters may be tracepoints, which would be timed too. */
+	if (!timed) {
+		err = rig_set_counters(rig, counter_names);
+		if (err)
+			return err;
+	}
+	err = cgroup_create_and_enter();
+	if (err)
+		return err;
+	err = rig_populate(rig);
+	if (err)
+		return err;
+	err = squeeze(subject, layout, &outcome);
+	if (err)
+		return err;
+
+	rig->repeat = repeat;
+	print_sample(rig, timed, &outcome);
+	return subject_finish(subject);
+}
+
+/* Each sample has a new cgroup and VM, as reclaim learns from its past. */
 static int run_sample(enum backing_type type, enum hot_layout layout,
 		      uint64_t repeat, bool timed)
 {
-	struct outcome outcome = {};
 	struct subject subject;
-	struct rig *rig;
 	int err = subject_create(&subject, type, options.size);
 
-	rig = subject.rig;
 	if (!err)
-		err = subject_attach_vm(&subject, options.nr_vcpus);
-	if (!err && !timed)
-		err = rig_set_counters(rig, counter_names);
-	if (!err)
-		err = cgroup_create() ?: cgroup_enter();
-	if (!err)
-		err = rig_populate(rig) ?: squeeze(&subject, layout, &outcome);
-	if (!err) {
-		rig->repeat = repeat;
-		print_sample(rig, timed, &outcome);
-		err = subject_finish(&subject);
-	}
+		err = sample_subject(&subject, layout, repeat, timed);
 	subject_destroy(&subject);
 	cgroup_destroy();
 	return err;
@@ -158,27 +181,35 @@ static int run_case(enum backing_type type, enum hot_layout layout)
 	record_u64("steps", nr_steps);
 	record_end();
 
-	for (uint64_t repeat = 0; !err && repeat < options.nr_repeats;
-	     repeat++) {
-		err = run_sample(type, layout, repeat, false) ?:
-			      run_sample(type, layout, repeat, true);
+	for (uint64_t repeat = 0; repeat < options.nr_repeats; repeat++) {
+		err = run_sample(type, layout, repeat, false);
+		if (err)
+			return err;
+		err = run_sample(type, layout, repeat, true);
+		if (err)
+			return err;
 		record_progress(++done, total);
 	}
-	return err;
+	return 0;
 }
 
 static int run_reclaim(void)
 {
 	int err;
 
-	if (options.backings & (1U << BACKING_HUGETLB))
+	if (is_chosen(options.backings, BACKING_HUGETLB))
 		return misuse("--backing: hugetlb pages are never reclaimed");
 	err = swap_check_available(options.size);
+	if (err)
+		return err;
 	for_each_choice(type, options.backings) {
-		for_each_choice(layout, layouts)
-			err = err ?: run_case(type, layout);
+		for_each_choice(layout, layouts) {
+			err = run_case(type, layout);
+			if (err)
+				return err;
+		}
 	}
-	return err;
+	return 0;
 }
 
 SCENARIO(reclaim, "lower a half-idle guest's limit, and see which pages leave",

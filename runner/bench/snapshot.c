@@ -71,14 +71,14 @@ struct snapshot {
 
 static bool wanted(enum part part)
 {
-	return parts & (1U << part);
+	return is_chosen(parts, part);
 }
 
 /* Leave RAM writable, mapped for the guest, and in the pages asked for. */
 static int prepare_ram(struct snapshot *snap)
 {
 	struct rig *rig = snap->rig;
-	int err = 0;
+	int err;
 
 	if (snap->uffd >= 0 && rig->backing != BACKING_THP)
 		return rig_sweep(rig, SWEEP_WRITE);
@@ -88,14 +88,17 @@ static int prepare_ram(struct snapshot *snap)
 		close(snap->uffd);
 		snap->uffd = -1;
 		err = memory_reset(&rig->ram);
+		if (err)
+			return err;
 	}
-	if (!err)
-		err = rig_populate(rig);
+	err = rig_populate(rig);
 	if (err)
 		return err;
 	memory_forbid_collapse(&rig->ram);
 	snap->uffd = uffd_open_for(&rig->ram, 0);
-	return snap->uffd < 0 ? snap->uffd : 0;
+	if (snap->uffd < 0)
+		return snap->uffd;
+	return 0;
 }
 
 static int protect_ram(struct snapshot *snap)
@@ -153,21 +156,26 @@ static int serve_blocked_write(struct snapshot *snap, int timeout_ms)
 		return ret;
 	snap->blocked_writes++;
 	ret = save_chunk(snap, (hva - snap->rig->ram.hva) / snap->chunk_size);
-	return ret ?: 1;
+	if (ret)
+		return ret;
+	return 1;
 }
 
 static int save_all(struct snapshot *snap)
 {
 	int ret = 0;
 
-	for (uint64_t chunk = 0; !ret && chunk < snap->nr_chunks; chunk++) {
+	for (uint64_t chunk = 0; chunk < snap->nr_chunks; chunk++) {
 		do {
 			ret = serve_blocked_write(snap, 0);
 		} while (ret > 0);
-		if (!ret)
-			ret = save_chunk(snap, chunk);
+		if (ret)
+			return ret;
+		ret = save_chunk(snap, chunk);
+		if (ret)
+			return ret;
 	}
-	return ret;
+	return 0;
 }
 
 /* Unprotecting what was never protected should cost the guest nothing. */
@@ -232,7 +240,9 @@ static int await_first_access(struct snapshot *snap)
 
 	while (!ret && !vcpu_progress(vcpu) && vcpu_is_busy(vcpu))
 		ret = serve_blocked_write(snap, 1);
-	return ret < 0 ? ret : 0;
+	if (ret < 0)
+		return ret;
+	return 0;
 }
 
 static int run_live(struct snapshot *snap)
@@ -249,7 +259,10 @@ static int run_live(struct snapshot *snap)
 	if (err)
 		return err;
 	rig_start_sweep(rig, snap->access | SWEEP_TIMED | SWEEP_LOOP);
-	err = await_first_access(snap) ?: save_all(snap);
+	err = await_first_access(snap);
+	if (err)
+		return err;
+	err = save_all(snap);
 	if (err)
 		return err;
 	save_ns = now_ns() - phase.start_ns;
@@ -279,35 +292,50 @@ static int run_live(struct snapshot *snap)
 static int run_repeat(struct snapshot *snap)
 {
 	bool by_steps = wanted(PART_PROTECT) || wanted(PART_RELEASE);
-	int err = prepare_ram(snap);
+	int err;
 
-	if (!err)
-		err = rig_sample_sweep(snap->rig, "control", snap->access);
-	if (!err && wanted(PART_UNPROTECT))
-		err = run_needless_unprotect(snap);
-	if (!err && by_steps)
-		err = run_step_by_step(snap);
-	if (err || !wanted(PART_LIVE))
+	err = prepare_ram(snap);
+	if (err)
 		return err;
+	err = rig_sample_sweep(snap->rig, "control", snap->access);
+	if (err)
+		return err;
+	if (wanted(PART_UNPROTECT)) {
+		err = run_needless_unprotect(snap);
+		if (err)
+			return err;
+	}
+	if (by_steps) {
+		err = run_step_by_step(snap);
+		if (err)
+			return err;
+	}
 
-	if (by_steps)
+	if (!wanted(PART_LIVE))
+		return 0;
+	if (by_steps) {
 		err = prepare_ram(snap);
-	return err ?: run_live(snap);
+		if (err)
+			return err;
+	}
+	return run_live(snap);
 }
 
 /* The most memory that the runner has held beyond guest RAM. */
 static void sample_footprint(const struct memory *ram)
 {
 	uint64_t peak;
+	double extra;
 
 	if (knob_read_field("/proc/self/status", "VmHWM", &peak))
 		return;
-	record_begin_sample("footprint", 0);
+	extra = (double)peak;
 	/* The resident set leaves hugetlb pages out. */
-	record_number("extra_bytes",
-		      (double)peak - (ram->kind.pages == PAGES_HUGETLB ?
-					      0 :
-					      (double)ram->size));
+	if (ram->kind.pages != PAGES_HUGETLB)
+		extra -= (double)ram->size;
+
+	record_begin_sample("footprint", 0);
+	record_number("extra_bytes", extra);
 	record_end();
 }
 

@@ -23,7 +23,7 @@
 #define POLL_MS 10
 #define SWAP_OUT_TIMEOUT_NS (60 * NSEC_PER_SEC)
 
-/* What the pages have to lose. */
+/* What a fault that asked for write access would break. */
 enum state {
 	STATE_SHARED,
 	STATE_PROTECTED,
@@ -146,8 +146,9 @@ static int count_copies(const struct swapin *swapin, uint64_t *nr_copies)
 	int err;
 
 	kill(swapin->child, SIGCONT);
-	err = wait_for_child(swapin) ?:
-		      pagemap_count_shared(ram->hva, ram->nr_pages, &nr_shared);
+	err = wait_for_child(swapin);
+	if (!err)
+		err = pagemap_count_shared(ram->hva, ram->nr_pages, &nr_shared);
 	*nr_copies = ram->nr_pages - nr_shared;
 	return err;
 }
@@ -155,18 +156,26 @@ static int count_copies(const struct swapin *swapin, uint64_t *nr_copies)
 static int protect(struct swapin *swapin)
 {
 	const struct memory *ram = &swapin->rig->ram;
-	bool mapped = swapin->state == STATE_MAPPED;
-	int err = mapped ? rig_sweep(swapin->rig, SWEEP_READ) : 0;
+	int err;
 
-	if (err)
-		return err;
+	if (swapin->state == STATE_MAPPED) {
+		err = rig_sweep(swapin->rig, SWEEP_READ);
+		if (err)
+			return err;
+	}
 	swapin->uffd = uffd_open(0);
 	if (swapin->uffd < 0)
 		return swapin->uffd;
 	err = uffd_register(swapin->uffd, ram->hva, ram->size);
-	if (!err)
-		err = uffd_protect(swapin->uffd, ram->hva, ram->size);
-	return err || mapped ? err : swap_out(ram);
+	if (err)
+		return err;
+	err = uffd_protect(swapin->uffd, ram->hva, ram->size);
+	if (err)
+		return err;
+
+	if (swapin->state == STATE_MAPPED)
+		return 0;
+	return swap_out(ram);
 }
 
 static int serve_events(struct swapin *swapin)
@@ -197,13 +206,20 @@ static int sample_access(struct swapin *swapin, const struct access *access)
 
 	phase_begin(rig, &phase, access->name);
 	rig_start_sweep(rig, access->flags);
-	err = shared ? 0 : serve_events(swapin);
-	err = err ?: rig_wait(rig);
-	phase_end(&phase);
-	if (!err && shared)
-		err = count_copies(swapin, &nr_copies);
+	if (!shared) {
+		err = serve_events(swapin);
+		if (err)
+			return err;
+	}
+	err = rig_wait(rig);
 	if (err)
 		return err;
+	phase_end(&phase);
+	if (shared) {
+		err = count_copies(swapin, &nr_copies);
+		if (err)
+			return err;
+	}
 
 	record_begin_sample(phase.name, rig->repeat);
 	record_number("async_faults_per_page",
@@ -227,8 +243,12 @@ static int run_access(struct rig *rig, enum state state,
 	if (err)
 		return err;
 	rig_host_write(rig);
-	err = state == STATE_SHARED ? share(&swapin) : protect(&swapin);
-	err = err ?: sample_access(&swapin, access);
+	if (state == STATE_SHARED)
+		err = share(&swapin);
+	else
+		err = protect(&swapin);
+	if (!err)
+		err = sample_access(&swapin, access);
 
 	if (swapin.uffd >= 0)
 		close(swapin.uffd);
@@ -251,21 +271,28 @@ static int run_case(struct rig *rig, unsigned int state)
 	record_source("async_faults_per_page",
 		      counters_how(rig->counters, "async_faults"));
 
-	for (; !err && rig->repeat < options.nr_repeats; rig_end_repeat(rig)) {
-		for (size_t i = 0; !err && i < ARRAY_SIZE(accesses); i++)
+	for (; rig->repeat < options.nr_repeats; rig_end_repeat(rig)) {
+		for (size_t i = 0; i < ARRAY_SIZE(accesses); i++) {
 			err = run_access(rig, state, &accesses[i]);
+			if (err)
+				return err;
+		}
 	}
-	if (!err)
-		rig_finish(rig);
-	return err;
+	rig_finish(rig);
+	return 0;
 }
 
 static int prepare_swap(void)
 {
+	int err;
+
 	/* Swap slots are freed late, and the loop device's pages are in memory. */
-	if (loop_swap)
-		return memory_check_available(5 * options.size) ?:
-			       loop_swap_on(4 * options.size);
+	if (loop_swap) {
+		err = memory_check_available(5 * options.size);
+		if (err)
+			return err;
+		return loop_swap_on(4 * options.size);
+	}
 	if (swap_free_bytes() >= options.size)
 		return 0;
 	fail(ENOSPC, "there is too little free swap for --size");
@@ -283,8 +310,13 @@ static int run_swapin(void)
 	options.prepare_vm = vm_create_local_apic;
 
 	/* Without read-ahead, every page has to be waited for. */
-	err = prepare_swap() ?: swap_stop_readahead();
-	return err ?: rig_run_cases(&options, states, run_case);
+	err = prepare_swap();
+	if (err)
+		return err;
+	err = swap_stop_readahead();
+	if (err)
+		return err;
+	return rig_run_cases(&options, states, run_case);
 }
 
 HOST_WIDE_SCENARIO(swapin,

@@ -88,12 +88,16 @@ static int collect_and_arm(struct tracker *tracker)
 		return scan_written(ram->hva, ram->size, true, tracker->dirty);
 	case METHOD_SOFT_DIRTY:
 		err = soft_dirty_read(ram->hva, ram->size, tracker->dirty);
-		if (!err)
-			err = soft_dirty_clear();
-		return err ?: 1;
+		if (err)
+			return err;
+		err = soft_dirty_clear();
+		break;
 	default:
-		return uffd_protect(tracker->uffd, ram->hva, ram->size) ?: 1;
+		err = uffd_protect(tracker->uffd, ram->hva, ram->size);
 	}
+	if (err)
+		return err;
+	return 1;
 }
 
 /* Two rounds in a row write the same pages, to put re-arming to the test. */
@@ -116,14 +120,16 @@ static int sample_writes(struct tracker *tracker)
 		.generation = ++rig->generation,
 	};
 	struct phase phase;
-	int err = 0;
+	int err;
 
 	phase_begin(rig, &phase, "write");
 	vm_start(rig->vm, &cmd);
-	if (tracker->method == METHOD_UFFD)
+	if (tracker->method == METHOD_UFFD) {
 		err = serve_writes(tracker);
-	if (!err)
-		err = rig_wait(rig);
+		if (err)
+			return err;
+	}
+	err = rig_wait(rig);
 	if (err)
 		return err;
 	phase_end(&phase);
@@ -177,11 +183,16 @@ static int run_round(struct tracker *tracker)
 	memset(tracker->dirty, 0, bitmap_bytes(rig->ram.nr_pages));
 
 	/* Clearing soft-dirty bits protects the guest's stack too. */
-	ret = vm_warm_up(rig->vm) ?: rig_sample_sweep(rig, "after_arm", read);
-	if (!ret)
-		ret = rig_sample_sweep(rig, "control", read);
-	if (!ret)
-		ret = sample_writes(tracker);
+	ret = vm_warm_up(rig->vm);
+	if (ret)
+		return ret;
+	ret = rig_sample_sweep(rig, "after_arm", read);
+	if (ret)
+		return ret;
+	ret = rig_sample_sweep(rig, "control", read);
+	if (ret)
+		return ret;
+	ret = sample_writes(tracker);
 	if (ret)
 		return ret;
 
@@ -199,9 +210,9 @@ static const char *why_unsupported(const struct tracker *tracker)
 {
 	switch (tracker->method) {
 	case METHOD_SCAN:
-		return uffd_supported(SCAN_UFFD_FEATURES) ?
-			       NULL :
-			       "this kernel has no asynchronous uffd-wp";
+		if (!uffd_supported(SCAN_UFFD_FEATURES))
+			return "this kernel has no asynchronous uffd-wp";
+		return NULL;
 	case METHOD_SOFT_DIRTY:
 		if (tracker->rig->backing == BACKING_HUGETLB)
 			return "hugetlb pages have no soft-dirty bit";
@@ -209,7 +220,9 @@ static const char *why_unsupported(const struct tracker *tracker)
 			return "this kernel has no soft-dirty bit";
 		return NULL;
 	default:
-		return uffd_supported(0) ? NULL : "this kernel has no uffd-wp";
+		if (!uffd_supported(0))
+			return "this kernel has no uffd-wp";
+		return NULL;
 	}
 }
 
@@ -226,7 +239,9 @@ static int start_tracking(struct tracker *tracker)
 			return tracker->uffd;
 	}
 	ret = collect_and_arm(tracker);
-	return ret < 0 ? ret : 0;
+	if (ret < 0)
+		return ret;
+	return 0;
 }
 
 static int run_rounds(struct tracker *tracker)
@@ -240,11 +255,17 @@ static int run_rounds(struct tracker *tracker)
 		return 0;
 	}
 
-	err = rig_populate(rig) ?: start_tracking(tracker);
-	for (; !err && rig->repeat < options.nr_repeats; rig_end_repeat(rig))
-		err = run_round(tracker);
+	err = rig_populate(rig);
 	if (err)
 		return err;
+	err = start_tracking(tracker);
+	if (err)
+		return err;
+	for (; rig->repeat < options.nr_repeats; rig_end_repeat(rig)) {
+		err = run_round(tracker);
+		if (err)
+			return err;
+	}
 
 	rig_finish(rig);
 	record_check("every_write_reported", !tracker->missed_ever,

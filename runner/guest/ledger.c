@@ -33,8 +33,10 @@ void work_ledger(struct guest_ctl *ctl)
 
 		visit.zone = page / ledger->nr_pages;
 		visit.page = page % ledger->nr_pages;
-		gpa = cmd->arg[1] ? cmd->arg[1] + visit.zone * cmd->arg[2] :
-				    ledger_get(ledger->zones[visit.zone].gpa);
+		if (cmd->arg[1])
+			gpa = cmd->arg[1] + visit.zone * cmd->arg[2];
+		else
+			gpa = ledger_get(ledger->zones[visit.zone].gpa);
 		visit.words = guest_ptr(gpa + visit.page * ledger->stride);
 		if (!ledger_play(&visit, &random))
 			return;

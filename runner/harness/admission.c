@@ -18,10 +18,10 @@ static int refuse_beside_neighbours(const struct admission *request)
 	notice("refusing to run %s, which would change for the whole host: %s",
 	       request->scenario, host_wide_settings(request->changes).text);
 	neighbours_report(&found, "that would affect");
-	hint("use an idle host, or accept that with --force%s",
-	     request->changes & HOST_KSM ?
-		     "; pages that KSM merges stay merged" :
-		     "");
+	if (request->changes & HOST_KSM)
+		hint("use an idle host, or accept that with --force; pages that KSM merges stay merged");
+	else
+		hint("use an idle host, or accept that with --force");
 	return -EBUSY;
 }
 
@@ -42,34 +42,39 @@ static int admit_host_wide(const struct admission *request)
 {
 	int err = undo_claim_host();
 
-	if (!err && !request->force) {
+	if (err)
+		return err;
+	if (!request->force) {
 		err = refuse_beside_neighbours(request);
-		if (!err)
-			watchdog_each_second(yield_to_new_vms);
+		if (err)
+			return err;
+		watchdog_each_second(yield_to_new_vms);
 	}
-	if (!err)
-		host_wide_allow(request->changes);
-	return err;
+	host_wide_allow(request->changes);
+	return 0;
 }
 
 int admission_request(const struct admission *request)
 {
 	struct neighbours found;
-	int err = 0;
+	int err;
 
-	/* Others can neither change the host nor see all that runs on it. */
+	/* Without root, a run can neither change the host nor see all its VMs. */
 	if (geteuid()) {
 		if (request->force)
 			host_wide_allow(HOST_KPROBES);
 		return 0;
 	}
 
-	/* What stays changed stops only those runs that it is in the way of. */
+	/* If this fails, only a run that needs the same settings is refused. */
 	undo_dead_runs();
-	if (request->changes)
+	if (request->changes) {
 		err = admit_host_wide(request);
-	if (!err && request->likes_kprobes &&
+		if (err)
+			return err;
+	}
+	if (request->likes_kprobes &&
 	    (request->force || !neighbours_find_vms(&found)))
 		host_wide_allow(HOST_KPROBES);
-	return err;
+	return 0;
 }

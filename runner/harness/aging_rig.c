@@ -9,15 +9,19 @@
 int subject_create(struct subject *subject, enum backing_type type,
 		   uint64_t size)
 {
+	int err;
+
 	*subject = (struct subject){ .rig = calloc(1, sizeof(struct rig)) };
 	if (!subject->rig)
 		return fail_errno(ENOMEM, "cannot set up the scenario");
 
 	subject->rig->backing = type;
+	err = memory_alloc(&subject->rig->ram, type, size);
+	if (err)
+		return err;
 	/* Wide enough that every kernel prefers to flush the whole process. */
-	return memory_alloc(&subject->rig->ram, type, size) ?:
-		       memory_alloc(&subject->scratch, BACKING_ANON,
-				    2 * host_huge_page_size());
+	return memory_alloc(&subject->scratch, BACKING_ANON,
+			    2 * host_huge_page_size());
 }
 
 void subject_destroy(struct subject *subject)
@@ -30,11 +34,16 @@ void subject_destroy(struct subject *subject)
 int subject_create_vm(struct subject *subject, struct vm **vmp,
 		      unsigned int nr_vcpus)
 {
-	int ret = vm_create(vmp, nr_vcpus) ?:
-			  vm_add_slot(*vmp, FLUSH_GPA, subject->scratch.hva,
-				      host_page_size(), 0);
+	int ret;
 
-	return ret < 0 ? ret : 0;
+	ret = vm_create(vmp, nr_vcpus);
+	if (ret)
+		return ret;
+	ret = vm_add_slot(*vmp, FLUSH_GPA, subject->scratch.hva,
+			  host_page_size(), 0);
+	if (ret < 0)
+		return ret;
+	return 0;
 }
 
 int subject_attach_vm(struct subject *subject, unsigned int nr_vcpus)
@@ -47,12 +56,15 @@ int subject_attach_vm(struct subject *subject, unsigned int nr_vcpus)
 		return err;
 	rig->slot =
 		vm_add_slot(rig->vm, GUEST_RAM, rig->ram.hva, rig->ram.size, 0);
-	return rig->slot < 0 ? rig->slot : rig_set_counters(rig, none);
+	if (rig->slot < 0)
+		return rig->slot;
+	return rig_set_counters(rig, none);
 }
 
 int subject_fill(struct subject *subject)
 {
 	struct rig *rig = subject->rig;
+	int err;
 
 	for (uint64_t id = 0; id < rig->ram.nr_pages; id++) {
 		volatile uint64_t *page = (void *)subject_page(subject, id);
@@ -60,7 +72,10 @@ int subject_fill(struct subject *subject)
 		*page = page_stamp(id, rig->generation);
 		page_fill_body(page, host_page_size(), id);
 	}
-	return memory_verify(&rig->ram) ?: memory_drain_lru_batches();
+	err = memory_verify(&rig->ram);
+	if (err)
+		return err;
+	return memory_drain_lru_batches();
 }
 
 int subject_flush_tlb(struct subject *subject, struct vm *vm)
@@ -71,8 +86,12 @@ int subject_flush_tlb(struct subject *subject, struct vm *vm)
 
 	bytes[0] = 1;
 	bytes[scratch->size - 1] = 1;
-	err = vm ? vcpu_store(&vm->vcpus[0], FLUSH_GPA, 1) : 0;
-	return err ?: memory_discard(scratch, 0, scratch->size);
+	if (vm) {
+		err = vcpu_store(&vm->vcpus[0], FLUSH_GPA, 1);
+		if (err)
+			return err;
+	}
+	return memory_discard(scratch, 0, scratch->size);
 }
 
 int subject_touch_hot(struct subject *subject, enum hot_layout layout)
@@ -101,15 +120,20 @@ int subject_count_absent(const struct subject *subject, enum hot_layout layout,
 	*nr_hot = *nr_cold = 0;
 	for (uint64_t id = 0; id < nr_pages; id++) {
 		uint64_t index = id % ARRAY_SIZE(entries);
-		int err = index ? 0 :
-				  pagemap_read(subject_page(subject, id),
+
+		if (index == 0) {
+			int err = pagemap_read(subject_page(subject, id),
 					       ARRAY_SIZE(entries), entries);
 
-		if (err)
-			return err;
-		if (!(entries[index] & PAGEMAP_PRESENT))
-			++*(page_is_hot(layout, id, nr_pages) ? nr_hot :
-								nr_cold);
+			if (err)
+				return err;
+		}
+		if (entries[index] & PAGEMAP_PRESENT)
+			continue;
+		if (page_is_hot(layout, id, nr_pages))
+			(*nr_hot)++;
+		else
+			(*nr_cold)++;
 	}
 	return 0;
 }
@@ -119,7 +143,8 @@ int subject_finish(struct subject *subject)
 	struct rig *rig = subject->rig;
 	int err = rig_sweep(rig, SWEEP_READ | SWEEP_BODY);
 
-	if (!err)
-		rig_finish(rig);
-	return err;
+	if (err)
+		return err;
+	rig_finish(rig);
+	return 0;
 }

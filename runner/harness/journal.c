@@ -8,7 +8,7 @@
 
 #include "runner/host/knob.h"
 
-/* Closed to other users, or one of them could hold it for ever. */
+/* Only root may open it, so that no other user can hold the lock for ever. */
 #define LOCK_FILE JOURNAL_DIR "/lock"
 
 /*
@@ -19,7 +19,7 @@
 
 _Static_assert(sizeof(struct journal_entry) < LINE_SIZE, "lines too short");
 
-/* What a journal says, root will do. */
+/* Root acts on what a journal says, so nobody else may have written it. */
 static int check_trusted(int fd, const char *path)
 {
 	struct stat status;
@@ -73,9 +73,11 @@ int journal_lock_dir(void)
 	if (fd < 0)
 		return fail_errno(errno, "cannot open " LOCK_FILE);
 	err = lock_file(fd, LOCK_FILE);
-	if (err)
+	if (err) {
 		close(fd);
-	return err ?: fd;
+		return err;
+	}
+	return fd;
 }
 
 static int write_line(const struct journal *journal, size_t nr,
@@ -107,7 +109,9 @@ static int describe_boot(struct journal_entry *boot)
 	*boot = (struct journal_entry){ JOURNAL_BOOT, "", JOURNAL_NO_VALUE,
 					JOURNAL_NO_VALUE };
 	err = knob_read(JOURNAL_BOOT_ID, boot->path, sizeof(boot->path));
-	return err ? fail_errno(-err, "cannot read " JOURNAL_BOOT_ID) : 0;
+	if (err)
+		return fail_errno(-err, "cannot read " JOURNAL_BOOT_ID);
+	return 0;
 }
 
 /* @expected is the error to be quiet about. */
@@ -131,9 +135,12 @@ int journal_create(struct journal *journal, const char *name)
 
 	if (err)
 		return err;
-	err = lock_file(journal->fd, journal->path) ?: describe_boot(&boot);
-	err = err ?: write_line(journal, 0, &boot);
-	/* Only now, when no reader's lock can get in before ours. */
+	err = lock_file(journal->fd, journal->path);
+	if (!err)
+		err = describe_boot(&boot);
+	if (!err)
+		err = write_line(journal, 0, &boot);
+	/* Let others read it only now, so that none can lock it before we do. */
 	if (!err && fchmod(journal->fd, 0644))
 		err = fail_errno(errno, "cannot publish %s", journal->path);
 	if (err) {
@@ -166,10 +173,17 @@ static int read_line(const struct journal *journal, size_t nr,
 static int read_entries(struct journal *journal)
 {
 	struct journal_entry boot, entry;
-	int ret = describe_boot(&boot) ?: read_line(journal, 0, &entry);
+	int ret = describe_boot(&boot);
 
-	if (ret <= 0 || strcmp(entry.path, boot.path))
-		return ret < 0 ? ret : 0;
+	if (ret)
+		return ret;
+	ret = read_line(journal, 0, &entry);
+	if (ret <= 0)
+		return ret;
+	/* A reboot has undone all that a journal of an earlier boot lists. */
+	if (strcmp(entry.path, boot.path) != 0)
+		return 0;
+
 	while ((ret = read_line(journal, 1 + journal->nr_entries, &entry)) > 0)
 		journal->entries[journal->nr_entries++] = entry;
 	return ret;
@@ -189,12 +203,13 @@ int journal_open(struct journal *journal, const char *name, int flags)
 
 	if (err)
 		return err;
-	/* First: a run that is found dead has written its last line. */
+	/* Test the lock before reading: a dead run can add no more lines. */
 	journal->in_use = journal_in_use(journal->fd);
 	err = check_trusted(journal->fd, journal->path);
 	if (!err && is_unlinked(journal->fd))
 		err = -ENOENT;
-	err = err ?: read_entries(journal);
+	if (!err)
+		err = read_entries(journal);
 	if (err)
 		journal_close(journal);
 	return err;

@@ -83,8 +83,13 @@ static void raise_file_limit(void)
 
 static unsigned int changes_of_run(const struct scenario *scenario)
 {
-	return scenario->changes | (switch_list ? HOST_SWITCHES : 0) |
-	       (tracing == TRACING_ALWAYS ? HOST_KPROBES : 0);
+	unsigned int changes = scenario->changes;
+
+	if (switch_list)
+		changes |= HOST_SWITCHES;
+	if (tracing == TRACING_ALWAYS)
+		changes |= HOST_KPROBES;
+	return changes;
 }
 
 static int admit(const struct scenario *scenario)
@@ -95,9 +100,13 @@ static int admit(const struct scenario *scenario)
 		.likes_kprobes = tracing != TRACING_NEVER,
 		.force = force,
 	};
+	int err;
 
 	undo_init();
-	return watchdog_start(timeout) ?: admission_request(&request);
+	err = watchdog_start(timeout);
+	if (err)
+		return err;
+	return admission_request(&request);
 }
 
 static enum status failure(void)
@@ -108,8 +117,11 @@ static enum status failure(void)
 static enum status try_scenario(const struct scenario *scenario)
 {
 	unsigned int changes = changes_of_run(scenario);
-	int err = admit(scenario) ?: label_take();
+	int err;
 
+	err = admit(scenario);
+	if (!err)
+		err = label_take();
 	if (undo_all() || err)
 		return failure();
 	printf("%s would run, and change for the whole host: %s\n",
@@ -139,7 +151,7 @@ static enum status run_scenario(const struct scenario *scenario)
 	err = label_verify();
 	if (undo_all())
 		failed = true;
-	/* Records with no end are no result. */
+	/* Print no end record, so that nobody takes the samples for a result. */
 	if (err)
 		return failure();
 
@@ -205,7 +217,9 @@ static enum status dispatch(int argc, char **argv)
 	if (options_parse(tables, argc - 2, argv + 2) ||
 	    (switch_list && switch_check_list(switch_list)))
 		return STATUS_MISUSE;
-	return dry_run ? try_scenario(scenario) : run_scenario(scenario);
+	if (dry_run)
+		return try_scenario(scenario);
+	return run_scenario(scenario);
 }
 
 int main(int argc, char **argv)

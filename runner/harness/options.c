@@ -27,21 +27,29 @@ int parse_number(const char *text, uint64_t *number)
 
 	if (err)
 		return err;
-	return *end ? -EINVAL : 0;
+	if (*end)
+		return -EINVAL;
+	return 0;
 }
 
 /* Returns the power of two that a unit stands for, or -EINVAL. */
 static int unit_shift(const char *unit)
 {
 	static const char prefixes[] = "kmgt";
-	const char *prefix;
+	const char *prefix, *suffix;
 
-	unit += *unit == ' ' && unit[1];
+	/* As in "512 MiB". */
+	if (unit[0] == ' ' && unit[1])
+		unit++;
 	if (!*unit || !strcasecmp(unit, "b"))
 		return 0;
-	prefix = strchr(prefixes, tolower((unsigned char)*unit++));
-	if (!prefix || (*unit && strcasecmp(unit, "b") != 0 &&
-			strcasecmp(unit, "ib") != 0))
+
+	prefix = strchr(prefixes, tolower((unsigned char)*unit));
+	if (!prefix)
+		return -EINVAL;
+	suffix = unit + 1;
+	if (*suffix && strcasecmp(suffix, "b") != 0 &&
+	    strcasecmp(suffix, "ib") != 0)
 		return -EINVAL;
 	return 10 * (int)(prefix - prefixes + 1);
 }
@@ -57,7 +65,8 @@ int parse_size(const char *text, uint64_t *bytes)
 	if (err)
 		return err;
 	if (*end == '.') {
-		if (!isdigit((unsigned char)*++end))
+		end++;
+		if (!isdigit((unsigned char)*end))
 			return -EINVAL;
 		for (; isdigit((unsigned char)*end) && scale < GIB; end++) {
 			fraction = fraction * 10 + (*end - '0');
@@ -112,30 +121,37 @@ static int set_list(const struct opt *opt, const char *text)
 			*opt->value |= 1ULL << i;
 		return 0;
 	}
-	do {
+	for (;;) {
 		size_t len = strcspn(text, ",");
 		int index = find_choice(opt, text, len);
 
 		if (index < 0)
 			return index;
 		*opt->value |= 1ULL << index;
-		text += len;
-	} while (*text++);
-	return 0;
+		if (!text[len])
+			return 0;
+		text += len + 1;
+	}
 }
 
 static int set_quantity(const struct opt *opt, const char *text)
 {
-	bool is_size = opt->type == OPT_SIZE;
-	int err = is_size ? parse_size(text, opt->value) :
-			    parse_number(text, opt->value);
+	const char *expected;
+	int err;
+
+	if (opt->type == OPT_SIZE) {
+		expected = "a size such as 512M, 1g or 2GiB";
+		err = parse_size(text, opt->value);
+	} else {
+		expected = "a whole number";
+		err = parse_number(text, opt->value);
+	}
 
 	if (err == -ERANGE)
 		return misuse("--%s: '%s' is too large", opt->name, text);
 	if (err)
 		return misuse("--%s: '%s' is not %s", opt->name, text,
-			      is_size ? "a size such as 512M, 1g or 2GiB" :
-					"a whole number");
+			      expected);
 	if (*opt->value < opt->min)
 		return misuse("--%s: '%s' is below the minimum, %" PRIu64,
 			      opt->name, text, opt->min);
@@ -175,9 +191,11 @@ static int set_presets(const struct opt *const *tables)
 {
 	for (; *tables; tables++) {
 		for (const struct opt *opt = *tables; opt->name; opt++) {
-			int err = opt->preset ? set_option(opt, opt->preset) :
-						0;
+			int err;
 
+			if (!opt->preset)
+				continue;
+			err = set_option(opt, opt->preset);
 			if (err)
 				return err;
 		}
@@ -201,7 +219,9 @@ int options_parse(const struct opt *const *tables, int argc, char **argv)
 {
 	int err = set_presets(tables);
 
-	for (int i = 0; !err && i < argc; i++) {
+	if (err)
+		return err;
+	for (int i = 0; i < argc; i++) {
 		const char *arg = argv[i], *text = NULL;
 		size_t len = strcspn(arg, "=");
 		const struct opt *opt;
@@ -220,8 +240,10 @@ int options_parse(const struct opt *const *tables, int argc, char **argv)
 			text = argv[i];
 		}
 		err = set_option(opt, text);
+		if (err)
+			return err;
 	}
-	return err;
+	return 0;
 }
 
 void options_print_help(const struct opt *table)

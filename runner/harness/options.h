@@ -27,6 +27,11 @@ struct opt {
 	const char **text;
 };
 
+static inline bool is_chosen(uint64_t list, unsigned int index)
+{
+	return list & (1ULL << index);
+}
+
 /* Loop over the indexes chosen in the value of an OPT_LIST. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): index is being declared */
 #define for_each_choice(index, mask)                               \

@@ -18,8 +18,27 @@ static const char *const counter_names[] = {
 	"inval_split",	    NULL,
 };
 
-/* From here on, only the patched kernel has them. */
+/* Counters from this index on exist only in the patched kernel. */
 #define FIRST_DETAIL 3
+
+static int rig_init(struct rig *rig, const struct rig_options *options)
+{
+	int err;
+
+	err = memory_alloc(&rig->ram, rig->backing, options->size);
+	if (err)
+		return err;
+	err = vm_create_prepared(&rig->vm, options->nr_vcpus,
+				 options->prepare_vm);
+	if (err)
+		return err;
+	rig->slot =
+		vm_add_slot(rig->vm, GUEST_RAM, rig->ram.hva, rig->ram.size, 0);
+	if (rig->slot < 0)
+		return rig->slot;
+	return counters_open(&rig->counters, rig->vm,
+			     options->counters ?: counter_names);
+}
 
 int rig_create(struct rig **rigp, const struct rig_options *options,
 	       enum backing_type type)
@@ -30,25 +49,14 @@ int rig_create(struct rig **rigp, const struct rig_options *options,
 	*rigp = NULL;
 	if (!rig)
 		return fail_errno(ENOMEM, "cannot set up the scenario");
-
 	rig->backing = type;
-	err = memory_alloc(&rig->ram, type, options->size);
-	if (!err)
-		err = vm_create_prepared(&rig->vm, options->nr_vcpus,
-					 options->prepare_vm);
-	if (!err) {
-		rig->slot = vm_add_slot(rig->vm, GUEST_RAM, rig->ram.hva,
-					rig->ram.size, 0);
-		err = rig->slot < 0 ? rig->slot : 0;
-	}
-	if (!err)
-		err = counters_open(&rig->counters, rig->vm,
-				    options->counters ?: counter_names);
-	if (err)
+	err = rig_init(rig, options);
+	if (err) {
 		rig_destroy(rig);
-	else
-		*rigp = rig;
-	return err;
+		return err;
+	}
+	*rigp = rig;
+	return 0;
 }
 
 void rig_destroy(struct rig *rig)
@@ -176,8 +184,12 @@ int rig_sweep(struct rig *rig, uint32_t flags)
 
 int rig_populate(struct rig *rig)
 {
-	return rig_sweep(rig, SWEEP_WRITE | SWEEP_BODY) ?:
-		       memory_verify(&rig->ram);
+	int err;
+
+	err = rig_sweep(rig, SWEEP_WRITE | SWEEP_BODY);
+	if (err)
+		return err;
+	return memory_verify(&rig->ram);
 }
 
 void rig_host_write(struct rig *rig)

@@ -10,8 +10,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "runner/host/cgroup.h"
 #include "runner/harness/journal.h"
+#include "runner/host/cgroup.h"
 #include "runner/host/knob.h"
 #include "runner/host/swap.h"
 
@@ -106,8 +106,10 @@ static int undo_if_dead(const char *name)
 	struct journal journal;
 	int err = journal_open(&journal, name, O_RDWR);
 
+	if (err == -ENOENT)
+		return 0;
 	if (err)
-		return err == -ENOENT ? 0 : err;
+		return err;
 	if (journal.in_use)
 		goto close;
 
@@ -135,8 +137,13 @@ static int undo_dead_journals(void)
 	if (!dir)
 		return fail_errno(errno, "cannot read " JOURNAL_DIR);
 	while ((file = readdir(dir))) {
-		if (!fnmatch("*" JOURNAL_SUFFIX, file->d_name, 0))
-			err = undo_if_dead(file->d_name) ?: err;
+		int ret;
+
+		if (fnmatch("*" JOURNAL_SUFFIX, file->d_name, 0) != 0)
+			continue;
+		ret = undo_if_dead(file->d_name);
+		if (ret)
+			err = ret;
 	}
 	closedir(dir);
 	return err;
@@ -202,7 +209,9 @@ static int create_private(void)
 	snprintf(name, sizeof(name), "%d-%llu" JOURNAL_SUFFIX, getpid(),
 		 (unsigned long long)now_ns());
 	err = create_own(name);
-	return err == -EEXIST ? fail(EEXIST, "%s exists", own.path) : err;
+	if (err == -EEXIST)
+		return fail(EEXIST, "%s exists", own.path);
+	return err;
 }
 
 static struct journal_entry *find_entry(const char *path)
@@ -243,18 +252,22 @@ static int note_change(const char *kind, const char *path, const char *original)
 	changing = slot ?: &own.entries[own.nr_entries];
 	*changing = entry;
 	err = journal_save(&own, changing);
-	if (!err && !slot)
+	if (err)
+		return err;
+	if (!slot)
 		own.nr_entries++;
-	return err;
+	return 0;
 }
 
 int undo_begin(const char *kind, const char *path, const char *original)
 {
-	int err;
+	int err = 0;
 
 	take_lock();
-	err = own.fd < 0 ? create_private() : 0;
-	err = err ?: note_change(kind, path, original);
+	if (own.fd < 0)
+		err = create_private();
+	if (!err)
+		err = note_change(kind, path, original);
 	if (err)
 		drop_lock();
 	return err;

@@ -25,7 +25,8 @@ static void report(const char *prefix, int errnum, const char *fmt,
 	/* Without stdio's lock, for the sake of signal handlers. */
 	len = snprintf(line, sizeof(line), "%s: %s%s%s\n", prefix, text,
 		       errnum ? ": " : "", errnum ? strerror(errnum) : "");
-	(void)!write(STDERR_FILENO, line, len);
+	if (write(STDERR_FILENO, line, len) < 0)
+		return; /* there is nowhere else to say so */
 }
 
 int fail_errno(int errnum, const char *fmt, ...)
@@ -35,7 +36,9 @@ int fail_errno(int errnum, const char *fmt, ...)
 	va_start(args, fmt);
 	report("unstall", errnum, fmt, args);
 	va_end(args);
-	return errnum ? -errnum : -EIO;
+	if (errnum)
+		return -errnum;
+	return -EIO;
 }
 
 int fail(int errnum, const char *fmt, ...)

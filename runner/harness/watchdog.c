@@ -59,14 +59,14 @@ void watchdog_each_second(void (*function)(void))
 static void *watch(void *arg)
 {
 	(void)arg;
-	/* A second more, in which a wait of just that length can say more. */
+	/* Allow one more second, so that a wait with the same limit reports first. */
 	do {
 		sleep(1);
 		if (chore)
 			chore();
 	} while (++*idle_seconds <= (long)watchdog_seconds() + 1);
 
-	/* First, as it may be standard error that blocks. */
+	/* Undo before reporting, since the run may be stuck on standard error. */
 	undo_for_good();
 	fail(ETIMEDOUT, "giving up: the run has not advanced for %" PRIu64 " s",
 	     watchdog_seconds());
@@ -95,5 +95,7 @@ int watchdog_start(uint64_t timeout)
 	errnum = pthread_create(&thread, &attr, watch, NULL);
 	pthread_sigmask(SIG_SETMASK, &old, NULL);
 	pthread_attr_destroy(&attr);
-	return errnum ? fail_errno(errnum, "cannot start the watchdog") : 0;
+	if (errnum)
+		return fail_errno(errnum, "cannot start the watchdog");
+	return 0;
 }

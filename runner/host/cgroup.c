@@ -56,10 +56,12 @@ static int find_home(void)
 	free(line);
 	if (file)
 		fclose(file);
-	return *home_procs ? 0 : fail(ENOTSUP, "this process has no cgroup v2");
+	if (!*home_procs)
+		return fail(ENOTSUP, "this process has no cgroup v2");
+	return 0;
 }
 
-/* knob_write() would refuse the cgroup that we came from. */
+/* Not knob_write(), which refuses any cgroup but this run's own. */
 static bool write_char(const char *path, char c)
 {
 	int fd = open(path, O_WRONLY | O_CLOEXEC);
@@ -80,7 +82,7 @@ int cgroup_revert(const struct journal_entry *entry)
 	if (!entered)
 		write_char(kill_file, '1');
 
-	/* The killed stay members until they have exited. */
+	/* Killed processes keep the cgroup busy until they have exited. */
 	for (int tries = REMOVE_TRIES; rmdir(entry->path); tries--) {
 		if (errno == ENOENT)
 			return 0;
@@ -99,6 +101,8 @@ void cgroup_destroy(void)
 
 int cgroup_create_named(const char *name)
 {
+	int err;
+
 	if (!knob_contains(ROOT "/cgroup.subtree_control", "memory")) {
 		fail(ENOTSUP, "the memory controller of cgroup v2 is not on");
 		hint("echo +memory > " ROOT "/cgroup.subtree_control");
@@ -110,7 +114,10 @@ int cgroup_create_named(const char *name)
 		return -EACCES;
 	}
 	snprintf(folder, sizeof(folder), ROOT "/%s", name);
-	return find_home() ?: undo_mkdir(JOURNAL_CGROUP, folder, 0755);
+	err = find_home();
+	if (err)
+		return err;
+	return undo_mkdir(JOURNAL_CGROUP, folder, 0755);
 }
 
 int cgroup_create(void)
@@ -127,6 +134,15 @@ int cgroup_enter(void)
 	return cgroup_set("cgroup.procs", 0);
 }
 
+int cgroup_create_and_enter(void)
+{
+	int err = cgroup_create();
+
+	if (err)
+		return err;
+	return cgroup_enter();
+}
+
 int cgroup_set(const char *file, uint64_t value)
 {
 	struct path path = cgroup_path(file);
@@ -135,8 +151,9 @@ int cgroup_set(const char *file, uint64_t value)
 
 	snprintf(text, sizeof(text), "%" PRIu64, value);
 	err = knob_write(path.text, text);
-	return err ? fail_errno(-err, "cannot set %s to %s", path.text, text) :
-		     0;
+	if (err)
+		return fail_errno(-err, "cannot set %s to %s", path.text, text);
+	return 0;
 }
 
 int cgroup_get(const char *file, uint64_t *value)
@@ -144,7 +161,9 @@ int cgroup_get(const char *file, uint64_t *value)
 	struct path path = cgroup_path(file);
 	int err = knob_read_u64(path.text, value);
 
-	return err ? fail_errno(-err, "cannot read %s", path.text) : 0;
+	if (err)
+		return fail_errno(-err, "cannot read %s", path.text);
+	return 0;
 }
 
 double cgroup_stat(const char *key)

@@ -22,6 +22,7 @@ const char *cgroup_name(void);
 
 /* Move the calling process in. Only pages touched from now on are charged. */
 int cgroup_enter(void);
+int cgroup_create_and_enter(void);
 
 /* @file is one such as "memory.max". */
 int cgroup_set(const char *file, uint64_t value);

@@ -18,7 +18,7 @@
 
 int knob_read(const char *path, char *text, size_t size)
 {
-	int err, fd = open(path, O_RDONLY | O_CLOEXEC);
+	int err = 0, fd = open(path, O_RDONLY | O_CLOEXEC);
 	ssize_t got = 0;
 	size_t len = 0;
 
@@ -28,7 +28,8 @@ int knob_read(const char *path, char *text, size_t size)
 	while (len < size - 1 &&
 	       (got = read(fd, text + len, size - 1 - len)) > 0)
 		len += got;
-	err = got < 0 ? -errno : 0;
+	if (got < 0)
+		err = -errno;
 	close(fd);
 
 	if (len && text[len - 1] == '\n')
@@ -45,7 +46,9 @@ int knob_read_u64(const char *path, uint64_t *value)
 	if (err)
 		return err;
 	*value = strtoull(text, &end, 0);
-	return end == text ? -EINVAL : 0;
+	if (end == text)
+		return -EINVAL;
+	return 0;
 }
 
 int knob_read_field(const char *path, const char *key, uint64_t *value)
@@ -96,18 +99,24 @@ double vmstat(const char *name)
 
 static int store(const char *path, const char *text)
 {
-	int err, fd = open(path, O_WRONLY | O_TRUNC | O_CLOEXEC);
+	int err = 0, fd = open(path, O_WRONLY | O_TRUNC | O_CLOEXEC);
 
 	if (fd < 0)
 		return -errno;
-	err = write(fd, text, strlen(text)) < 0 ? -errno : 0;
+	if (write(fd, text, strlen(text)) < 0)
+		err = -errno;
 	close(fd);
 	return err;
 }
 
 int knob_write(const char *path, const char *text)
 {
-	return host_wide_check_path(path) ?: store(path, text);
+	int err;
+
+	err = host_wide_check_path(path);
+	if (err)
+		return err;
+	return store(path, text);
 }
 
 /* In the form in which it would be written. */
@@ -141,8 +150,13 @@ int knob_set(const char *path, const char *fmt, ...)
 		return err;
 	err = store(path, text);
 	/* The kernel may round the value, or spell it differently. */
-	undo_commit(read_setting(path, value) ? JOURNAL_NO_VALUE : value);
-	return err ? fail_errno(-err, "cannot set %s to '%s'", path, text) : 0;
+	if (read_setting(path, value))
+		undo_commit(JOURNAL_NO_VALUE);
+	else
+		undo_commit(value);
+	if (err)
+		return fail_errno(-err, "cannot set %s to '%s'", path, text);
+	return 0;
 }
 
 int knob_revert(const struct journal_entry *entry)
@@ -162,7 +176,8 @@ int knob_revert(const struct journal_entry *entry)
 		       entry->path, value, entry->original);
 		return 0;
 	}
-	err = err ?: store(entry->path, entry->original);
+	if (!err)
+		err = store(entry->path, entry->original);
 	if (err)
 		return fail_errno(-err, "cannot put %s back to %s", entry->path,
 				  entry->original);

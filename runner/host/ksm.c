@@ -62,7 +62,9 @@ static int read_scans(uint64_t *scans)
 {
 	int err = knob_read_u64(KSM_DIR "/full_scans", scans);
 
-	return err ? fail_errno(-err, "cannot count KSM's scans") : 0;
+	if (err)
+		return fail_errno(-err, "cannot count KSM's scans");
+	return 0;
 }
 
 /* A smart scan skips, for many scans, pages that it once failed to merge. */

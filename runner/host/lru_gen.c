@@ -126,14 +126,16 @@ int lru_gen_prepare(struct lru_gen_command *command)
 	struct generations gens;
 	int len = 0, err = read_generations(&gens);
 
-	for (unsigned int i = 0; !err && i < gens.nr_nodes; i++)
+	if (err)
+		return err;
+	for (unsigned int i = 0; i < gens.nr_nodes; i++)
 		len += snprintf(command->text + len,
 				sizeof(command->text) - len,
 				"+ %" PRIu64 " %" PRIu64 " %" PRIu64
 				" " SWAPPINESS " 1\n",
 				gens.memcg, gens.nodes[i].id,
 				gens.nodes[i].max_seq);
-	return err;
+	return 0;
 }
 
 int lru_gen_run(const struct lru_gen *lru,
@@ -148,8 +150,12 @@ int lru_gen_run(const struct lru_gen *lru,
 int lru_gen_pass(const struct lru_gen *lru)
 {
 	struct lru_gen_command command = {};
+	int err;
 
-	return lru_gen_prepare(&command) ?: lru_gen_run(lru, &command);
+	err = lru_gen_prepare(&command);
+	if (err)
+		return err;
+	return lru_gen_run(lru, &command);
 }
 
 int lru_gen_promoted(uint64_t *nr_pages)
@@ -158,9 +164,11 @@ int lru_gen_promoted(uint64_t *nr_pages)
 	int err = read_generations(&gens);
 
 	*nr_pages = 0;
-	for (unsigned int i = 0; !err && i < gens.nr_nodes; i++)
+	if (err)
+		return err;
+	for (unsigned int i = 0; i < gens.nr_nodes; i++)
 		*nr_pages += gens.nodes[i].nr_promoted;
-	return err;
+	return 0;
 }
 
 int lru_gen_evict_old(const struct lru_gen *lru)
@@ -168,14 +176,16 @@ int lru_gen_evict_old(const struct lru_gen *lru)
 	struct generations gens;
 	int err = read_generations(&gens);
 
-	for (unsigned int i = 0; !err && i < gens.nr_nodes; i++) {
+	if (err)
+		return err;
+	for (unsigned int i = 0; i < gens.nr_nodes; i++) {
 		if (dprintf(lru->fd,
 			    "- %" PRIu64 " %" PRIu64 " %" PRIu64 " " SWAPPINESS,
 			    gens.memcg, gens.nodes[i].id,
 			    gens.nodes[i].max_seq - 2) < 0)
-			err = fail_errno(errno,
-					 "cannot evict from the cgroup %s",
-					 cgroup_name());
+			return fail_errno(errno,
+					  "cannot evict from the cgroup %s",
+					  cgroup_name());
 	}
-	return err;
+	return 0;
 }

@@ -22,9 +22,10 @@ int pagemap_read(const void *hva, uint64_t nr_pages, uint64_t *entries)
 
 		if (got > 0)
 			done += got / sizeof(*entries);
+		else if (got < 0)
+			err = fail_errno(errno, "cannot read " PAGEMAP);
 		else
-			err = fail_errno(got ? errno : EIO,
-					 "cannot read " PAGEMAP);
+			err = fail(EIO, PAGEMAP " ends early");
 	}
 	close(fd);
 	return err;

@@ -46,9 +46,10 @@ static int note_min_free(const char *original, const char *value)
 {
 	int err = undo_begin(JOURNAL_SETTING, MIN_FREE, original);
 
-	if (!err)
-		undo_commit(value);
-	return err;
+	if (err)
+		return err;
+	undo_commit(value);
+	return 0;
 }
 
 /*

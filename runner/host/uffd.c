@@ -23,7 +23,9 @@ static int create_uffd(void)
 		return err;
 	fd = ioctl(device, USERFAULTFD_IOC_NEW, OPEN_FLAGS);
 	close(device);
-	return fd < 0 ? err : fd;
+	if (fd < 0)
+		return err;
+	return fd;
 }
 
 static int open_with_features(uint64_t features)
@@ -85,9 +87,11 @@ int uffd_open_for(const struct memory *ram, uint64_t features)
 	if (uffd < 0)
 		return uffd;
 	err = uffd_register(uffd, ram->hva, ram->size);
-	if (err)
+	if (err) {
 		close(uffd);
-	return err ?: uffd;
+		return err;
+	}
+	return uffd;
 }
 
 static int change_protection(int uffd, void *hva, uint64_t size, uint64_t mode)
@@ -142,10 +146,13 @@ int uffd_open_missing(void *hva, uint64_t size)
 	};
 	int err, uffd = create_uffd();
 
-	if (uffd < 0 || (!ioctl(uffd, UFFDIO_API, &api) &&
-			 !ioctl(uffd, UFFDIO_REGISTER, &request)))
+	if (uffd < 0)
 		return uffd;
-	err = -errno;
-	close(uffd);
-	return err;
+	if (ioctl(uffd, UFFDIO_API, &api) ||
+	    ioctl(uffd, UFFDIO_REGISTER, &request)) {
+		err = -errno;
+		close(uffd);
+		return err;
+	}
+	return uffd;
 }

@@ -18,7 +18,9 @@ static int open_pagemap(void)
 {
 	int fd = open(PAGEMAP, O_RDONLY | O_CLOEXEC);
 
-	return fd < 0 ? fail_errno(errno, "cannot open " PAGEMAP) : fd;
+	if (fd < 0)
+		return fail_errno(errno, "cannot open " PAGEMAP);
+	return fd;
 }
 
 static void mark_run(uint64_t *bitmap, const void *base,
@@ -35,8 +37,7 @@ int scan_written(const void *hva, uint64_t size, bool rearm, uint64_t *bitmap)
 	struct page_region runs[BATCH];
 	struct pm_scan_arg scan = {
 		.size = sizeof(scan),
-		.flags = PM_SCAN_CHECK_WPASYNC |
-			 (rearm ? PM_SCAN_WP_MATCHING : 0),
+		.flags = PM_SCAN_CHECK_WPASYNC,
 		.start = (uintptr_t)hva,
 		.end = (uintptr_t)hva + size,
 		.vec = (uintptr_t)runs,
@@ -48,11 +49,16 @@ int scan_written(const void *hva, uint64_t size, bool rearm, uint64_t *bitmap)
 
 	if (fd < 0)
 		return fd;
-	for (; ret >= 0 && scan.start < scan.end; scan.start = scan.walk_end) {
+	if (rearm)
+		scan.flags |= PM_SCAN_WP_MATCHING;
+	for (; scan.start < scan.end; scan.start = scan.walk_end) {
 		int nr = ioctl(fd, PAGEMAP_SCAN, &scan);
 
-		ret = nr < 0 ? fail_errno(errno, "PAGEMAP_SCAN failed") :
-			       ret + 1;
+		if (nr < 0) {
+			ret = fail_errno(errno, "PAGEMAP_SCAN failed");
+			break;
+		}
+		ret++;
 		for (int i = 0; i < nr; i++)
 			mark_run(bitmap, hva, &runs[i]);
 	}
@@ -75,7 +81,9 @@ int soft_dirty_clear(void)
 {
 	int err = knob_write("/proc/self/clear_refs", CLEAR_REFS_SOFT_DIRTY);
 
-	return err ? fail_errno(-err, "cannot clear the soft-dirty bits") : 0;
+	if (err)
+		return fail_errno(-err, "cannot clear the soft-dirty bits");
+	return 0;
 }
 
 int soft_dirty_read(const void *hva, uint64_t size, uint64_t *bitmap)

@@ -97,23 +97,28 @@ static int add_stat_of(struct counter *counter, int object_fd, const char *name)
 
 static int add_stat(struct counter *counter, struct vm *vm, const char *name)
 {
-	int err = 0;
+	int err;
 
 	if (!add_stat_of(counter, vm->fd, name))
 		return 0;
-	for (unsigned int i = 0; !err && i < vm->nr_vcpus; i++)
+	for (unsigned int i = 0; i < vm->nr_vcpus; i++) {
 		err = add_stat_of(counter, vm->vcpus[i].fd, name);
-	return err;
+		if (err)
+			return err;
+	}
+	return 0;
 }
 
 static int add_probe(struct counter *counter,
 		     const struct counter_source *source, const char *event,
 		     pid_t tid, int cpu)
 {
-	int fd = source->kind == SOURCE_KPROBE ?
-			 perf_open_kprobe(event, tid, cpu) :
-			 perf_open_tracepoint(event, source->filter, tid, cpu);
+	int fd;
 
+	if (source->kind == SOURCE_KPROBE)
+		fd = perf_open_kprobe(event, tid, cpu);
+	else
+		fd = perf_open_tracepoint(event, source->filter, tid, cpu);
 	return add_term(counter, fd, NO_OFFSET);
 }
 
@@ -129,26 +134,34 @@ static int add_system_probes(struct counter *counter,
 		if (err && err != -ENODEV) /* offline */
 			return err;
 	}
-	return counter->nr_terms ? 0 : -ENODEV;
+	if (!counter->nr_terms)
+		return -ENODEV;
+	return 0;
 }
 
 static int add_event(struct counter *counter, struct vm *vm,
 		     const struct counter_source *source, const char *event)
 {
-	int err = 0;
+	int err;
 
 	if (source->kind == SOURCE_STAT)
 		return add_stat(counter, vm, event);
 	if (source->scope == SCOPE_SYSTEM)
 		return add_system_probes(counter, source, event);
-
-	if (source->scope != SCOPE_VCPUS)
-		err = add_probe(counter, source, event, 0, -1);
 	if (source->scope == SCOPE_CALLER)
-		return err;
-	for (unsigned int i = 0; !err && i < vm->nr_vcpus; i++)
+		return add_probe(counter, source, event, 0, -1);
+
+	if (source->scope == SCOPE_PROCESS) {
+		err = add_probe(counter, source, event, 0, -1);
+		if (err)
+			return err;
+	}
+	for (unsigned int i = 0; i < vm->nr_vcpus; i++) {
 		err = add_probe(counter, source, event, vm->vcpus[i].tid, -1);
-	return err;
+		if (err)
+			return err;
+	}
+	return 0;
 }
 
 static bool kernel_has_function(const char *name)
@@ -172,7 +185,7 @@ static bool try_source(struct counter *counter, struct vm *vm,
 
 	if (source->needs && !kernel_has_function(source->needs))
 		return false;
-	do {
+	while (*events) {
 		int len = (int)strcspn(events, " ");
 		char event[128];
 
@@ -182,7 +195,8 @@ static bool try_source(struct counter *counter, struct vm *vm,
 			return false;
 		}
 		events += len;
-	} while (*events++);
+		events += strspn(events, " ");
+	}
 
 	counter->how = source->inferred ? "inferred" : kinds[source->kind];
 	counter->scale = source->inferred ?: 1;
@@ -193,8 +207,9 @@ static bool try_table(struct counter *counter, struct vm *vm,
 		      const struct counter_source *source, bool tracing_only)
 {
 	for (; source->name; source++) {
-		if (source->kind == SOURCE_STAT ? tracing_only :
-						  tracing == TRACING_NEVER)
+		if (source->kind == SOURCE_STAT && tracing_only)
+			continue;
+		if (source->kind != SOURCE_STAT && tracing == TRACING_NEVER)
 			continue;
 		if (!strcmp(source->name, counter->name) &&
 		    try_source(counter, vm, source))
@@ -263,7 +278,9 @@ const char *counters_how(const struct counters *counters, const char *name)
 {
 	int index = find_counter(counters, name);
 
-	return index < 0 ? NULL : counters->items[index].how;
+	if (index < 0)
+		return NULL;
+	return counters->items[index].how;
 }
 
 static double read_counter(const struct counter *counter)
@@ -272,11 +289,13 @@ static double read_counter(const struct counter *counter)
 
 	for (size_t i = 0; i < counter->nr_terms; i++) {
 		const struct term *term = &counter->terms[i];
-		ssize_t got = term->offset == NO_OFFSET ?
-				      read(term->fd, &value, sizeof(value)) :
-				      pread(term->fd, &value, sizeof(value),
-					    term->offset);
+		ssize_t got;
 
+		if (term->offset == NO_OFFSET)
+			got = read(term->fd, &value, sizeof(value));
+		else
+			got = pread(term->fd, &value, sizeof(value),
+				    term->offset);
 		if (got != sizeof(value))
 			return NAN;
 		sum += value;
@@ -304,5 +323,7 @@ double counts_get(const struct counts *counts, const char *name)
 {
 	int index = find_counter(counts->counters, name);
 
-	return index < 0 ? NAN : counts->values[index];
+	if (index < 0)
+		return NAN;
+	return counts->values[index];
 }

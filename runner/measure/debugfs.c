@@ -53,16 +53,16 @@ int checker_sweep(const struct vm *vm, struct checker_counts *counts)
 {
 	int err = debugfs_write(vm, CHECKER, "1");
 
-	if (!err)
-		err = debugfs_read_field(vm, CHECKER, "checked",
-					 &counts->checked);
-	if (!err)
-		err = debugfs_read_field(vm, CHECKER, "skipped",
-					 &counts->skipped);
-	if (!err)
-		err = debugfs_read_field(vm, CHECKER, "violations",
-					 &counts->violations);
-	return err;
+	if (err)
+		return err;
+	err = debugfs_read_field(vm, CHECKER, "checked", &counts->checked);
+	if (err)
+		return err;
+	err = debugfs_read_field(vm, CHECKER, "skipped", &counts->skipped);
+	if (err)
+		return err;
+	return debugfs_read_field(vm, CHECKER, "violations",
+				  &counts->violations);
 }
 
 bool checker_covers(const struct vm *vm)

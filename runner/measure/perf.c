@@ -21,7 +21,9 @@ static int open_event(struct perf_event_attr *attr, pid_t tid, int cpu)
 	attr->inherit = !tid;
 	fd = syscall(SYS_perf_event_open, attr, tid, cpu, -1,
 		     PERF_FLAG_FD_CLOEXEC);
-	return fd < 0 ? -errno : (int)fd;
+	if (fd < 0)
+		return -errno;
+	return (int)fd;
 }
 
 static int find_tracepoint(const char *event, uint64_t *id)

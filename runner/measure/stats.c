@@ -14,7 +14,9 @@ int stats_open(int kvm_object_fd)
 {
 	int fd = ioctl(kvm_object_fd, KVM_GET_STATS_FD, 0);
 
-	return fd < 0 ? -errno : fd;
+	if (fd < 0)
+		return -errno;
+	return fd;
 }
 
 off_t stats_find(int stats_fd, const char *name)

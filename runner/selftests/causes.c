@@ -34,8 +34,13 @@ static int page_out(struct rig *rig)
 
 static int merge(struct rig *rig)
 {
+	int err;
+
 	memset(rig->ram.hva, 1, 2 * host_page_size());
-	return ksm_offer(rig->ram.hva, rig->ram.size) ?: ksm_merge();
+	err = ksm_offer(rig->ram.hva, rig->ram.size);
+	if (err)
+		return err;
+	return ksm_merge();
 }
 
 /* The scanner runs in the tasks that it scans, as they use the processor. */
@@ -51,7 +56,9 @@ static int scan_for_numa(struct rig *rig)
 		if (counts_get(&counts, "inval_numa") > 0)
 			break;
 	}
-	return err ?: numa_stop_balancing();
+	if (err)
+		return err;
+	return numa_stop_balancing();
 }
 
 /* Wherever RAM starts out, one of the two moves it. */
@@ -66,7 +73,12 @@ static int migrate(struct rig *rig)
 
 static int collapse(struct rig *rig)
 {
-	return advise(rig, MADV_HUGEPAGE) ?: advise(rig, MADV_COLLAPSE);
+	int err;
+
+	err = advise(rig, MADV_HUGEPAGE);
+	if (err)
+		return err;
+	return advise(rig, MADV_COLLAPSE);
 }
 
 static int protect_one_page(struct rig *rig)
@@ -84,19 +96,24 @@ static int copy_zero_page(struct rig *rig)
 	volatile char *byte = rig->ram.hva;
 	int err = discard(rig);
 
-	if (!err)
-		*byte = (char)(*byte + 1);
-	return err;
+	if (err)
+		return err;
+	*byte = (char)(*byte + 1);
+	return 0;
 }
 
 static const char *lacks_swap(void)
 {
-	return swap_free_bytes() ? NULL : "there is no swap";
+	if (!swap_free_bytes())
+		return "there is no swap";
+	return NULL;
 }
 
 static const char *lacks_ksm(void)
 {
-	return ksm_usable() ? NULL : "KSM cannot be controlled";
+	if (!ksm_usable())
+		return "KSM cannot be controlled";
+	return NULL;
 }
 
 static const char *lacks_nodes(void)
@@ -142,11 +159,13 @@ static void check_cause(const struct cause *cause, const struct counts *counts)
 			stray = name;
 	}
 	record_end();
-	record_check(CHECK, counted && !stray, "%s %s", stray ?: cause->counter,
-		     stray ? "moved" : "did not move");
+	if (stray)
+		record_check(CHECK, false, "%s moved", stray);
+	else
+		record_check(CHECK, counted, "%s did not move", cause->counter);
 }
 
-/* Hold each line of the debugfs file against the statistic of that name. */
+/* Compare each line of the debugfs file with the binary statistic of its name. */
 static int check_views(struct rig *rig)
 {
 	const char *names[COUNTERS_MAX + 1] = {}, *differing = NULL;
@@ -180,7 +199,7 @@ static int check_views(struct rig *rig)
 
 static int provoke(struct rig *rig, const struct cause *cause)
 {
-	const char *obstacle = cause->obstacle ? cause->obstacle() : NULL;
+	const char *obstacle = NULL;
 	struct phase phase;
 	int err;
 
@@ -190,6 +209,8 @@ static int provoke(struct rig *rig, const struct cause *cause)
 
 	if (!counters_how(rig->counters, cause->counter))
 		obstacle = "this kernel does not count invalidations";
+	else if (cause->obstacle)
+		obstacle = cause->obstacle();
 	if (obstacle) {
 		record_skip(CHECK, "%s", obstacle);
 		return 0;
@@ -221,7 +242,7 @@ static int run_causes(void)
 	for (size_t i = 0; i < ARRAY_SIZE(causes); i++)
 		names[i] = causes[i].counter;
 
-	for (size_t i = 0; !err && i < ARRAY_SIZE(causes); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(causes); i++) {
 		struct rig *rig;
 
 		err = rig_create(&rig, &options, causes[i].backing);
@@ -230,9 +251,11 @@ static int run_causes(void)
 		if (!err)
 			err = provoke(rig, &causes[i]);
 		rig_destroy(rig);
+		if (err)
+			return err;
 		record_progress(i + 1, ARRAY_SIZE(causes));
 	}
-	return err;
+	return 0;
 }
 
 HOST_WIDE_SCENARIO(causes,

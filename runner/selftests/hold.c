@@ -260,7 +260,9 @@ static int start_discarder(struct discarder *discarder, unsigned int index)
 		errnum = pthread_create(&discarder->thread, &attr,
 					discard_in_background, discarder);
 	pthread_attr_destroy(&attr);
-	return errnum ? fail_errno(errnum, "cannot create a thread") : 0;
+	if (errnum)
+		return fail_errno(errnum, "cannot create a thread");
+	return 0;
 }
 
 static int open_invalidation(struct race *race, enum place place)
@@ -280,17 +282,19 @@ static int open_invalidation(struct race *race, enum place place)
 
 static int close_invalidations(struct race *race)
 {
-	int err = race->nr_open ?
-			  hook_release(race->rig->vm, HOOK_INVALIDATION) :
-			  0;
+	int err;
 
+	if (!race->nr_open)
+		return 0;
+	err = hook_release(race->rig->vm, HOOK_INVALIDATION);
 	while (race->nr_open) {
 		struct discarder *discarder =
 			&race->discarders[--race->nr_open];
 
 		pthread_join(discarder->thread, NULL);
 		race->values[discarder->place] = 0;
-		err = err ?: discarder->err;
+		if (!err)
+			err = discarder->err;
 	}
 	return err;
 }
@@ -305,12 +309,15 @@ static int resume_fault(struct race *race)
 static int discard_far(const struct race *race, unsigned int nr_ranges)
 {
 	uint64_t page = host_page_size();
-	int err = 0;
+	int err;
 
-	for (uint64_t i = 0; !err && i < nr_ranges; i++)
+	for (uint64_t i = 0; i < nr_ranges; i++) {
 		err = memory_discard(&race->rig->ram,
 				     offset_of(FAR) + 2 * i * page, page);
-	return err;
+		if (err)
+			return err;
+	}
+	return 0;
 }
 
 static int play_step(struct race *race, const struct step *step)
@@ -326,9 +333,14 @@ static int play_step(struct race *race, const struct step *step)
 		start_load(race, step->arg);
 		return hook_wait_until_held(race->rig->vm, HOOK_FAULT);
 	case RESUME_FAULT:
-		return resume_fault(race) ?: finish_load(race);
+		err = resume_fault(race);
+		if (err)
+			return err;
+		return finish_load(race);
 	case RESUME_BLOCKED:
-		err = resume_fault(race) ?: follow_load(race);
+		err = resume_fault(race);
+		if (!err)
+			err = follow_load(race);
 		race->intruded |= !race->loading;
 		break;
 	case REPLACE:
@@ -370,28 +382,31 @@ static int play(struct race *race, const struct script *script,
 	int err = 0;
 
 	counters_read(race->rig->counters, &start);
-	for (const struct step *step = script->steps; !err && step->action;
-	     step++) {
+	for (const struct step *step = script->steps; step->action; step++) {
 		err = play_step(race, step);
 		if (step->action != CLOSE) {
 			*counts = start;
 			counts_since(counts);
 		}
+		if (err)
+			return err;
 	}
-	return err;
+	return 0;
 }
 
 /* The guest must see what the host writes now, wherever the race took place. */
 static int verify_places(struct race *race)
 {
-	int err = 0;
+	int err;
 
-	for (enum place place = TARGET; !err && place < FAR; place++) {
+	for (enum place place = TARGET; place < FAR; place++) {
 		host_store(race, place);
 		start_load(race, place);
 		err = finish_load(race);
+		if (err)
+			return err;
 	}
-	return err;
+	return 0;
 }
 
 static int run_race(struct rig *rig, const struct script *script)
@@ -403,7 +418,9 @@ static int run_race(struct rig *rig, const struct script *script)
 	rig_host_write(rig);
 	for (enum place place = TARGET; place < FAR; place++)
 		host_store(&race, place);
-	err = memory_verify(&rig->ram) ?: play(&race, script, &counts);
+	err = memory_verify(&rig->ram);
+	if (!err)
+		err = play(&race, script, &counts);
 	if (err) {
 		close_invalidations(&race);
 		if (race.stopped)

@@ -65,8 +65,10 @@ static int play(struct rig *rig)
 
 	rig_host_write(rig);
 	counters_read(rig->counters, &race);
-	err = memory_protect_all(&rig->ram, PROT_READ) ?:
-		      overtake_read(rig, reader, writer);
+	err = memory_protect_all(&rig->ram, PROT_READ);
+	if (err)
+		return err;
+	err = overtake_read(rig, reader, writer);
 	if (err)
 		return err;
 	counts_since(&race);

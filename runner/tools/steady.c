@@ -61,14 +61,15 @@ static int step_balloon(struct guest *guest)
 {
 	struct memory *ram = &guest->rig->ram;
 	char *page = cold_slice(guest);
-	int err = 0;
+	int err;
 
-	for (int i = 0; !err && i < SLICE_PAGES;
-	     i++, page += host_page_size()) {
+	for (int i = 0; i < SLICE_PAGES; i++, page += host_page_size()) {
 		*page = 1;
 		err = memory_discard(ram, page - ram->hva, host_page_size());
+		if (err)
+			return err;
 	}
-	return err;
+	return 0;
 }
 
 static int step_snapshot(struct guest *guest)
@@ -82,9 +83,14 @@ static int step_snapshot(struct guest *guest)
 		return guest->uffd;
 
 	err = uffd_protect(guest->uffd, page, SLICE_PAGES * host_page_size());
-	for (int i = 0; !err && i < SLICE_PAGES; i++, page += host_page_size())
+	if (err)
+		return err;
+	for (int i = 0; i < SLICE_PAGES; i++, page += host_page_size()) {
 		err = uffd_unprotect(guest->uffd, page, host_page_size());
-	return err;
+		if (err)
+			return err;
+	}
+	return 0;
 }
 
 /* Give ksmd, if it runs, another slice of equal pages. */
@@ -172,18 +178,27 @@ static int serve(struct guest *guest)
 	uint64_t nr_answers = 0;
 	int err = 0;
 
-	while (!err && action) {
+	while (action) {
 		vm_start(guest->rig->vm, &sweep);
-		err = rig_wait(guest->rig) ?: action->step(guest);
-		if (!err && !guest->round++)
+		err = rig_wait(guest->rig);
+		if (err)
+			return err;
+		err = action->step(guest);
+		if (err)
+			return err;
+		if (guest->round == 0)
 			record_progress(++nr_answers, 0);
+		guest->round++;
+
 		watchdog_expect(pause_ms);
-		if (!err && poll(&input, 1, (int)pause_ms) > 0) {
+		if (poll(&input, 1, (int)pause_ms) > 0) {
 			err = read_action(&action);
+			if (err)
+				return err;
 			guest->round = 0;
 		}
 	}
-	return err;
+	return 0;
 }
 
 static int run_steady(void)
@@ -199,9 +214,9 @@ static int run_steady(void)
 
 	/* Until the action "balance". */
 	numa_exempt_process();
-	/* Whoever watches does the tracing. */
+	/* Leave the tracepoints to unstall top. */
 	counters_set_tracing(TRACING_NEVER);
-	/* They may flip switches too, to see what that does. */
+	/* The user may flip switches meanwhile, to see what that does. */
 	label_waive();
 	options.nr_vcpus = 1;
 	err = rig_create(&guest.rig, &options, backing);
@@ -210,10 +225,13 @@ static int run_steady(void)
 	rig_begin_case(guest.rig, "steady");
 	rig_end_case(guest.rig);
 
-	err = rig_set_counters(guest.rig, (const char *const[]){ NULL }) ?:
-		      rig_sweep(guest.rig, SWEEP_WRITE)			 ?:
-		      memory_verify(&guest.rig->ram)			 ?:
-		      serve(&guest);
+	err = rig_set_counters(guest.rig, (const char *const[]){ NULL });
+	if (!err)
+		err = rig_sweep(guest.rig, SWEEP_WRITE);
+	if (!err)
+		err = memory_verify(&guest.rig->ram);
+	if (!err)
+		err = serve(&guest);
 	if (guest.uffd >= 0)
 		close(guest.uffd);
 	if (!err)

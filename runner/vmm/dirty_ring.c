@@ -162,7 +162,9 @@ static int reset_rings(struct vm *vm)
 	pthread_sigmask(SIG_BLOCK, &all, &old);
 	ret = kvm_ioctl(vm->fd, KVM_RESET_DIRTY_RINGS, 0);
 	pthread_sigmask(SIG_SETMASK, &old, NULL);
-	return ret < 0 ? ret : 0;
+	if (ret < 0)
+		return ret;
+	return 0;
 }
 
 static int harvest_locked(struct vm *vm)

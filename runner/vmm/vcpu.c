@@ -8,9 +8,9 @@
 #include <unistd.h>
 
 #include "runner/harness/compat.h"
+#include "runner/harness/watchdog.h"
 #include "runner/vmm/arch.h"
 #include "runner/vmm/dirty_ring.h"
-#include "runner/harness/watchdog.h"
 
 #define SIGKICK SIGRTMIN
 #define THREAD_STACK_SIZE (256 * KIB)
@@ -24,11 +24,14 @@ int vcpu_set_reg(struct vcpu *vcpu, uint64_t id, uint64_t value)
 
 int vcpu_set_regs(struct vcpu *vcpu, const uint64_t (*values)[2], size_t nr)
 {
-	int err = 0;
+	int err;
 
-	for (size_t i = 0; !err && i < nr; i++)
+	for (size_t i = 0; i < nr; i++) {
 		err = vcpu_set_reg(vcpu, values[i][0], values[i][1]);
-	return err;
+		if (err)
+			return err;
+	}
+	return 0;
 }
 
 int vcpu_get_reg(struct vcpu *vcpu, uint64_t id, uint64_t *value)
@@ -55,14 +58,18 @@ static int serve_exit(struct vcpu *vcpu, int err)
 		vcpu->nr_full_rings++;
 		return dirty_rings_harvest(vcpu->vm);
 	}
-	return (vcpu->handle_exit ?: report_exit)(vcpu, err);
+	if (vcpu->handle_exit)
+		return vcpu->handle_exit(vcpu, err);
+	return report_exit(vcpu, err);
 }
 
 static int run_to_doorbell(struct vcpu *vcpu)
 {
 	while (!__atomic_load_n(&vcpu->run->immediate_exit, __ATOMIC_RELAXED)) {
-		int err = ioctl(vcpu->fd, KVM_RUN, 0) < 0 ? -errno : 0;
+		int err = 0;
 
+		if (ioctl(vcpu->fd, KVM_RUN, 0) < 0)
+			err = -errno;
 		vcpu->nr_exits++;
 		if (err == -EINTR || err == -EAGAIN)
 			continue;
@@ -151,10 +158,15 @@ int vcpu_create(struct vm *vm, unsigned int id)
 		return fail_errno(errno, "cannot map vCPU %u", id);
 	vcpu->run = run;
 
-	err = vm->rings ? dirty_ring_map(vcpu) : 0;
+	if (vm->rings) {
+		err = dirty_ring_map(vcpu);
+		if (err)
+			return err;
+	}
+	err = arch_vcpu_init(vcpu);
 	if (err)
 		return err;
-	return arch_vcpu_init(vcpu) ?: create_thread(vcpu);
+	return create_thread(vcpu);
 }
 
 void vcpu_destroy(struct vcpu *vcpu)

@@ -27,7 +27,9 @@ int kvm_ioctl_named(int fd, unsigned long request, unsigned long arg,
 	do {
 		ret = ioctl(fd, request, arg);
 	} while (ret < 0 && errno == EINTR);
-	return ret < 0 ? fail_errno(errno, "%s failed", name) : ret;
+	if (ret < 0)
+		return fail_errno(errno, "%s failed", name);
+	return ret;
 }
 
 bool vm_has_cap(const struct vm *vm, uint32_t cap)
@@ -47,7 +49,9 @@ int vm_enable_cap(struct vm *vm, uint32_t cap, uint64_t arg, const char *what)
 	struct kvm_enable_cap enable = { .cap = cap, .args = { arg } };
 	int err = vm_require_cap(vm, cap, what);
 
-	return err ?: kvm_ioctl(vm->fd, KVM_ENABLE_CAP, &enable);
+	if (err)
+		return err;
+	return kvm_ioctl(vm->fd, KVM_ENABLE_CAP, &enable);
 }
 
 int vm_create_local_apic(struct vm *vm)
@@ -81,9 +85,10 @@ static int set_slot(struct vm *vm, int slot, struct vm_slot new)
 	};
 	int err = kvm_ioctl(vm->fd, KVM_SET_USER_MEMORY_REGION, &region);
 
-	if (!err)
-		vm->slots[slot] = new;
-	return err;
+	if (err)
+		return err;
+	vm->slots[slot] = new;
+	return 0;
 }
 
 int vm_add_slot(struct vm *vm, uint64_t gpa, void *hva, uint64_t size,
@@ -98,8 +103,14 @@ int vm_add_slot(struct vm *vm, uint64_t gpa, void *hva, uint64_t size,
 			    size, gpa);
 
 	for (int slot = 0; slot < VM_MAX_SLOTS; slot++) {
-		if (!vm->slots[slot].size)
-			return set_slot(vm, slot, new) ?: slot;
+		int err;
+
+		if (vm->slots[slot].size)
+			continue;
+		err = set_slot(vm, slot, new);
+		if (err)
+			return err;
+		return slot;
 	}
 	return fail(ENOSPC, "a VM has at most %d memory slots", VM_MAX_SLOTS);
 }
@@ -165,13 +176,16 @@ int vm_warm_up(struct vm *vm)
 /* KVM takes these only before the first slot and the first vCPU. */
 static int enable_features(struct vm *vm, unsigned int nr_vcpus)
 {
-	int err = 0;
+	int err;
 
-	if (vm->features & VM_DIRTY_RING)
+	if (vm->features & VM_DIRTY_RING) {
 		err = dirty_rings_enable(vm, nr_vcpus);
-	if (!err && (vm->features & VM_MTE))
-		err = vm_enable_cap(vm, KVM_CAP_ARM_MTE, 0, "memory tagging");
-	return err;
+		if (err)
+			return err;
+	}
+	if (vm->features & VM_MTE)
+		return vm_enable_cap(vm, KVM_CAP_ARM_MTE, 0, "memory tagging");
+	return 0;
 }
 
 static int vm_init(struct vm *vm, unsigned int nr_vcpus,
@@ -191,15 +205,30 @@ static int vm_init(struct vm *vm, unsigned int nr_vcpus,
 	vm->run_size = ret;
 
 	ret = enable_features(vm, nr_vcpus);
-	if (!ret)
-		ret = create_system_slot(vm, nr_vcpus) ?: arch_vm_init(vm);
-	if (!ret && prepare)
+	if (ret)
+		return ret;
+	ret = create_system_slot(vm, nr_vcpus);
+	if (ret)
+		return ret;
+	ret = arch_vm_init(vm);
+	if (ret)
+		return ret;
+	if (prepare) {
 		ret = prepare(vm);
-	while (!ret && vm->nr_vcpus < nr_vcpus)
+		if (ret)
+			return ret;
+	}
+	while (vm->nr_vcpus < nr_vcpus) {
 		ret = vcpu_create(vm, vm->nr_vcpus++);
-	if (!ret && (vm->features & VM_NESTED))
+		if (ret)
+			return ret;
+	}
+	if (vm->features & VM_NESTED) {
 		ret = arch_vm_nest(vm);
-	return ret ?: vm_warm_up(vm);
+		if (ret)
+			return ret;
+	}
+	return vm_warm_up(vm);
 }
 
 static int create(struct vm **vmp, unsigned int nr_vcpus, uint64_t features,

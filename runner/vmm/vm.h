@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* A small KVM monitor. A process may have any number of VMs. */
+/* A small VMM. A process may have any number of VMs. */
 #ifndef RUNNER_VMM_VM_H
 #define RUNNER_VMM_VM_H
 

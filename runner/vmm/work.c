@@ -2,6 +2,7 @@
 /* One command shared out among all vCPUs of a VM. */
 #include <math.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "runner/measure/hist.h"
 #include "runner/vmm/vm.h"
@@ -19,8 +20,7 @@ void vm_start(struct vm *vm, const struct guest_cmd *cmd)
 
 		share.gpa += first * page_size;
 		share.id += first;
-		share.nr_pages =
-			(end < cmd->nr_pages ? end : cmd->nr_pages) - first;
+		share.nr_pages = MIN(end, cmd->nr_pages) - first;
 		vcpu_start(&vm->vcpus[i], &share);
 	}
 }
@@ -65,7 +65,8 @@ int vm_wait(struct vm *vm, struct vm_result *result)
 	for (unsigned int i = 0; i < vm->nr_vcpus; i++) {
 		int err = vcpu_wait(&vm->vcpus[i]);
 
-		first_err = first_err ?: err;
+		if (!first_err)
+			first_err = err;
 		if (result)
 			add_result(result, &vm->vcpus[i]);
 	}

@@ -14,9 +14,9 @@
 
 #include "runner/harness/host_wide.h"
 #include "runner/harness/journal.h"
+#include "runner/harness/undo.h"
 #include "runner/host/knob.h"
 #include "runner/measure/perf.h"
-#include "runner/harness/undo.h"
 
 /* Last, because its fail() macro would hide a declaration above. */
 #include <cmocka.h>
@@ -49,7 +49,12 @@ static bool exists(const char *path)
 
 static int change_twice(void)
 {
-	return knob_set(SETTING, "2") ?: knob_set(SETTING, "3");
+	int err;
+
+	err = knob_set(SETTING, "2");
+	if (err)
+		return err;
+	return knob_set(SETTING, "3");
 }
 
 /* A host-wide run that makes @change, and then stands still. */
@@ -109,7 +114,9 @@ static int stop_in_mid_change(void)
 {
 	int err = undo_begin(JOURNAL_SETTING, SETTING, "1");
 
-	return err ?: knob_write(SETTING, "2");
+	if (err)
+		return err;
+	return knob_write(SETTING, "2");
 }
 
 static void a_change_is_noted_before_it_is_made(void **state)

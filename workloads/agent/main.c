@@ -42,7 +42,9 @@ static int check_kernel(char **args)
 	(void)args;
 	if (err)
 		return fail_errno(-err, "cannot read the guest's taint");
-	return taint ? fail(EIO, "the guest's kernel is tainted") : 0;
+	if (taint)
+		return fail(EIO, "the guest's kernel is tainted");
+	return 0;
 }
 
 static const struct command {
@@ -70,8 +72,9 @@ static int run_line(char *line)
 	char *words[MAX_WORDS + 1] = {};
 	int nr = 0;
 
-	while (nr < MAX_WORDS && (words[nr] = strtok(nr ? NULL : line, " \n")))
-		nr++;
+	for (char *word = strtok(line, " \n"); word && nr < MAX_WORDS;
+	     word = strtok(NULL, " \n"))
+		words[nr++] = word;
 	for (size_t i = 0; nr && i < ARRAY_SIZE(commands); i++) {
 		if (!strcmp(words[0], commands[i].name) &&
 		    nr > commands[i].min_args)
@@ -128,6 +131,32 @@ static int silence_console(void)
 	return 0;
 }
 
+static int boot(void)
+{
+	static const struct {
+		const char *path, *type;
+	} mounts[] = {
+		{ "/dev", "devtmpfs" },
+		{ "/proc", "proc" },
+		{ "/sys", "sysfs" },
+		{ "/dev/shm", "tmpfs" },
+	};
+	int err;
+
+	for (size_t i = 0; i < ARRAY_SIZE(mounts); i++) {
+		err = mount_at(mounts[i].path, mounts[i].type);
+		if (err)
+			return err;
+	}
+	err = silence_console();
+	if (err)
+		return err;
+	err = start_loopback();
+	if (err)
+		return err;
+	return load_modules();
+}
+
 static void answer(int err)
 {
 	puts(err ? "\n@fail" : "\n@ok");
@@ -139,17 +168,11 @@ int main(void)
 	char line[1024];
 
 	if (getpid() != 1) {
-		misuse("this is the init of a workload's guest");
-		return 2;
+		misuse("this program runs only as the init of a workload's guest");
+		return STATUS_MISUSE;
 	}
-	answer(mount_at("/dev", "devtmpfs")	     ?:
-		       mount_at("/proc", "proc")     ?:
-		       mount_at("/sys", "sysfs")     ?:
-		       mount_at("/dev/shm", "tmpfs") ?:
-		       silence_console()	     ?:
-		       start_loopback()		     ?:
-						       load_modules());
+	answer(boot());
 	while (fgets(line, sizeof(line), stdin))
 		answer(run_line(line));
-	return 1;
+	return STATUS_FAILED;
 }

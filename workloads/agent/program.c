@@ -44,14 +44,18 @@ int program_run(char **args)
 {
 	pid_t pid = spawn(args);
 
-	return pid < 0 ? pid : reap(pid);
+	if (pid < 0)
+		return pid;
+	return reap(pid);
 }
 
 /* PATH ARGUMENT... */
 int program_start(char **args)
 {
 	background = spawn(args);
-	return background < 0 ? background : 0;
+	if (background < 0)
+		return background;
+	return 0;
 }
 
 int program_check_running(void)

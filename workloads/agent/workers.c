@@ -20,7 +20,10 @@ static struct worker {
 } workers[MAX_WORKERS];
 static size_t nr_workers, buffer_size;
 
-/* Its mapping may have merged with a neighbour, but not by a quarter. */
+/*
+ * The buffer may have merged with a small neighbouring mapping, so the address
+ * can be a little too low. Those who use it keep away from both ends.
+ */
 static char *find_buffer(pid_t pid)
 {
 	char path[64], line[512], *rest, *buffer = NULL;
@@ -85,9 +88,13 @@ static int access_buffer(const struct worker *worker, size_t offset,
 {
 	struct iovec ours = { bytes, GLIMPSE_BYTES };
 	struct iovec theirs = { worker->buffer + offset, GLIMPSE_BYTES };
+	ssize_t done;
 
-	if ((write ? process_vm_writev : process_vm_readv)(
-		    worker->pid, &ours, 1, &theirs, 1, 0) == GLIMPSE_BYTES)
+	if (write)
+		done = process_vm_writev(worker->pid, &ours, 1, &theirs, 1, 0);
+	else
+		done = process_vm_readv(worker->pid, &ours, 1, &theirs, 1, 0);
+	if (done == GLIMPSE_BYTES)
 		return 0;
 	return fail_errno(errno, "cannot reach a worker of stress-ng");
 }
@@ -112,23 +119,31 @@ static int await_rewrite(const struct worker *worker)
  */
 int workers_await_check(char **args)
 {
-	int err = 0;
+	int err;
 
 	(void)args;
-	for (size_t i = 0; !err && i < 2 * nr_workers; i++)
+	for (size_t i = 0; i < 2 * nr_workers; i++) {
 		err = await_rewrite(&workers[i % nr_workers]);
-	return err;
+		if (err)
+			return err;
+	}
+	return 0;
 }
 
 /* The worker checks one of these two places before it writes there again. */
 int workers_damage(char **args)
 {
 	char bytes[GLIMPSE_BYTES] = "damage";
+	int err;
 
 	(void)args;
 	if (!nr_workers)
 		return fail(ESRCH, "stress-ng has no worker");
-	return await_rewrite(workers)					    ?:
-		       access_buffer(workers, buffer_size / 8, bytes, true) ?:
-		       access_buffer(workers, buffer_size / 8 * 7, bytes, true);
+	err = await_rewrite(workers);
+	if (err)
+		return err;
+	err = access_buffer(workers, buffer_size / 8, bytes, true);
+	if (err)
+		return err;
+	return access_buffer(workers, buffer_size / 8 * 7, bytes, true);
 }

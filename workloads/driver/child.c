@@ -14,8 +14,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "runner/host/cgroup.h"
 #include "runner/harness/watchdog.h"
+#include "runner/host/cgroup.h"
 
 #define MAX_WORDS 64
 
@@ -34,8 +34,12 @@ static void split(char *line, char **words)
 	for (int nr = 0; nr < MAX_WORDS && line; nr++) {
 		bool quoted = *line == '\'';
 
-		line += quoted;
-		words[nr] = strsep(&line, quoted ? "'" : " ");
+		if (quoted) {
+			line++;
+			words[nr] = strsep(&line, "'");
+		} else {
+			words[nr] = strsep(&line, " ");
+		}
 		if (line)
 			line += strspn(line, " ");
 		if (line && !*line)
@@ -104,7 +108,9 @@ static bool is_readable(int fd, int timeout_ms)
 
 int child_wait(struct child *child, int timeout_ms)
 {
-	return is_readable(child->pidfd, timeout_ms) ? reap(child) : -EAGAIN;
+	if (is_readable(child->pidfd, timeout_ms))
+		return reap(child);
+	return -EAGAIN;
 }
 
 void child_kill(struct child *child)
@@ -131,8 +137,10 @@ int lines_read(struct lines *lines, char **line, uint64_t deadline)
 			*line = start;
 			return 0;
 		}
-		/* A line that fills the buffer is none of ours. */
-		lines->end = len % sizeof(lines->buffer);
+		/* Drop a line that fills the buffer: no answer is that long. */
+		if (len == sizeof(lines->buffer))
+			len = 0;
+		lines->end = len;
 		lines->start = 0;
 		memmove(lines->buffer, start, lines->end);
 

@@ -23,26 +23,36 @@ static const struct opt options[] = { GUEST_OPTIONS, {} };
  */
 static int start_server(struct qemu *qemu)
 {
-	return guest_command(qemu, "start /bin/memcached -u root -l 127.0.0.1 -p " PORT " -o no_lru_maintainer -t %" PRIu64 " -m %" PRIu64, guest.vcpus, (uint64_t)(guest.size / MIB)) ?:
-		       guest_command(qemu, "await-port " PORT);
+	int err;
+
+	err = guest_command(qemu,
+			    "start /bin/memcached -u root -l 127.0.0.1 -p " PORT
+			    " -o no_lru_maintainer -t %" PRIu64 " -m %" PRIu64,
+			    guest.vcpus, to_mib(guest.size));
+	if (err)
+		return err;
+	return guest_command(qemu, "await-port " PORT);
 }
 
-/* Its --stat_freq has it keep latencies. A day never comes. */
+/* memcaslap keeps latencies only with --stat_freq. At 1d it prints them once. */
 static int run_client(struct qemu *qemu, struct memcaslap_report *report)
 {
 	/* A connection has a multiple of 1024 items. */
 	uint64_t share = guest.size / guest.vcpus / RAM_PER_ITEM / 1024;
 	uint64_t each = share % 2 ? 1 : 2, window = share / each;
 	uint64_t connections = each * guest.vcpus;
+	int err;
 
-	return guest_command(qemu,
-			     "run /bin/memcaslap -s 127.0.0.1:" PORT
-			     " -F /memcaslap.cfg --verify=1 --stat_freq=1d "
-			     "-T %" PRIu64 " -c %" PRIu64 " -w %" PRIu64
-			     "k -x %" PRIu64,
-			     guest.vcpus, connections, window,
-			     connections * window * 1024) ?:
-	       memcaslap_parse(qemu->said, report);
+	err = guest_command(qemu,
+			    "run /bin/memcaslap -s 127.0.0.1:" PORT
+			    " -F /memcaslap.cfg --verify=1 --stat_freq=1d "
+			    "-T %" PRIu64 " -c %" PRIu64 " -w %" PRIu64
+			    "k -x %" PRIu64,
+			    guest.vcpus, connections, window,
+			    connections * window * 1024);
+	if (err)
+		return err;
+	return memcaslap_parse(qemu->said, report);
 }
 
 static int measure(struct qemu *qemu)
@@ -52,9 +62,12 @@ static int measure(struct qemu *qemu)
 	struct vm_counts counts;
 	uint64_t start, elapsed_ns;
 	double reclaim_ns;
-	int err = vm_counts_begin(&counts, qemu->child.pid) ?:
-			  reclaim_meter_start();
+	int err;
 
+	err = vm_counts_begin(&counts, qemu->child.pid);
+	if (err)
+		return err;
+	err = reclaim_meter_start();
 	if (err)
 		return err;
 	start = now_ns();
@@ -87,21 +100,25 @@ static int measure(struct qemu *qemu)
 		     "%.0f gets failed to verify and %.0f missed", report.wrong,
 		     report.misses);
 	record_check("swapped", swap_ins > 0, "nothing was swapped in");
-	workload_verdict("guest",
-			 guest_command(qemu, "stop") ?:
-				 guest_command(qemu, "check-kernel"),
-			 "the guest");
+	workload_verdict("guest", workload_stop_guest(qemu), "the guest");
 	return 0;
 }
 
 static int run(void)
 {
 	struct qemu *qemu = NULL;
-	int err = workload_check_host()			   ?:
-			  swap_check_available(guest.size) ?:
-			  numa_stop_balancing()		   ?:
-							     cgroup_create();
+	int err;
 
+	err = workload_check_host();
+	if (err)
+		return err;
+	err = swap_check_available(guest.size);
+	if (err)
+		return err;
+	err = numa_stop_balancing();
+	if (err)
+		return err;
+	err = cgroup_create();
 	if (err)
 		return err;
 	workload_begin_case("memcached");
@@ -110,10 +127,13 @@ static int run(void)
 	record_source("reclaim_cpu_ns", "tracepoint");
 
 	guest.in_cgroup = true;
-	err = qemu_start(&qemu, &guest)			       ?:
-		      start_server(qemu)		       ?:
-		      cgroup_set("memory.max", guest.size / 2) ?:
-								 measure(qemu);
+	err = qemu_start(&qemu, &guest);
+	if (!err)
+		err = start_server(qemu);
+	if (!err)
+		err = cgroup_set("memory.max", guest.size / 2);
+	if (!err)
+		err = measure(qemu);
 	qemu_destroy(qemu);
 	cgroup_destroy();
 	return err;

@@ -26,12 +26,16 @@ struct activity {
 /* QEMU creates the socket, and whoever can connect to it becomes the guest. */
 static int prepare_socket(void)
 {
-	int err = undo_mkdir(JOURNAL_FILE, SOCKET_DIR, 0700) ?:
-			  undo_begin(JOURNAL_FILE, SOCKET, JOURNAL_NO_VALUE);
+	int err;
 
-	if (!err)
-		undo_commit(JOURNAL_NO_VALUE);
-	return err;
+	err = undo_mkdir(JOURNAL_FILE, SOCKET_DIR, 0700);
+	if (err)
+		return err;
+	err = undo_begin(JOURNAL_FILE, SOCKET, JOURNAL_NO_VALUE);
+	if (err)
+		return err;
+	undo_commit(JOURNAL_NO_VALUE);
+	return 0;
 }
 
 static bool has_two_nodes(void)
@@ -71,7 +75,7 @@ static void read_activity(struct activity *activity)
 		vmstat("numa_hint_faults") - activity->numa_faults;
 }
 
-/* Turns round each time that it has reached its target. */
+/* Inflate and deflate in turns: reverse whenever the balloon has arrived. */
 static int move_balloon(struct qemu *qemu, struct activity *activity)
 {
 	uint64_t least = guest.size - guest.size / 16;
@@ -92,12 +96,17 @@ static int move_balloon(struct qemu *qemu, struct activity *activity)
 static int await_migration(struct qemu *source, struct activity *activity)
 {
 	for (int i = 0; i < PATIENCE_MS / BALLOON_MS; i++) {
-		int err = move_balloon(source, activity) ?:
-				  qemu_poll_migration(source, BALLOON_MS);
+		int err = move_balloon(source, activity);
 
-		/* The last look sees how far it got before the switchover. */
-		if (err != -EAGAIN)
-			return err ?: move_balloon(source, activity);
+		if (err)
+			return err;
+		err = qemu_poll_migration(source, BALLOON_MS);
+		if (err == -EAGAIN)
+			continue;
+		if (err)
+			return err;
+		/* Count how far the balloon got before the switchover. */
+		return move_balloon(source, activity);
 	}
 	return fail(ETIMEDOUT, "the migration does not end");
 }
@@ -129,23 +138,36 @@ static int migrate(struct qemu *source, struct qemu *target)
 	struct activity activity = { .balloon_bytes = (double)guest.size };
 	struct vm_counts counts;
 	uint64_t start, elapsed_ns;
-	int err =
-		qemu_enable(source, "auto-converge") ?:
-			qemu_command(source, "migrate-set-parameters", "'max-bandwidth': %llu, 'downtime-limit': %d", 64 * GIB, DOWNTIME_MS) ?:
-			qemu_command(target, "migrate-incoming", "'uri': 'unix:%s'", SOCKET) ?:
-			vm_counts_begin(&counts, source->child.pid);
+	int err;
 
+	err = qemu_enable(source, "auto-converge");
+	if (err)
+		return err;
+	err = qemu_command(source, "migrate-set-parameters",
+			   "'max-bandwidth': %llu, 'downtime-limit': %d",
+			   64 * GIB, DOWNTIME_MS);
+	if (err)
+		return err;
+	err = qemu_command(target, "migrate-incoming", "'uri': 'unix:%s'",
+			   SOCKET);
+	if (err)
+		return err;
+	err = vm_counts_begin(&counts, source->child.pid);
 	if (err)
 		return err;
 	read_activity(&activity);
 	start = now_ns();
-	err = qemu_command(source, "migrate", "'uri': 'unix:%s'", SOCKET) ?:
-		      await_migration(source, &activity)		  ?:
-		      qemu_await_migration(target);
+	err = qemu_command(source, "migrate", "'uri': 'unix:%s'", SOCKET);
+	if (!err)
+		err = await_migration(source, &activity);
+	if (!err)
+		err = qemu_await_migration(target);
 	elapsed_ns = now_ns() - start;
 	read_activity(&activity);
 	vm_counts_end(&counts);
-	err = err ?: qemu_command(source, "query-migrate", " ");
+	if (err)
+		return err;
+	err = qemu_command(source, "query-migrate", " ");
 	if (err)
 		return err;
 
@@ -165,12 +187,23 @@ static int migrate(struct qemu *source, struct qemu *target)
 
 static int verify(struct qemu *target)
 {
-	return qemu_set_running(target, true)				     ?:
-		       (damage ? guest_command(target, "ledger-damage") : 0) ?:
-		       guest_command(target, "await-check")		     ?:
-		       guest_command(target, "stop")			     ?:
-		       guest_command(target, "ledger-verify")		     ?:
-		       guest_command(target, "check-kernel");
+	static const char *const checks[] = { "await-check", "stop",
+					      "ledger-verify", "check-kernel" };
+	int err = qemu_set_running(target, true);
+
+	if (err)
+		return err;
+	if (damage) {
+		err = guest_command(target, "ledger-damage");
+		if (err)
+			return err;
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(checks); i++) {
+		err = guest_command(target, "%s", checks[i]);
+		if (err)
+			return err;
+	}
+	return 0;
 }
 
 static int run(void)
@@ -180,7 +213,10 @@ static int run(void)
 
 	if (!workload_is_x86("migration"))
 		return 0;
-	err = workload_check_host() ?: prepare_socket();
+	err = workload_check_host();
+	if (err)
+		return err;
+	err = prepare_socket();
 	if (err)
 		return err;
 	workload_begin_case("migration");
@@ -188,12 +224,19 @@ static int run(void)
 
 	guest.ram = RAM_THP;
 	guest.mergeable = guest.balloon = true;
-	err = qemu_start(&source, &guest) ?:
-		      guest_command(source, "ledger-start %" PRIu64, guest.size / 4) ?:
-		      disturb_host() ?:
-		      stress_start(source, "rand-set", guest.size / 16);
+	err = qemu_start(&source, &guest);
+	if (!err)
+		err = guest_command(source, "ledger-start %" PRIu64,
+				    guest.size / 4);
+	if (!err)
+		err = disturb_host();
+	if (!err)
+		err = stress_start(source, "rand-set", guest.size / 16);
 	guest.incoming = true;
-	err = err ?: qemu_start(&target, &guest) ?: migrate(source, target);
+	if (!err)
+		err = qemu_start(&target, &guest);
+	if (!err)
+		err = migrate(source, target);
 	qemu_destroy(source);
 	if (!err)
 		workload_verdict("data", verify(target), "the migrated guest");

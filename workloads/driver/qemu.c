@@ -83,7 +83,7 @@ static int launch(struct qemu *qemu, const struct qemu_config *config,
 	return child_start(&qemu->child, line, &setup);
 }
 
-/* One for all the lines of an answer: a guest that hangs may still talk. */
+/* One deadline covers a whole answer, since a hung guest may keep printing. */
 static uint64_t deadline_in(int timeout_ms)
 {
 	return now_ns() + timeout_ms * NSEC_PER_MSEC;
@@ -96,7 +96,9 @@ static int read_line(struct lines *lines, char **line, uint64_t deadline,
 
 	if (err == -EAGAIN)
 		return fail(ETIMEDOUT, "%s does not answer", who);
-	return err ? fail(-err, "QEMU has ended") : 0;
+	if (err)
+		return fail(-err, "QEMU has ended");
+	return 0;
 }
 
 static void note_event(struct qemu *qemu, const char *line)
@@ -160,19 +162,22 @@ int qemu_poll_migration(struct qemu *qemu, int timeout_ms)
 {
 	uint64_t deadline = deadline_in(timeout_ms);
 	char *line;
+	int err;
 
 	while (!qemu->migrated && !qemu->migration_failed) {
-		int err = lines_read(&qemu->monitor, &line, deadline);
-
+		err = lines_read(&qemu->monitor, &line, deadline);
+		if (err == -EAGAIN)
+			return err;
 		if (err)
-			return err == -EAGAIN ? err :
-						fail(-err, "QEMU has ended");
+			return fail(-err, "QEMU has ended");
 		note_event(qemu, line);
 	}
-	if (qemu->migration_failed)
-		return qemu_command(qemu, "query-migrate", " ") ?:
-			       fail(EIO, "the migration failed: %s",
-				    qemu->reply);
+	if (qemu->migration_failed) {
+		err = qemu_command(qemu, "query-migrate", " ");
+		if (err)
+			return err;
+		return fail(EIO, "the migration failed: %s", qemu->reply);
+	}
 	qemu->migrated = false;
 	return 0;
 }
@@ -181,8 +186,9 @@ int qemu_await_migration(struct qemu *qemu)
 {
 	int err = qemu_poll_migration(qemu, PATIENCE_MS);
 
-	return err == -EAGAIN ? fail(ETIMEDOUT, "the migration does not end") :
-				err;
+	if (err == -EAGAIN)
+		return fail(ETIMEDOUT, "the migration does not end");
+	return err;
 }
 
 int qemu_find_ram(struct qemu *qemu, char **ram)
@@ -212,14 +218,17 @@ static int await_guest(struct qemu *qemu, const char *what)
 				 "the guest"))) {
 		if (!strcmp(line, "@ok"))
 			return 0;
-		if (!strcmp(line, "@fail"))
+		if (!strcmp(line, "@fail")) {
+			err = -EIO;
 			break;
+		}
 		if (*line && len + strlen(line) + 1 < sizeof(qemu->said))
 			len += sprintf(qemu->said + len, "%s\n", line);
 	}
 	for (char *rest = qemu->said; (line = strsep(&rest, "\n")) && *line;)
 		fail(EIO, "guest: %s", line);
-	return fail(err ? -err : EIO, "the guest failed at: %s", what);
+	fail(EIO, "the guest failed at: %s", what);
+	return err;
 }
 
 int guest_command(struct qemu *qemu, const char *fmt, ...)
@@ -247,7 +256,8 @@ int qemu_start(struct qemu **qemup, const struct qemu_config *config)
 		if (pipe2(pipes[i], O_CLOEXEC))
 			err = fail_errno(errno, "cannot make a pipe");
 	}
-	err = err ?: launch(qemu, config, pipes);
+	if (!err)
+		err = launch(qemu, config, pipes);
 
 	qemu->to_monitor = pipes[TO_MONITOR][1];
 	qemu->to_console = pipes[TO_CONSOLE][1];
@@ -259,10 +269,17 @@ int qemu_start(struct qemu **qemup, const struct qemu_config *config)
 	close(pipes[FROM_MONITOR][1]);
 	close(pipes[FROM_CONSOLE][1]);
 
-	err = err						  ?:
-		      qemu_command(qemu, "qmp_capabilities", " ") ?:
-		      qemu_enable(qemu, "events");
-	return err || config->incoming ? err : await_guest(qemu, "boot");
+	if (err)
+		return err;
+	err = qemu_command(qemu, "qmp_capabilities", " ");
+	if (err)
+		return err;
+	err = qemu_enable(qemu, "events");
+	if (err)
+		return err;
+	if (config->incoming)
+		return 0;
+	return await_guest(qemu, "boot");
 }
 
 void qemu_destroy(struct qemu *qemu)

@@ -56,7 +56,11 @@ static int by_thread_and_time(const void *left, const void *right)
 {
 	const struct step *a = left, *b = right;
 
-	return (a->tid - b->tid) ?: (a->ns > b->ns) - (a->ns < b->ns);
+	if (a->tid != b->tid)
+		return a->tid < b->tid ? -1 : 1;
+	if (a->ns != b->ns)
+		return a->ns < b->ns ? -1 : 1;
+	return 0;
 }
 
 static uint64_t time_on_cpu_in_reclaim(void)
@@ -81,11 +85,12 @@ static uint64_t time_on_cpu_in_reclaim(void)
 double reclaim_meter_stop(void)
 {
 	int err = trace_stop(trace);
-	double ns;
+	double ns = NAN;
 
 	if (out_of_memory)
 		err = fail_errno(ENOMEM, "cannot time reclaim");
-	ns = err ? NAN : (double)time_on_cpu_in_reclaim();
+	if (!err)
+		ns = (double)time_on_cpu_in_reclaim();
 	free(steps);
 	steps = NULL;
 	trace = NULL;

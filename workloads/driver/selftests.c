@@ -81,8 +81,9 @@ static int run_selftest(struct selftest *test)
 
 	if (fd < 0)
 		return fail_errno(errno, "cannot make a temporary file");
-	err = child_start(&child, test->line, &setup) ?:
-		      await_selftest(test, &child);
+	err = child_start(&child, test->line, &setup);
+	if (!err)
+		err = await_selftest(test, &child);
 	size = lseek(fd, 0, SEEK_END);
 	if (pread(fd, test->tail, room, size > room ? size - room : 0) < 0)
 		err = fail_errno(errno, "cannot read the test's output");
@@ -127,10 +128,16 @@ static int run_mmu_stress(void)
 
 	if (!workload_is_x86("mmu_stress"))
 		return 0;
-	err = workload_check_host()		      ?:
-		      swap_check_available(gib * GIB) ?:
-		      numa_stop_balancing()	      ?:
-							cgroup_create();
+	err = workload_check_host();
+	if (err)
+		return err;
+	err = swap_check_available(gib * GIB);
+	if (err)
+		return err;
+	err = numa_stop_balancing();
+	if (err)
+		return err;
+	err = cgroup_create();
 	if (err)
 		return err;
 	guest.size = gib * GIB;
@@ -168,14 +175,19 @@ static int run_access_tracking(void)
 	if (!workload_is_x86("access_tracking"))
 		return 0;
 	/* Left to create its cgroup, a test that is killed would leave it behind. */
-	err = workload_check_host() ?: numa_stop_balancing();
-	err = err ?: cgroup_create_named("access_tracking_perf_test");
+	err = workload_check_host();
+	if (err)
+		return err;
+	err = numa_stop_balancing();
+	if (err)
+		return err;
+	err = cgroup_create_named("access_tracking_perf_test");
 	if (err)
 		return err;
 	workload_begin_case("access_tracking");
 	record_end();
 
-	/* Under a hypervisor it waives its check, which an emulator can meet. */
+	/* The test skips its check when nested. An emulator passes it, so insist. */
 	snprintf(test.line, sizeof(test.line),
 		 "./access_tracking_perf_test -v %" PRIu64 " -b %" PRIu64 "M%s",
 		 guest.vcpus, (uint64_t)(guest.size / 2 / guest.vcpus / MIB),

@@ -83,8 +83,10 @@ static int collect_probe(struct qemu *qemu, struct hist *hist)
 	int err = guest_command(qemu, "probe-stop print");
 	char *text = strstr(qemu->said, "probe ");
 
-	if (err || !text)
-		return err ?: fail(EIO, "the probe printed nothing");
+	if (err)
+		return err;
+	if (!text)
+		return fail(EIO, "the probe printed nothing");
 	hist->max = strtoull(text + strlen("probe "), &text, 10);
 	while (*text == ' ') {
 		uint64_t bucket = strtoull(text, &text, 10);
@@ -94,7 +96,9 @@ static int collect_probe(struct qemu *qemu, struct hist *hist)
 		hist->buckets[bucket] = strtoull(text + 1, &text, 10);
 		hist->count += hist->buckets[bucket];
 	}
-	return *text == '\n' ? 0 : fail(EIO, "the probe's output is garbled");
+	if (*text != '\n')
+		return fail(EIO, "the probe's output is garbled");
+	return 0;
 }
 
 static void record_measure(const char *phase, const struct measure *measure)
@@ -128,9 +132,12 @@ static int measure_control(struct qemu *qemu)
 {
 	struct measure control = {};
 	uint64_t start;
-	int err = guest_command(qemu, "probe-start") ?:
-			  vm_counts_begin(&control.counts, qemu->child.pid);
+	int err;
 
+	err = guest_command(qemu, "probe-start");
+	if (err)
+		return err;
+	err = vm_counts_begin(&control.counts, qemu->child.pid);
 	if (err)
 		return err;
 	start = now_ns();
@@ -138,41 +145,64 @@ static int measure_control(struct qemu *qemu)
 	control.elapsed_ns = now_ns() - start;
 	vm_counts_end(&control.counts);
 	err = collect_probe(qemu, &control.probe);
-	if (!err)
-		record_measure("control", &control);
-	return err;
+	if (err)
+		return err;
+	record_measure("control", &control);
+	return 0;
 }
 
 /* Leaves the guest paused, so that its RAM is as the counts found it. */
 static int take_snapshot(struct qemu *qemu, struct measure *measure)
 {
 	uint64_t start;
-	int err = vm_counts_begin(&measure->counts, qemu->child.pid) ?:
-			  written_start(&measure->written, qemu, guest.size);
+	int err;
+
+	err = vm_counts_begin(&measure->counts, qemu->child.pid);
+	if (err)
+		return err;
+	err = written_start(&measure->written, qemu, guest.size);
+	if (err)
+		return err;
 
 	start = now_ns();
-	err = err ?:
-		      qemu_command(qemu, "migrate", "'uri': 'file:/proc/self/fd/%d'", guest.stream_fd) ?:
-		      qemu_await_migration(qemu);
+	err = qemu_command(qemu, "migrate", "'uri': 'file:/proc/self/fd/%d'",
+			   guest.stream_fd);
+	if (err)
+		return err;
+	err = qemu_await_migration(qemu);
+	if (err)
+		return err;
 	measure->elapsed_ns = now_ns() - start;
-	err = err ?: qemu_set_running(qemu, false);
+
+	err = qemu_set_running(qemu, false);
+	if (err)
+		return err;
 	vm_counts_end(&measure->counts);
-	return err ?: written_stop(&measure->written);
+	return written_stop(&measure->written);
 }
 
 /* Of the three methods, only rand-set checks what it wrote. */
 static int verify_restored(struct qemu *restored, unsigned int method)
 {
-	int err = qemu_set_running(restored, true) ?:
-			  guest_command(restored, "probe-stop");
+	int err;
 
-	if (!err && method == RAND_SET && damage)
+	err = qemu_set_running(restored, true);
+	if (err)
+		return err;
+	err = guest_command(restored, "probe-stop");
+	if (err)
+		return err;
+	if (method == RAND_SET && damage) {
 		err = guest_command(restored, "damage-workers");
-	if (!err && method == RAND_SET)
+		if (err)
+			return err;
+	}
+	if (method == RAND_SET) {
 		err = guest_command(restored, "await-check");
-	return err				       ?:
-		       guest_command(restored, "stop") ?:
-		       guest_command(restored, "check-kernel");
+		if (err)
+			return err;
+	}
+	return workload_stop_guest(restored);
 }
 
 static int restore(struct qemu *qemu, unsigned int method,
@@ -186,16 +216,56 @@ static int restore(struct qemu *qemu, unsigned int method,
 		.stream_fd = guest.stream_fd,
 	};
 	struct qemu *restored;
-	int err =
-		qemu_start(&restored, &config) ?:
-			qemu_command(restored, "migrate-incoming", "'uri': 'file:/proc/self/fd/%d'", guest.stream_fd) ?:
-			qemu_await_migration(restored) ?:
-			written_compare(written, qemu, restored);
+	int err, verdict;
 
-	workload_verdict("restored", err ?: verify_restored(restored, method),
-			 "the restored guest");
+	err = qemu_start(&restored, &config);
+	if (!err)
+		err = qemu_command(restored, "migrate-incoming",
+				   "'uri': 'file:/proc/self/fd/%d'",
+				   guest.stream_fd);
+	if (!err)
+		err = qemu_await_migration(restored);
+	if (!err)
+		err = written_compare(written, qemu, restored);
+	/* A guest that does not verify fails the check, but the run goes on. */
+	verdict = err;
+	if (!err)
+		verdict = verify_restored(restored, method);
+	workload_verdict("restored", verdict, "the restored guest");
 	qemu_destroy(restored);
 	return err;
+}
+
+static int measure_method(struct qemu *qemu, unsigned int method,
+			  struct measure *measure)
+{
+	int err;
+
+	if (guest.ram == RAM_THP) {
+		err = make_huge(qemu);
+		if (err)
+			return err;
+	}
+	err = stress_start(qemu, method_names[method], guest.size / 2);
+	if (err)
+		return err;
+	err = measure_control(qemu);
+	if (err)
+		return err;
+
+	err = guest_command(qemu, "probe-start");
+	if (err)
+		return err;
+	err = take_snapshot(qemu, measure);
+	if (err)
+		return err;
+	err = restore(qemu, method, &measure->written);
+	if (err)
+		return err;
+	err = qemu_set_running(qemu, true);
+	if (err)
+		return err;
+	return collect_probe(qemu, &measure->probe);
 }
 
 static int run_method(struct qemu *qemu, unsigned int method)
@@ -213,19 +283,10 @@ static int run_method(struct qemu *qemu, unsigned int method)
 
 	if (ftruncate(guest.stream_fd, 0))
 		return fail_errno(errno, "cannot empty the snapshot");
-	err = (guest.ram == RAM_THP ? make_huge(qemu) : 0) ?:
-		      stress_start(qemu, method_names[method], guest.size / 2) ?:
-		      measure_control(qemu)		      ?:
-		      guest_command(qemu, "probe-start")      ?:
-		      take_snapshot(qemu, &measure)	      ?:
-		      restore(qemu, method, &measure.written) ?:
-		      qemu_set_running(qemu, true)	      ?:
-		      collect_probe(qemu, &measure.probe);
+	err = measure_method(qemu, method, &measure);
 	if (!err) {
 		record_measure("snapshot", &measure);
-		workload_verdict("original",
-				 guest_command(qemu, "stop") ?:
-					 guest_command(qemu, "check-kernel"),
+		workload_verdict("original", workload_stop_guest(qemu),
 				 "the guest that went on");
 	}
 	written_destroy(&measure.written);
@@ -235,11 +296,16 @@ static int run_method(struct qemu *qemu, unsigned int method)
 static int run_backing(void)
 {
 	struct qemu *qemu;
-	int err = qemu_start(&qemu, &guest) ?:
-			  qemu_enable(qemu, "background-snapshot");
+	int err;
 
-	for_each_choice(method, methods)
-		err = err ?: run_method(qemu, method);
+	err = qemu_start(&qemu, &guest);
+	if (!err)
+		err = qemu_enable(qemu, "background-snapshot");
+	for_each_choice(method, methods) {
+		if (err)
+			break;
+		err = run_method(qemu, method);
+	}
 	qemu_destroy(qemu);
 	return err;
 }
@@ -250,7 +316,10 @@ static int run(void)
 
 	if (!workload_is_x86("snapshot"))
 		return 0;
-	err = workload_check_host() ?: numa_stop_balancing();
+	err = workload_check_host();
+	if (err)
+		return err;
+	err = numa_stop_balancing();
 	if (err)
 		return err;
 
@@ -260,7 +329,9 @@ static int run(void)
 		return fail_errno(errno, "cannot make a file for the snapshot");
 	for_each_choice(ram, backings) {
 		guest.ram = ram;
-		err = err ?: run_backing();
+		err = run_backing();
+		if (err)
+			break;
 	}
 	close(guest.stream_fd);
 	return err;

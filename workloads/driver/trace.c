@@ -20,7 +20,7 @@
 #define RING_BYTES (8 * MIB)
 #define DRAIN_MS 100
 
-/* A switch is the same, without the last two members. */
+/* The record of a context switch has only the first three members. */
 struct sample {
 	uint32_t pid, tid;
 	uint64_t ns;
@@ -68,8 +68,9 @@ int trace_field_offset(const char *event, const char *field)
 		return err;
 	len = snprintf(key, sizeof(key), " %s;\toffset:", field);
 	found = strstr(text, key);
-	return found ? (int)strtol(found + len, NULL, 10) :
-		       fail(ENOENT, "%s has no field %s", event, field);
+	if (!found)
+		return fail(ENOENT, "%s has no field %s", event, field);
+	return (int)strtol(found + len, NULL, 10);
 }
 
 static void handle_record(struct trace *trace,
@@ -86,9 +87,10 @@ static void handle_record(struct trace *trace,
 	} else if (header->type == PERF_RECORD_SWITCH_CPU_WIDE) {
 		/* Past the other task's pid and tid. */
 		sample = (const void *)((const uint64_t *)sample + 1);
-		hit.event = header->misc & PERF_RECORD_MISC_SWITCH_OUT ?
-				    TRACE_SWITCH_OUT :
-				    TRACE_SWITCH_IN;
+		if (header->misc & PERF_RECORD_MISC_SWITCH_OUT)
+			hit.event = TRACE_SWITCH_OUT;
+		else
+			hit.event = TRACE_SWITCH_IN;
 	} else {
 		trace->lost = true;
 		return;
@@ -161,8 +163,10 @@ static int open_event(struct trace *trace, int cpu, int event)
 	int fd = syscall(SYS_perf_event_open, &attr, -1, cpu, -1,
 			 PERF_FLAG_FD_CLOEXEC);
 
+	if (fd < 0 && errno == ENODEV) /* an offline CPU */
+		return 0;
 	if (fd < 0)
-		return errno == ENODEV ? 0 : -errno; /* offline */
+		return -errno;
 	ring->fds[event] = fd;
 	if (!event) {
 		void *page = mmap(NULL, host_page_size() + RING_BYTES,
@@ -190,7 +194,9 @@ static int follow_event(struct trace *trace, int event)
 	trace->ids[event] = strtoul(text, NULL, 10);
 	for (int cpu = 0; !err && cpu < trace->nr_cpus; cpu++)
 		err = open_event(trace, cpu, event);
-	return err ? fail_errno(-err, "cannot follow %s", name) : 0;
+	if (err)
+		return fail_errno(-err, "cannot follow %s", name);
+	return 0;
 }
 
 int trace_start(struct trace **tracep, const struct trace_config *config)
@@ -237,5 +243,7 @@ int trace_stop(struct trace *trace)
 	}
 	lost = trace->lost;
 	free(trace);
-	return lost ? fail(EOVERFLOW, "the kernel dropped trace records") : 0;
+	if (lost)
+		return fail(EOVERFLOW, "the kernel dropped trace records");
+	return 0;
 }

@@ -8,8 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runner/host/knob.h"
 #include "runner/harness/record.h"
+#include "runner/host/knob.h"
 
 static int read_file(const struct vm_counts *counts, const char *name,
 		     char *text, size_t size)
@@ -24,8 +24,9 @@ static double read_stat(const struct vm_counts *counts, const char *name)
 {
 	char text[32];
 
-	return read_file(counts, name, text, sizeof(text)) ? NAN :
-							     strtod(text, NULL);
+	if (read_file(counts, name, text, sizeof(text)))
+		return NAN;
+	return strtod(text, NULL);
 }
 
 /* Only x86 counts faults and all its flushes on a stock kernel too. */
@@ -34,9 +35,9 @@ static void read_counts(struct vm_counts *counts)
 	char text[4096], *rest = text, *name;
 
 	counts->faults = read_stat(counts, "pf_taken");
-	counts->tlb_flushes =
-		isnan(counts->faults) ?
-			NAN :
+	counts->tlb_flushes = NAN;
+	if (!isnan(counts->faults))
+		counts->tlb_flushes =
 			read_stat(counts, "remote_tlb_flush_requests");
 
 	read_file(counts, "stage2_stats", text, sizeof(text));

@@ -63,6 +63,15 @@ void workload_record_latency(const char *phase, const struct hist *hist)
 	record_end();
 }
 
+int workload_stop_guest(struct qemu *qemu)
+{
+	int err = guest_command(qemu, "stop");
+
+	if (err)
+		return err;
+	return guest_command(qemu, "check-kernel");
+}
+
 /*
  * Left to itself, stress-ng would remap its buffer for each pass and give it a
  * random madvise(), and read64 would read nothing but the zero page.
@@ -70,13 +79,17 @@ void workload_record_latency(const char *phase, const struct hist *hist)
 int stress_start(struct qemu *qemu, const char *method, uint64_t bytes)
 {
 	uint64_t each = bytes / guest.vcpus / MIB * MIB;
+	int err;
 
-	return guest_command(qemu,
-			     "start /bin/stress-ng --quiet --timeout 1d --verify "
-			     "--vm %" PRIu64 " --vm-bytes %" PRIu64
-			     " --vm-method %s --vm-keep --vm-populate "
-			     "--vm-madvise normal --no-madvise",
-			     guest.vcpus, each * guest.vcpus, method) ?:
-	       guest_command(qemu, "await-workers %" PRIu64 " %" PRIu64,
+	err = guest_command(
+		qemu,
+		"start /bin/stress-ng --quiet --timeout 1d --verify "
+		"--vm %" PRIu64 " --vm-bytes %" PRIu64
+		" --vm-method %s --vm-keep --vm-populate "
+		"--vm-madvise normal --no-madvise",
+		guest.vcpus, each * guest.vcpus, method);
+	if (err)
+		return err;
+	return guest_command(qemu, "await-workers %" PRIu64 " %" PRIu64,
 			     guest.vcpus, each);
 }

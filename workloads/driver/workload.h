@@ -44,6 +44,9 @@ void workload_verdict(const char *name, int err, const char *what);
 /* The curve, and the histogram from which those of several runs are merged. */
 void workload_record_latency(const char *phase, const struct hist *hist);
 
+/* Stop the guest's program. Fails if that, or the guest's kernel, has failed. */
+int workload_stop_guest(struct qemu *qemu);
+
 /* stress-ng --verify on @bytes in all, with a worker for each vCPU. */
 int stress_start(struct qemu *qemu, const char *method, uint64_t bytes);
 

@@ -87,19 +87,29 @@ int written_compare(struct written *written, struct qemu *qemu,
 {
 	static char now[CHUNK_BYTES], then[CHUNK_BYTES];
 	char *ram = NULL, *saved = NULL;
-	int err = qemu_find_ram(qemu, &ram) ?: qemu_find_ram(restored, &saved);
+	int err;
 
-	for (uint64_t at = 0; !err && at < written->size; at += CHUNK_BYTES) {
-		err = read_chunk(qemu, ram + at, now) ?:
-			      read_chunk(restored, saved + at, then);
-		for (size_t i = 0; !err && i < CHUNK_BYTES; i += PAGE_BYTES) {
+	err = qemu_find_ram(qemu, &ram);
+	if (err)
+		return err;
+	err = qemu_find_ram(restored, &saved);
+	if (err)
+		return err;
+	for (uint64_t at = 0; at < written->size; at += CHUNK_BYTES) {
+		err = read_chunk(qemu, ram + at, now);
+		if (err)
+			return err;
+		err = read_chunk(restored, saved + at, then);
+		if (err)
+			return err;
+		for (size_t i = 0; i < CHUNK_BYTES; i += PAGE_BYTES) {
 			if (!memcmp(now + i, then + i, PAGE_BYTES))
 				continue;
 			written->pages_changed++;
 			add_page(written, at + i);
 		}
 	}
-	return err;
+	return 0;
 }
 
 void written_destroy(struct written *written)

@@ -104,16 +104,27 @@ static int touch(struct test *test, const struct view *view, uint64_t pattern,
 	uint64_t value;
 	int err = subject_flush_tlb(&test->subject, vm);
 
-	if (!err && view->smm)
+	if (err)
+		return err;
+	if (view->smm) {
 		err = smm_enter(&vm->vcpus[0]);
-	for (int page = 0; !err && page < WORD_PAGES; page++) {
-		if (!(pattern >> page & 1) || !view_has(view, page))
+		if (err)
+			return err;
+	}
+	for (int page = 0; page < WORD_PAGES; page++) {
+		uint64_t bit = 1ULL << page;
+
+		if (!(pattern & bit) || !view_has(view, page))
 			continue;
 		err = vcpu_load(&vm->vcpus[0], view_gpa(test, view, page),
 				&value);
-		*touched |= 1ULL << page;
+		if (err)
+			return err;
+		*touched |= bit;
 	}
-	return err || !view->smm ? err : smm_leave(&vm->vcpus[0]);
+	if (view->smm)
+		return smm_leave(&vm->vcpus[0]);
+	return 0;
 }
 
 static int age(struct test *test, uint64_t candidates, enum probe_action action,
@@ -129,74 +140,91 @@ static int expect(struct test *test, const char *step, uint64_t candidates,
 	uint64_t young;
 	int err = age(test, candidates, action, &young);
 
-	if (!err && young != expected && !*test->mistake)
+	if (err)
+		return err;
+	if (young != expected && !*test->mistake)
 		snprintf(test->mistake, sizeof(test->mistake),
 			 "%s of %#" PRIx64 " found %#" PRIx64 ", not %#" PRIx64,
 			 step, candidates, young, expected);
-	return err;
+	return 0;
 }
 
-/* Each view touches a different turn of the pattern, so they partly overlap. */
+/* The pattern is rotated for each view, so that they partly overlap. */
 static int try_pattern(struct test *test, uint64_t pattern)
 {
 	uint64_t some = mix64(pattern >> 1) | 1, touched = 0;
-	int err = 0;
+	int err;
 
 	for_each_view(view, test->layout) {
-		err = err ?: touch(test, view, pattern, &touched);
+		err = touch(test, view, pattern, &touched);
+		if (err)
+			return err;
 		pattern = pattern << 5 | pattern >> 59;
 	}
-	err = err ?: expect(test, "a test", ALL_PAGES, PROBE_TEST, touched);
-	err = err   ?:
-		      expect(test, "a second test", some, PROBE_TEST,
-			     touched & some);
-	err = err   ?:
-		      expect(test, "a partial clear", some, PROBE_CLEAR,
-			     touched & some);
-	err = err   ?:
-		      expect(test, "the next clear", ALL_PAGES, PROBE_CLEAR,
-			     touched & ~some);
-	return err ?: expect(test, "the last test", ALL_PAGES, PROBE_TEST, 0);
+	err = expect(test, "a test", ALL_PAGES, PROBE_TEST, touched);
+	if (err)
+		return err;
+	err = expect(test, "a second test", some, PROBE_TEST, touched & some);
+	if (err)
+		return err;
+	err = expect(test, "a partial clear", some, PROBE_CLEAR,
+		     touched & some);
+	if (err)
+		return err;
+	err = expect(test, "the next clear", ALL_PAGES, PROBE_CLEAR,
+		     touched & ~some);
+	if (err)
+		return err;
+	return expect(test, "the last test", ALL_PAGES, PROBE_TEST, 0);
 }
 
 static int try_patterns(struct test *test)
 {
-	uint64_t ignored;
-	int err = 0;
+	uint64_t ignored = 0;
+	int err;
 
 	/* Map it all, so that an old page is old, not merely absent. */
-	for_each_view(view, test->layout)
-		err = err ?: touch(test, view, ALL_PAGES, &ignored);
-	err = err ?: age(test, ALL_PAGES, PROBE_CLEAR, &ignored);
+	for_each_view(view, test->layout) {
+		err = touch(test, view, ALL_PAGES, &ignored);
+		if (err)
+			return err;
+	}
+	err = age(test, ALL_PAGES, PROBE_CLEAR, &ignored);
+	if (err)
+		return err;
 
-	err = err ?: try_pattern(test, 1 | 1ULL << 63);
-	err = err ?: try_pattern(test, ALL_PAGES);
-	for (int i = 0; i < NR_RANDOM_PATTERNS; i++)
-		err = err   ?:
-			      try_pattern(test,
-					  mix64(seed + i) & mix64(~seed - i));
-	return err;
+	err = try_pattern(test, 1 | 1ULL << 63);
+	if (err)
+		return err;
+	err = try_pattern(test, ALL_PAGES);
+	if (err)
+		return err;
+	for (int i = 0; i < NR_RANDOM_PATTERNS; i++) {
+		err = try_pattern(test, mix64(seed + i) & mix64(~seed - i));
+		if (err)
+			return err;
+	}
+	return 0;
 }
 
-static int add_views(struct test *test)
+static int add_view(struct test *test, const struct view *view)
 {
 	int64_t page_size = (int64_t)host_page_size();
+	struct vm **vm = &test->vms[view->vm];
+	int ret;
 
-	for_each_view(view, test->layout) {
-		struct vm **vm = &test->vms[view->vm];
-		int ret = *vm ? 0 : subject_create_vm(&test->subject, vm, 1);
-
-		ret = ret   ?:
-			      vm_add_slot(*vm,
-					  view_gpa(test, view, view->first),
-					  test->word + view->first * page_size,
-					  view->nr_pages * page_size,
-					  view->flags);
-		if (ret >= 0 && view->smm)
-			ret = smm_copy_slots(*vm);
-		if (ret < 0)
+	if (!*vm) {
+		ret = subject_create_vm(&test->subject, vm, 1);
+		if (ret)
 			return ret;
 	}
+	ret = vm_add_slot(*vm, view_gpa(test, view, view->first),
+			  test->word + view->first * page_size,
+			  view->nr_pages * page_size, view->flags);
+	if (ret < 0)
+		return ret;
+	if (view->smm)
+		return smm_copy_slots(*vm);
 	return 0;
 }
 
@@ -224,16 +252,21 @@ static int run_layout(struct test *test)
 	}
 	test->word = test->subject.rig->ram.hva + 2 * host_huge_page_size() +
 		     test->layout->offset * host_page_size();
-	err = add_views(test) ?: try_patterns(test);
-	if (!err)
-		record_check(test->layout->name, !*test->mistake, "%s",
-			     test->mistake);
-	return err;
+	for_each_view(view, test->layout) {
+		err = add_view(test, view);
+		if (err)
+			return err;
+	}
+	err = try_patterns(test);
+	if (err)
+		return err;
+	record_check(test->layout->name, !*test->mistake, "%s", test->mistake);
+	return 0;
 }
 
 /*
  * The word has 20 pages of one huge entry, and then pages that are not mapped.
- * The entry speaks for more than the word, so a clear must leave it young.
+ * The entry also covers pages outside the word, so a clear must leave it young.
  */
 static int run_huge(struct test *test)
 {
@@ -246,50 +279,65 @@ static int run_huge(struct test *test)
 		return ret;
 	test->word = ram->hva + huge - 20 * host_page_size();
 	ret = vcpu_load(&test->vms[0]->vcpus[0], GUEST_RAM, &value);
-	ret = ret ?: expect(test, "a test", ALL_PAGES, PROBE_TEST, under);
-	ret = ret   ?:
-		      expect(test, "a partial clear", some, PROBE_CLEAR,
-			     under & some);
-	ret = ret   ?:
-		      expect(test, "the next clear", ALL_PAGES, PROBE_CLEAR,
-			     under);
+	if (ret)
+		return ret;
+	ret = expect(test, "a test", ALL_PAGES, PROBE_TEST, under);
+	if (ret)
+		return ret;
+	ret = expect(test, "a partial clear", some, PROBE_CLEAR, under & some);
+	if (ret)
+		return ret;
+	ret = expect(test, "the next clear", ALL_PAGES, PROBE_CLEAR, under);
+	if (ret)
+		return ret;
 
 	/* Now the word starts 12 pages before a second huge entry. */
 	test->word = ram->hva + 3 * huge - 12 * host_page_size();
-	under = huge / host_page_size() < WORD_PAGES ?
-			(1ULL << huge / host_page_size()) - 1 :
-			ALL_PAGES;
-	ret = ret   ?:
-		      vcpu_load(&test->vms[0]->vcpus[0], GUEST_RAM + 3 * huge,
-				&value);
-	ret = ret   ?:
-		      expect(test, "a later test", some, PROBE_TEST,
-			     under << 12 & some);
-	if (!ret)
-		record_check("huge_entry", !*test->mistake, "%s",
-			     test->mistake);
-	return ret;
+	under = ALL_PAGES;
+	if (huge / host_page_size() < WORD_PAGES)
+		under = (1ULL << (huge / host_page_size())) - 1;
+	ret = vcpu_load(&test->vms[0]->vcpus[0], GUEST_RAM + 3 * huge, &value);
+	if (ret)
+		return ret;
+	ret = expect(test, "a later test", some, PROBE_TEST,
+		     (under << 12) & some);
+	if (ret)
+		return ret;
+	record_check("huge_entry", !*test->mistake, "%s", test->mistake);
+	return 0;
 }
 
-/* Returns 1 if the probe is missing. A NULL @layout is the huge entry. */
-static int run_test(enum probe probe, const struct layout *layout)
+/* Returns 1 if the probe is missing. */
+static int run_subject(struct test *test)
 {
-	struct test test = { .probe = probe, .layout = layout };
-	const char *lack = NULL;
-	int ret = subject_create(&test.subject,
-				 layout ? BACKING_ANON : BACKING_THP,
-				 6 * host_huge_page_size());
+	const char *lack;
+	int err = subject_create_vm(&test->subject, &test->vms[0], 1);
 
-	ret = ret ?: subject_create_vm(&test.subject, &test.vms[0], 1);
-	if (!ret)
-		lack = probe_lack(probe, test.vms[0]);
+	if (err)
+		return err;
+	lack = probe_lack(test->probe, test->vms[0]);
 	if (lack) {
 		record_skip("masks", "%s", lack);
-		ret = 1;
+		return 1;
 	}
-	ret = ret ?: subject_fill(&test.subject);
-	ret = ret ?: (layout ? run_layout(&test) : run_huge(&test));
+	err = subject_fill(&test->subject);
+	if (err)
+		return err;
+	if (test->layout)
+		return run_layout(test);
+	return run_huge(test);
+}
 
+/* Returns as run_subject() does. A NULL @layout is the huge entry. */
+static int run_test(enum probe probe, const struct layout *layout)
+{
+	enum backing_type type = layout ? BACKING_ANON : BACKING_THP;
+	struct test test = { .probe = probe, .layout = layout };
+	int ret =
+		subject_create(&test.subject, type, 6 * host_huge_page_size());
+
+	if (!ret)
+		ret = run_subject(&test);
 	vm_destroy(test.vms[1]);
 	vm_destroy(test.vms[0]);
 	subject_destroy(&test.subject);

@@ -63,16 +63,20 @@ static int touch_hot_folios(struct subject *subject)
 	uint64_t value, nr = folio_pages();
 	int err = subject_flush_tlb(subject, rig->vm);
 
-	for (uint64_t folio = 0; !err && folio < rig->ram.nr_pages / nr;
-	     folio++) {
+	if (err)
+		return err;
+	for (uint64_t folio = 0; folio < rig->ram.nr_pages / nr; folio++) {
 		uint64_t page = folio * nr + mix64(folio) % nr;
 
-		if (folio_is_hot(folio))
+		if (folio_is_hot(folio)) {
 			err = vcpu_load(&rig->vm->vcpus[0],
 					GUEST_RAM + page * host_page_size(),
 					&value);
+			if (err)
+				return err;
+		}
 	}
-	return err;
+	return 0;
 }
 
 static int check_survivors(const struct subject *subject)
@@ -80,9 +84,11 @@ static int check_survivors(const struct subject *subject)
 	const struct memory *ram = &subject->rig->ram;
 	uint64_t *entries = calloc(ram->nr_pages, sizeof(*entries));
 	uint64_t nr_lost = 0, nr_kept = 0;
-	int err = entries ? pagemap_read(ram->hva, ram->nr_pages, entries) :
-			    fail_errno(ENOMEM, "cannot read the page map");
+	int err;
 
+	if (!entries)
+		return fail_errno(ENOMEM, "cannot read the page map");
+	err = pagemap_read(ram->hva, ram->nr_pages, entries);
 	for (uint64_t page = 0; !err && page < ram->nr_pages; page++) {
 		bool present = entries[page] & PAGEMAP_PRESENT;
 
@@ -136,12 +142,23 @@ static int age_by_walk(struct subject *subject, const struct lru_gen *lru)
 {
 	int err = subject_attach_vm(subject, 1);
 
+	if (err)
+		return err;
 	for (int i = 0; i < 2; i++) {
-		err = err ?: subject_flush_tlb(subject, subject->rig->vm);
-		err = err ?: rig_sweep(subject->rig, SWEEP_READ);
-		err = err ?: lru_gen_pass(lru);
+		err = subject_flush_tlb(subject, subject->rig->vm);
+		if (err)
+			return err;
+		err = rig_sweep(subject->rig, SWEEP_READ);
+		if (err)
+			return err;
+		err = lru_gen_pass(lru);
+		if (err)
+			return err;
 	}
-	return err ?: touch_hot_folios(subject) ?: lru_gen_pass(lru);
+	err = touch_hot_folios(subject);
+	if (err)
+		return err;
+	return lru_gen_pass(lru);
 }
 
 /*
@@ -167,20 +184,41 @@ static int age_by_look_around(struct subject *subject,
 			return fail_errno(errno, "cannot reference guest RAM");
 	}
 
-	err = subject_attach_vm(subject, 1) ?: touch_hot_folios(subject);
-	return err ?: lru_gen_pass(lru) ?: lru_gen_pass(lru);
+	err = subject_attach_vm(subject, 1);
+	if (err)
+		return err;
+	err = touch_hot_folios(subject);
+	if (err)
+		return err;
+	err = lru_gen_pass(lru);
+	if (err)
+		return err;
+	return lru_gen_pass(lru);
 }
 
 static int run_test(struct subject *subject, const struct lru_gen *lru)
 {
-	int err = folio_size ? fill_with_folios(subject) :
-			       subject_fill(subject);
+	int err;
 
-	if (!err)
-		err = finder == BY_WALK ? age_by_walk(subject, lru) :
-					  age_by_look_around(subject, lru);
-	err = err ?: lru_gen_evict_old(lru) ?: check_survivors(subject);
-	return err ?: subject_finish(subject);
+	if (folio_size)
+		err = fill_with_folios(subject);
+	else
+		err = subject_fill(subject);
+	if (err)
+		return err;
+	if (finder == BY_WALK)
+		err = age_by_walk(subject, lru);
+	else
+		err = age_by_look_around(subject, lru);
+	if (err)
+		return err;
+	err = lru_gen_evict_old(lru);
+	if (err)
+		return err;
+	err = check_survivors(subject);
+	if (err)
+		return err;
+	return subject_finish(subject);
 }
 
 static int run_promote(void)
@@ -212,10 +250,18 @@ static int run_promote(void)
 	record_u64("seed", seed);
 	record_end();
 
-	err = swap_check_available(size) ?: cgroup_create() ?: cgroup_enter();
-	err = err ?: lru_gen_open(&lru);
-	err = err ?: subject_create(&subject, BACKING_ANON, size);
-	err = err ?: run_test(&subject, &lru);
+	err = swap_check_available(size);
+	if (err)
+		return err;
+	err = cgroup_create_and_enter();
+	if (err)
+		return err;
+	err = lru_gen_open(&lru);
+	if (err)
+		return err;
+	err = subject_create(&subject, BACKING_ANON, size);
+	if (!err)
+		err = run_test(&subject, &lru);
 	subject_destroy(&subject);
 	lru_gen_close(&lru);
 	return err;

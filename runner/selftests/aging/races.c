@@ -72,13 +72,17 @@ struct arena {
 	atomic_bool stop;
 };
 
+/* One turn in four only tests, and the others clear. */
 static int age_by_probe(struct arena *arena, uint64_t turn)
 {
 	uint64_t young, page = turn * WORD_PAGES % arena->rig->ram.nr_pages;
+	enum probe_action action = PROBE_CLEAR;
 
+	if (mix64(turn) >> 62 == 0)
+		action = PROBE_TEST;
 	return probe_age(arena->probe, arena->rig->vm,
-			 subject_page(&arena->subject, page), ALL_PAGES,
-			 mix64(turn) >> 62 ? PROBE_CLEAR : PROBE_TEST, &young);
+			 subject_page(&arena->subject, page), ALL_PAGES, action,
+			 &young);
 }
 
 static int age_by_mglru(struct arena *arena, uint64_t turn)
@@ -118,7 +122,8 @@ static int stop_agers(struct arena *arena)
 	arena->stop = true;
 	for (unsigned int i = 0; i < arena->nr_agers; i++) {
 		pthread_join(arena->agers[i].thread, NULL);
-		err = err ?: arena->agers[i].err;
+		if (!err)
+			err = arena->agers[i].err;
 	}
 	return err;
 }
@@ -155,53 +160,73 @@ static int sweep(struct arena *arena, struct vm *vm, uint32_t flags)
 /* Have the guest map its pages, and be sure that aging is under way. */
 static int build_tables(struct arena *arena, struct vm *vm)
 {
-	return sweep(arena, vm, SWEEP_READ | SWEEP_WRITE) ?: await_agers(arena);
+	int err;
+
+	err = sweep(arena, vm, SWEEP_READ | SWEEP_WRITE);
+	if (err)
+		return err;
+	return await_agers(arena);
 }
 
 static int race_unmap(struct arena *arena)
 {
 	const struct memory *ram = &arena->rig->ram;
+	int err;
 
-	return memory_discard(ram, 0, ram->size) ?:
-		       sweep(arena, arena->rig->vm, SWEEP_WRITE);
+	err = memory_discard(ram, 0, ram->size);
+	if (err)
+		return err;
+	return sweep(arena, arena->rig->vm, SWEEP_WRITE);
 }
 
 /* A page cannot be collapsed while a probe holds it. */
 static int collapse(struct arena *arena)
 {
 	const struct memory *ram = &arena->rig->ram;
-	int err = 0, tries = COLLAPSE_TRIES;
+	int err, tries = COLLAPSE_TRIES;
 
-	while (!err && madvise(ram->hva, ram->size, MADV_COLLAPSE)) {
+	while (madvise(ram->hva, ram->size, MADV_COLLAPSE)) {
 		if (errno != EAGAIN || !tries--)
 			return fail_errno(errno, "cannot collapse guest RAM");
 		err = await_agers(arena);
+		if (err)
+			return err;
 	}
-	return err;
+	return 0;
 }
 
-/* Huge entries take the place of tables, and then tables theirs. */
+/* Replace tables with huge entries, then huge entries with tables. */
 static int race_collapse(struct arena *arena)
 {
 	struct rig *rig = arena->rig;
-	int err = 0;
+	int err;
 
 	if (madvise(rig->ram.hva, rig->ram.size, MADV_HUGEPAGE))
 		return fail_errno(errno, "cannot ask for huge pages");
-	err = collapse(arena) ?: build_tables(arena, rig->vm);
-	if (!err && madvise(rig->ram.hva, rig->ram.size, MADV_NOHUGEPAGE))
-		err = fail_errno(errno, "cannot ask for small pages");
-	return err ?: race_unmap(arena);
+	err = collapse(arena);
+	if (err)
+		return err;
+	err = build_tables(arena, rig->vm);
+	if (err)
+		return err;
+	if (madvise(rig->ram.hva, rig->ram.size, MADV_NOHUGEPAGE))
+		return fail_errno(errno, "cannot ask for small pages");
+	return race_unmap(arena);
 }
 
 /* The same exchange, but by KVM alone: the host keeps its huge pages. */
 static int race_dirty_log(struct arena *arena)
 {
 	struct rig *rig = arena->rig;
+	int err;
 
-	return vm_set_dirty_logging(rig->vm, rig->slot, true) ?:
-		       build_tables(arena, rig->vm)	      ?:
-		       vm_set_dirty_logging(rig->vm, rig->slot, false);
+	err = vm_set_dirty_logging(rig->vm, rig->slot, true);
+	if (err)
+		return err;
+	err = build_tables(arena, rig->vm);
+	if (err)
+		return err;
+	return vm_set_dirty_logging(rig->vm, rig->slot, false);
 }
 
 static int add_ram(const struct rig *rig, struct vm *vm)
@@ -212,41 +237,65 @@ static int add_ram(const struct rig *rig, struct vm *vm)
 static int race_slot(struct arena *arena)
 {
 	struct rig *rig = arena->rig;
+	int err = vm_delete_slot(rig->vm, rig->slot);
 
-	rig->slot = vm_delete_slot(rig->vm, rig->slot) ?: add_ram(rig, rig->vm);
-	return rig->slot < 0 ? rig->slot : 0;
+	if (err)
+		return err;
+	rig->slot = add_ram(rig, rig->vm);
+	if (rig->slot < 0)
+		return rig->slot;
+	return 0;
 }
 
-/* The next VM's tables are likely to be the pages that this one's were. */
+/* The next VM is likely to reuse the pages of this one's tables. */
 static int race_teardown(struct arena *arena)
 {
 	struct vm *vm;
-	int ret = vm_create(&vm, 1) ?: add_ram(arena->rig, vm);
+	int ret;
 
+	ret = vm_create(&vm, 1);
+	if (ret)
+		return ret;
+	ret = add_ram(arena->rig, vm);
 	if (ret >= 0)
 		ret = build_tables(arena, vm);
 	vm_destroy(vm);
 	return ret;
 }
 
-static int race_agers(struct arena *arena, enum race race)
+static int run_rounds(struct arena *arena, enum race race)
 {
-	static int (*const rounds[])(struct arena * arena) = {
+	static int (*const rounds[])(struct arena *) = {
 		[RACE_UNMAP] = race_unmap,
 		[RACE_COLLAPSE] = race_collapse,
 		[RACE_DIRTY_LOG] = race_dirty_log,
 		[RACE_SLOT] = race_slot,
 		[RACE_TEARDOWN] = race_teardown,
 	};
-	struct rig *rig = arena->rig;
-	int err = start_ager(arena, age_by_probe);
+	int err;
+
+	for (uint64_t i = 0; i < nr_rounds; i++) {
+		err = build_tables(arena, arena->rig->vm);
+		if (err)
+			return err;
+		err = rounds[race](arena);
+		if (err)
+			return err;
+	}
+	return build_tables(arena, arena->rig->vm);
+}
+
+static int race_agers(struct arena *arena, enum race race)
+{
+	int ager_err, err = start_ager(arena, age_by_probe);
 
 	if (!err && arena->lru.is_open)
 		err = start_ager(arena, age_by_mglru);
-	for (uint64_t i = 0; !err && i < nr_rounds; i++)
-		err = build_tables(arena, rig->vm) ?: rounds[race](arena);
-	err = err ?: build_tables(arena, rig->vm);
-	err = stop_agers(arena) ?: err;
+	if (!err)
+		err = run_rounds(arena, race);
+	ager_err = stop_agers(arena);
+	if (ager_err)
+		return ager_err;
 	if (err)
 		return err;
 
@@ -267,7 +316,7 @@ static int count_lost_accesses(struct arena *arena, uint64_t *nr_lost)
 				 .gpa = GUEST_RAM,
 				 .nr_pages = WORD_PAGES };
 	uint64_t young, seen = 0;
-	int err = subject_flush_tlb(&arena->subject, rig->vm);
+	int guest_err, err = subject_flush_tlb(&arena->subject, rig->vm);
 	bool busy = true;
 
 	if (err)
@@ -280,13 +329,16 @@ static int count_lost_accesses(struct arena *arena, uint64_t *nr_lost)
 		seen |= young;
 	}
 	*nr_lost += __builtin_popcountll(~seen);
-	return rig_wait(rig) ?: err;
+	guest_err = rig_wait(rig);
+	if (guest_err)
+		return guest_err;
+	return err;
 }
 
 static int race_access(struct arena *arena)
 {
 	uint64_t nr_lost = 0;
-	int err = 0;
+	int err;
 
 	/* Idle page tracking itself loses accesses between a read and a write. */
 	if (arena->probe != PROBE_BATCH) {
@@ -294,56 +346,71 @@ static int race_access(struct arena *arena)
 			    probe_lack(PROBE_BATCH, arena->rig->vm));
 		return 0;
 	}
-	for (uint64_t i = 0; !err && i < nr_rounds; i++)
+	for (uint64_t i = 0; i < nr_rounds; i++) {
 		err = count_lost_accesses(arena, &nr_lost);
-	if (!err)
-		record_check("no_access_lost", !nr_lost,
-			     "%" PRIu64 " of %" PRIu64 " were lost", nr_lost,
-			     nr_rounds * WORD_PAGES);
-	return err;
+		if (err)
+			return err;
+	}
+	record_check("no_access_lost", !nr_lost,
+		     "%" PRIu64 " of %" PRIu64 " were lost", nr_lost,
+		     nr_rounds * WORD_PAGES);
+	return 0;
 }
 
 static int run_arena(struct arena *arena, enum race race)
 {
 	const char *lack;
-	int err = subject_fill(&arena->subject) ?:
-			  subject_attach_vm(&arena->subject, 1);
+	int err;
 
-	if (!err && lru_gen_has(LRU_GEN_CORE | LRU_GEN_WALK))
-		err = lru_gen_open(&arena->lru);
+	err = subject_fill(&arena->subject);
 	if (err)
 		return err;
+	err = subject_attach_vm(&arena->subject, 1);
+	if (err)
+		return err;
+	if (lru_gen_has(LRU_GEN_CORE | LRU_GEN_WALK)) {
+		err = lru_gen_open(&arena->lru);
+		if (err)
+			return err;
+	}
 
 	arena->rig = arena->subject.rig;
-	arena->probe = probe_lack(PROBE_BATCH, arena->rig->vm) ? PROBE_IDLE :
-								 PROBE_BATCH;
+	arena->probe = PROBE_BATCH;
+	if (probe_lack(PROBE_BATCH, arena->rig->vm))
+		arena->probe = PROBE_IDLE;
 	lack = probe_lack(arena->probe, arena->rig->vm);
 	if (lack) {
 		record_skip(race_names[race], "%s", lack);
 		return 0;
 	}
-	err = race == RACE_ACCESS ? race_access(arena) :
-				    race_agers(arena, race);
-	if (!err)
-		rig_finish(arena->rig);
-	return err;
+	if (race == RACE_ACCESS)
+		err = race_access(arena);
+	else
+		err = race_agers(arena, race);
+	if (err)
+		return err;
+	rig_finish(arena->rig);
+	return 0;
 }
 
 static int run_race(enum race race)
 {
+	enum backing_type type = BACKING_ANON;
 	struct arena arena = {};
 	int err;
+
+	if (race == RACE_DIRTY_LOG)
+		type = BACKING_THP;
 
 	record_begin_case("aging_races");
 	record_text("race", race_names[race]);
 	record_u64("rounds", nr_rounds);
 	record_end();
 
-	err = subject_create(&arena.subject,
-			     race == RACE_DIRTY_LOG ? BACKING_THP :
-						      BACKING_ANON,
+	err = subject_create(&arena.subject, type,
 			     NR_HUGE_PAGES * host_huge_page_size());
-	err = err ?: run_arena(&arena, race);
+	if (!err)
+		err = run_arena(&arena, race);
 	subject_destroy(&arena.subject);
 	lru_gen_close(&arena.lru);
 	return err;
@@ -351,11 +418,17 @@ static int run_race(enum race race)
 
 static int run_races(void)
 {
-	int err = cgroup_create() ?: cgroup_enter();
+	int err;
 
-	for_each_choice(race, races)
-		err = err ?: run_race(race);
-	return err;
+	err = cgroup_create_and_enter();
+	if (err)
+		return err;
+	for_each_choice(race, races) {
+		err = run_race(race);
+		if (err)
+			return err;
+	}
+	return 0;
 }
 
 SCENARIO(aging_races,

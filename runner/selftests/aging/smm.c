@@ -15,9 +15,9 @@ bool smm_supported(const struct vm *vm)
 
 int smm_copy_slots(const struct vm *vm)
 {
-	int err = 0;
+	int err;
 
-	for (unsigned int i = 0; !err && i < VM_MAX_SLOTS; i++) {
+	for (unsigned int i = 0; i < VM_MAX_SLOTS; i++) {
 		struct kvm_userspace_memory_region region = {
 			.slot = SECOND_ADDRESS_SPACE | i,
 			.guest_phys_addr = vm->slots[i].gpa,
@@ -25,11 +25,14 @@ int smm_copy_slots(const struct vm *vm)
 			.userspace_addr = (uintptr_t)vm->slots[i].hva,
 		};
 
-		if (region.memory_size)
+		if (region.memory_size) {
 			err = kvm_ioctl(vm->fd, KVM_SET_USER_MEMORY_REGION,
 					&region);
+			if (err)
+				return err;
+		}
 	}
-	return err;
+	return 0;
 }
 
 static int set_smm(const struct vcpu *vcpu, bool inside)
@@ -38,9 +41,11 @@ static int set_smm(const struct vcpu *vcpu, bool inside)
 	struct kvm_vcpu_events events;
 	int err = kvm_ioctl(vcpu->fd, KVM_GET_VCPU_EVENTS, &events);
 
+	if (err)
+		return err;
 	events.flags = KVM_VCPUEVENT_VALID_SMM;
 	events.smi.smm = inside;
-	return err ?: kvm_ioctl(vcpu->fd, KVM_SET_VCPU_EVENTS, &events);
+	return kvm_ioctl(vcpu->fd, KVM_SET_VCPU_EVENTS, &events);
 #else
 	return fail(ENOTSUP, "vCPU %u has no SMM to %s", vcpu->id,
 		    inside ? "enter" : "leave");

@@ -35,7 +35,8 @@ static int age_by_hook(const struct vm *vm, const void *hva,
 				(uintptr_t)hva, candidates,
 				action == PROBE_CLEAR);
 
-	err = err ?: debugfs_read(vm, HOOK, text, sizeof(text));
+	if (!err)
+		err = debugfs_read(vm, HOOK, text, sizeof(text));
 	if (err)
 		return fail_errno(-err, "cannot use the hook " HOOK);
 	*young = strtoull(text, NULL, 16);

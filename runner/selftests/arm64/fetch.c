@@ -54,23 +54,28 @@ int regress_logged_fetch(struct rig *rig, const char *name)
 	if (skip_with_dic(name))
 		return 0;
 
-	for (uint32_t i = 0; !err && i < nr_blocks; i++) {
+	for (uint32_t i = 0; i < nr_blocks; i++) {
 		put_function(rig, i * block, i);
 		err = vcpu_load(&rig->vm->vcpus[0], GUEST_RAM + i * block,
 				&word);
+		if (err)
+			return err;
 	}
-	if (!err)
-		err = memory_verify(&rig->ram);
-	if (!err)
-		err = vm_set_dirty_logging(rig->vm, rig->slot, true);
-	for (uint32_t i = 0; !err && i < nr_blocks; i++) {
+	err = memory_verify(&rig->ram);
+	if (err)
+		return err;
+	err = vm_set_dirty_logging(rig->vm, rig->slot, true);
+	if (err)
+		return err;
+	for (uint32_t i = 0; i < nr_blocks; i++) {
 		err = call_function(rig, i * block, &word);
-		nr_wrong += word != i;
+		if (err)
+			return err;
+		if (word != i)
+			nr_wrong++;
 	}
-	if (!err)
-		record_check(name, !nr_wrong, "%" PRIu64 " calls went wrong",
-			     nr_wrong);
-	return err;
+	record_check(name, !nr_wrong, "%" PRIu64 " calls went wrong", nr_wrong);
+	return 0;
 }
 
 /* An emulator's caches are never stale, so demand the fault too. */
@@ -91,8 +96,9 @@ int regress_rollback_fetch(struct rig *rig, const char *name)
 
 	put_function(rig, 0, 2);
 	err = memory_protect_all(&rig->ram, PROT_READ);
-	if (!err)
-		err = vcpu_load(&rig->vm->vcpus[0], GUEST_RAM, &word);
+	if (err)
+		return err;
+	err = vcpu_load(&rig->vm->vcpus[0], GUEST_RAM, &word);
 	if (err)
 		return err;
 

@@ -57,8 +57,9 @@ int regress_clean_written(struct rig *rig, const char *name)
 	uint64_t nr_cleans;
 	int err = rig_populate(rig);
 
-	if (!err)
-		err = count_cleans(rig, &nr_cleans);
+	if (err)
+		return err;
+	err = count_cleans(rig, &nr_cleans);
 	if (err)
 		return err;
 	if (!nr_cleans) {
@@ -67,17 +68,21 @@ int regress_clean_written(struct rig *rig, const char *name)
 	}
 
 	err = memory_protect_all(&rig->ram, PROT_READ | PROT_WRITE);
-	if (!err)
-		err = regress_write_pages(rig, NR_WRITTEN, 2);
-	if (!err)
-		err = vm_set_dirty_logging(rig->vm, rig->slot, true);
-	if (!err)
-		err = count_cleans(rig, &nr_cleans);
-	if (!err)
-		record_check(name, nr_cleans == NR_WRITTEN,
-			     "%" PRIu64 " pages were cleaned for %d written",
-			     nr_cleans, NR_WRITTEN);
-	return err;
+	if (err)
+		return err;
+	err = regress_write_pages(rig, NR_WRITTEN, 2);
+	if (err)
+		return err;
+	err = vm_set_dirty_logging(rig->vm, rig->slot, true);
+	if (err)
+		return err;
+	err = count_cleans(rig, &nr_cleans);
+	if (err)
+		return err;
+	record_check(name, nr_cleans == NR_WRITTEN,
+		     "%" PRIu64 " pages were cleaned for %d written", nr_cleans,
+		     NR_WRITTEN);
+	return 0;
 }
 
 /* The scanner is paced by CPU time, so spin until it has unmapped half of RAM. */
@@ -119,9 +124,9 @@ int regress_sparse_flush(struct rig *rig, const char *name)
 	}
 
 	err = regress_write_pages(rig, 2, 1);
-	if (!err)
-		err = count_calls(rig, discard_first_page, RANGE_FLUSH,
-				  &nr_flushes);
+	if (err)
+		return err;
+	err = count_calls(rig, discard_first_page, RANGE_FLUSH, &nr_flushes);
 	if (err)
 		return err;
 	if (!nr_flushes) {
@@ -130,10 +135,11 @@ int regress_sparse_flush(struct rig *rig, const char *name)
 	}
 
 	err = memory_reset(&rig->ram);
-	if (!err && madvise(rig->ram.hva, rig->ram.size, MADV_POPULATE_READ))
-		err = fail_errno(errno, "cannot populate RAM");
-	if (!err)
-		err = regress_write_pages(rig, nr_runs, 2);
+	if (err)
+		return err;
+	if (madvise(rig->ram.hva, rig->ram.size, MADV_POPULATE_READ))
+		return fail_errno(errno, "cannot populate RAM");
+	err = regress_write_pages(rig, nr_runs, 2);
 	if (err)
 		return err;
 

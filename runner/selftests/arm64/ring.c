@@ -35,9 +35,12 @@ int regress_ring_block(struct rig *rig, const char *name)
 		return fail_errno(ENOMEM, "cannot read the dirty ring");
 
 	err = rig_populate(rig);
-	err = err ?: vm_set_dirty_logging(rig->vm, rig->slot, true);
-	err = err ?: regress_write_pages(rig, NR_WRITTEN, 1);
-	err = err ?: vm_get_dirty_log(rig->vm, rig->slot, log);
+	if (!err)
+		err = vm_set_dirty_logging(rig->vm, rig->slot, true);
+	if (!err)
+		err = regress_write_pages(rig, NR_WRITTEN, 1);
+	if (!err)
+		err = vm_get_dirty_log(rig->vm, rig->slot, log);
 	for (int page = 0; !err && page < NR_WRITTEN; page++)
 		nr_logged += bitmap_test(log, page);
 	if (!err)

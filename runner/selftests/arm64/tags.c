@@ -46,7 +46,9 @@ static int host_load_tag(struct vm *vm, uint64_t gpa)
 	};
 	int ret = kvm_ioctl(vm->fd, KVM_ARM_MTE_COPY_TAGS, &copy);
 
-	return ret < 0 ? ret : tags[0];
+	if (ret < 0)
+		return ret;
+	return tags[0];
 }
 
 /* Dirty logging makes the fault map that page alone, and read-only. */
@@ -55,8 +57,12 @@ static int map_one_page(struct vm *vm, int slot)
 	int err = vm_set_dirty_logging(vm, slot, true);
 	uint64_t word;
 
-	err = err ?: vcpu_load(&vm->vcpus[0], vm->slots[slot].gpa, &word);
-	return err ?: vm_set_dirty_logging(vm, slot, false);
+	if (err)
+		return err;
+	err = vcpu_load(&vm->vcpus[0], vm->slots[slot].gpa, &word);
+	if (err)
+		return err;
+	return vm_set_dirty_logging(vm, slot, false);
 }
 
 /* A write to the one page that is mapped makes KVM map its whole block. */
@@ -69,10 +75,19 @@ int regress_block_tags(struct rig *rig, const char *name)
 		return 0;
 
 	rig_host_write(rig);
-	ret = memory_verify(&rig->ram) ?: map_one_page(rig->vm, rig->slot);
-	ret = ret ?: vcpu_store(&rig->vm->vcpus[0], GUEST_RAM, 0);
-	ret = ret ?: guest_store_tag(rig->vm, second);
-	ret = ret ?: host_load_tag(rig->vm, second);
+	ret = memory_verify(&rig->ram);
+	if (ret)
+		return ret;
+	ret = map_one_page(rig->vm, rig->slot);
+	if (ret)
+		return ret;
+	ret = vcpu_store(&rig->vm->vcpus[0], GUEST_RAM, 0);
+	if (ret)
+		return ret;
+	ret = guest_store_tag(rig->vm, second);
+	if (ret)
+		return ret;
+	ret = host_load_tag(rig->vm, second);
 	if (ret < 0)
 		return ret;
 	record_check(name, ret == TAG,
@@ -94,9 +109,16 @@ static int reuse_folio(struct rig *rig, struct memory *huge, const char *name)
 	if (slot < 0)
 		return slot;
 
-	ret = guest_store_tag(rig->vm, second) ?: memory_reset(huge);
-	ret = ret ?: map_one_page(rig->vm, slot);
-	ret = ret ?: host_load_tag(rig->vm, second);
+	ret = guest_store_tag(rig->vm, second);
+	if (ret)
+		return ret;
+	ret = memory_reset(huge);
+	if (ret)
+		return ret;
+	ret = map_one_page(rig->vm, slot);
+	if (ret)
+		return ret;
+	ret = host_load_tag(rig->vm, second);
 	if (ret < 0)
 		return ret;
 	record_check(name, !ret, "a new page has its last owner's tag %d", ret);
@@ -116,9 +138,11 @@ int regress_folio_tags(struct rig *rig, const char *name)
 	}
 
 	err = memory_alloc(&huge, BACKING_HUGETLB, host_huge_page_size());
-	if (!err && mprotect(huge.hva, huge.size, PROT_READ | PROT_MTE))
+	if (err)
+		return err;
+	if (mprotect(huge.hva, huge.size, PROT_READ | PROT_MTE))
 		record_skip(name, "hugetlb pages hold no tags on this kernel");
-	else if (!err)
+	else
 		err = reuse_folio(rig, &huge, name);
 	memory_free(&huge);
 	return err;

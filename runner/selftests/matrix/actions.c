@@ -6,85 +6,159 @@
 
 static int disarm(struct trial *trial)
 {
-	return trial->action->tracker->disarm(trial) ?: trial_inspect(trial);
+	int err;
+
+	err = trial->action->tracker->disarm(trial);
+	if (err)
+		return err;
+	return trial_inspect(trial);
 }
 
 static int arm_and_write(struct trial *trial)
 {
-	return trial_arm(trial) ?: trial_write(trial);
+	int err;
+
+	err = trial_arm(trial);
+	if (err)
+		return err;
+	return trial_write(trial);
 }
 
 static int run_protect(struct trial *trial)
 {
-	return trial_arm(trial)		  ?:
-		       trial_read(trial)  ?:
-		       trial_write(trial) ?:
-					    arm_and_write(trial);
+	int err;
+
+	err = trial_arm(trial);
+	if (err)
+		return err;
+	err = trial_read(trial);
+	if (err)
+		return err;
+	err = trial_write(trial);
+	if (err)
+		return err;
+	return arm_and_write(trial);
 }
 
 static int run_release(struct trial *trial)
 {
-	return trial_arm(trial)		  ?:
-		       trial_read(trial)  ?:
-		       disarm(trial)	  ?:
-		       trial_read(trial)  ?:
-		       trial_write(trial) ?:
-					    arm_and_write(trial);
+	int err;
+
+	err = trial_arm(trial);
+	if (err)
+		return err;
+	err = trial_read(trial);
+	if (err)
+		return err;
+	err = disarm(trial);
+	if (err)
+		return err;
+	err = trial_read(trial);
+	if (err)
+		return err;
+	err = trial_write(trial);
+	if (err)
+		return err;
+	return arm_and_write(trial);
 }
 
 static int run_release_unarmed(struct trial *trial)
 {
-	return disarm(trial)		  ?:
-		       trial_write(trial) ?:
-		       disarm(trial)	  ?:
-					    arm_and_write(trial);
+	int err;
+
+	err = disarm(trial);
+	if (err)
+		return err;
+	err = trial_write(trial);
+	if (err)
+		return err;
+	err = disarm(trial);
+	if (err)
+		return err;
+	return arm_and_write(trial);
 }
 
 static int run_transition(struct trial *trial)
 {
 	int from = trial->action->from, to = trial->action->to;
-	int err = protect_range(trial, from) ?: trial_inspect(trial);
+	int err;
 
-	if (!err && (from & PROT_READ))
+	err = protect_range(trial, from);
+	if (err)
+		return err;
+	err = trial_inspect(trial);
+	if (err)
+		return err;
+	if (from & PROT_READ) {
 		err = trial_read(trial);
-	if (!err && (from & PROT_WRITE) && !trial->source->copies)
+		if (err)
+			return err;
+	}
+	if ((from & PROT_WRITE) && !trial->source->copies) {
 		err = trial_write(trial);
-	return err				?:
-		       protect_range(trial, to) ?:
-		       trial_inspect(trial)	?:
-		       trial_read(trial)	?:
-		       trial_write(trial)	?:
-						  arm_and_write(trial);
+		if (err)
+			return err;
+	}
+	err = protect_range(trial, to);
+	if (err)
+		return err;
+	err = trial_inspect(trial);
+	if (err)
+		return err;
+	err = trial_read(trial);
+	if (err)
+		return err;
+	err = trial_write(trial);
+	if (err)
+		return err;
+	return arm_and_write(trial);
 }
 
 /* Cut the VMA, and any huge page with it, while no permission changes. */
 static int run_split(struct trial *trial)
 {
+	int err;
+
 	if (madvise(trial->memory.hva + trial->start, trial->size,
 		    MADV_DONTDUMP))
 		return fail_errno(errno, "cannot split the mapping");
-	return trial_inspect(trial) ?: trial_read(trial) ?: run_protect(trial);
+	err = trial_inspect(trial);
+	if (err)
+		return err;
+	err = trial_read(trial);
+	if (err)
+		return err;
+	return run_protect(trial);
 }
 
 static int run_replace(struct trial *trial)
 {
+	int err;
+
 	if (mmap(trial->memory.hva + trial->start, trial->size, PROT_RW,
 		 MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == MAP_FAILED)
 		return fail_errno(errno, "cannot replace the mapping");
 
-	for_each_probe(probe, trial)
-	{
+	for_each_probe(probe, trial) {
 		if (!probe->in_range)
 			continue;
 		probe->writes_through = false;
 		probe->value = 0;
 	}
-	return trial_inspect(trial) ?: trial_read(trial) ?: trial_write(trial);
+	err = trial_inspect(trial);
+	if (err)
+		return err;
+	err = trial_read(trial);
+	if (err)
+		return err;
+	return trial_write(trial);
 }
 
 static const char *lacks_private(const struct source *source)
 {
-	return source->kind.shared ? "fork() copies no shared memory" : NULL;
+	if (source->kind.shared)
+		return "fork() copies no shared memory";
+	return NULL;
 }
 
 #define RIGHTS_none PROT_NONE

@@ -9,7 +9,7 @@
 #define NR_ROUNDS 2
 #define POLL_US 200
 
-/* The first of these may have begun before the moment in question. */
+/* The first write that is counted may have begun before the wait did. */
 #define WRITES_TO_BE_SURE 2
 
 static struct vcpu *writer(struct trial *trial, unsigned int index)
@@ -28,8 +28,7 @@ static int look(struct trial *trial, const struct probe *probe, uint64_t *value)
 
 static int check_frozen(struct trial *trial, const uint64_t *copy)
 {
-	for_each_probe(probe, trial)
-	{
+	for_each_probe(probe, trial) {
 		uint64_t value = 0;
 		int err = look(trial, probe, &value);
 
@@ -68,22 +67,32 @@ static int freeze(struct trial *trial)
 
 	let_writers_try(trial);
 	err = trial->action->tracker->arm(trial);
-	for_each_probe(probe, trial)
-		err = err ?: look(trial, probe, &copy[probe - trial->probes]);
 	if (err)
 		return err;
+	for_each_probe(probe, trial) {
+		err = look(trial, probe, &copy[probe - trial->probes]);
+		if (err)
+			return err;
+	}
 	let_writers_try(trial);
 	trial->tally->reports += trial->nr_held;
-	return check_frozen(trial, copy) ?: trial_inspect(trial);
+	err = check_frozen(trial, copy);
+	if (err)
+		return err;
+	return trial_inspect(trial);
 }
 
 static int thaw(struct trial *trial, struct probe **targets)
 {
 	const struct tracker *tracker = trial->action->tracker;
-	int err = tracker->disarm ? tracker->disarm(trial) : 0;
+	int err = 0;
 
+	if (tracker->disarm)
+		err = tracker->disarm(trial);
 	vm_stop(trial->bench->vm);
-	for (unsigned int i = 0; !err && i < NR_VCPUS; i++) {
+	if (err)
+		return err;
+	for (unsigned int i = 0; i < NR_VCPUS; i++) {
 		struct vcpu *vcpu = writer(trial, i);
 
 		err = vcpu_wait(vcpu);
@@ -93,19 +102,26 @@ static int thaw(struct trial *trial, struct probe **targets)
 		}
 		probe_set(targets[i], vcpu->ctl->result.value);
 		trial->tally->writes++;
-		err = err   ?:
-			      trial_expect(trial, targets[i], "the host",
-					   *probe_word(trial, targets[i]),
-					   targets[i]->value);
+		if (err)
+			return err;
+		err = trial_expect(trial, targets[i], "the host",
+				   *probe_word(trial, targets[i]),
+				   targets[i]->value);
+		if (err)
+			return err;
 	}
-	return err;
+	return 0;
 }
 
+/* Counting wraps around, as the range may hold fewer probes than that. */
 static struct probe *nth_in_range(struct trial *trial, unsigned int nth)
 {
 	for (unsigned int i = 0;; i = (i + 1) % trial->nr_probes) {
-		if (trial->probes[i].in_range && !nth--)
+		if (!trial->probes[i].in_range)
+			continue;
+		if (nth == 0)
 			return &trial->probes[i];
+		nth--;
 	}
 }
 
@@ -125,7 +141,9 @@ static int run_round(struct trial *trial, unsigned int round)
 	}
 	err = freeze(trial);
 	thaw_err = thaw(trial, targets);
-	return err ?: thaw_err;
+	if (err)
+		return err;
+	return thaw_err;
 }
 
 int run_freeze(struct trial *trial)

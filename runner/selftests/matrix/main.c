@@ -73,10 +73,17 @@ static int bench_open(struct bench *bench)
 	uint64_t size = NR_UNITS * MEMORY_HUGE_SIZE;
 	int ret;
 
-	ret = memory_alloc(&bench->ram, BACKING_ANON, size)	     ?:
-		      memory_alloc(&bench->twin, BACKING_ANON, size) ?:
-		      memory_alloc(&bench->list, BACKING_MEMFD, sizeof(struct probe_list)) ?:
-		      vm_create_with(&bench->vm, NR_VCPUS, features);
+	ret = memory_alloc(&bench->ram, BACKING_ANON, size);
+	if (ret)
+		return ret;
+	ret = memory_alloc(&bench->twin, BACKING_ANON, size);
+	if (ret)
+		return ret;
+	ret = memory_alloc(&bench->list, BACKING_MEMFD,
+			   sizeof(struct probe_list));
+	if (ret)
+		return ret;
+	ret = vm_create_with(&bench->vm, NR_VCPUS, features);
 	if (ret)
 		return ret;
 
@@ -102,8 +109,10 @@ static int bench_open(struct bench *bench)
 static const char *action_lacks(const struct action *action,
 				const struct source *source)
 {
-	const char *reason = action->lacks ? action->lacks(source) : NULL;
+	const char *reason = NULL;
 
+	if (action->lacks)
+		reason = action->lacks(source);
 	if (!reason && action->tracker->lacks)
 		reason = action->tracker->lacks(source);
 	return reason;
@@ -149,9 +158,11 @@ static void record_tally(const struct bench *bench, const struct tally *tally)
 static int run_case(struct bench *bench, const struct source *source,
 		    bool logging, enum range_shape shape)
 {
-	const char *lack = vm_features_lack(features, source->kind) ?:
-				   source_enable(source, dir);
+	const char *lack = vm_features_lack(features, source->kind);
 	struct tally tally = {};
+
+	if (!lack)
+		lack = source_enable(source, dir);
 
 	record_begin_case("matrix");
 	record_text("backing", source->name);
@@ -182,13 +193,16 @@ static int run_case(struct bench *bench, const struct source *source,
 
 static int run_source(struct bench *bench, const struct source *source)
 {
-	int err = 0;
+	int err;
 
 	for_each_choice(logging, chosen_logging) {
-		for_each_choice(shape, chosen_ranges)
-			err = err ?: run_case(bench, source, logging, shape);
+		for_each_choice(shape, chosen_ranges) {
+			err = run_case(bench, source, logging, shape);
+			if (err)
+				return err;
+		}
 	}
-	return err;
+	return 0;
 }
 
 static int run_matrix(void)
@@ -197,12 +211,15 @@ static int run_matrix(void)
 	uint64_t done = 0;
 	int err = bench_open(&bench);
 
+	if (err)
+		goto out;
 	for_each_choice(index, chosen_sources) {
-		err = err ?: run_source(&bench, &sources[index]);
-		if (!err)
-			record_progress(++done,
-					__builtin_popcountll(chosen_sources));
+		err = run_source(&bench, &sources[index]);
+		if (err)
+			goto out;
+		record_progress(++done, __builtin_popcountll(chosen_sources));
 	}
+out:
 	bench_close(&bench);
 	return err;
 }

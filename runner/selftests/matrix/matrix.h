@@ -55,7 +55,7 @@ struct probe {
 struct source {
 	const char *name;
 	struct memory_kind kind;
-	/* The first write copies, so a trial must not spend it too early. */
+	/* The first write copies the page, so set-up must not write to it. */
 	bool copies;
 	uint64_t page_flags; /* KPF_* bits that prove it is what it says */
 	int (*fill)(struct trial *trial);
@@ -149,7 +149,7 @@ void child_stop(pid_t *child);
 int check_child(struct trial *trial);
 int check_witnesses(struct trial *trial);
 
-/* trial.c. A broken promise sets trial->reason and returns -EPROTO, quietly. */
+/* trial.c. A failed check sets trial->reason and returns -EPROTO, quietly. */
 int trial_fail(struct trial *trial, const char *fmt, ...) PRINTF_LIKE(2, 3);
 int trial_expect(struct trial *trial, const struct probe *probe,
 		 const char *who, uint64_t got, uint64_t expected);

@@ -37,7 +37,9 @@ static int set_msr(struct vcpu *vcpu, uint32_t index, uint64_t value)
 	ret = kvm_ioctl(vcpu->fd, KVM_SET_MSRS, &msrs);
 	if (!ret)
 		return fail(EINVAL, "KVM refused MSR %#x", index);
-	return ret < 0 ? ret : 0;
+	if (ret < 0)
+		return ret;
+	return 0;
 }
 #else
 const char *lacks_paravirt(const struct source *source)
@@ -48,7 +50,8 @@ const char *lacks_paravirt(const struct source *source)
 
 static int set_msr(struct vcpu *vcpu, uint32_t index, uint64_t value)
 {
-	(void)vcpu, (void)value;
+	(void)vcpu;
+	(void)value;
 	return fail(ENOTSUP, "there is no MSR %#x", index);
 }
 #endif
@@ -59,16 +62,21 @@ static int make_kvm_write(struct trial *trial, uint32_t msr,
 {
 	struct vcpu *vcpu = &trial->bench->vm->vcpus[0];
 	uint64_t value;
-	int err = 0;
+	int err;
 
 	/* A report may come before the guest's one access, or after it. */
 	trial->pass[0] = trial->pass[1] = probe;
 	trial->access = PROT_WRITE;
-	if (msr == MSR_KVMCLOCK)
+	if (msr == MSR_KVMCLOCK) {
 		err = kvm_ioctl(vcpu->fd, KVM_KVMCLOCK_CTRL, 0);
-	err = err ?: vcpu_load(vcpu, GUEST_RAM + probe->offset, &value);
-	if (err || trial->failed)
-		return err ?: -EPROTO;
+		if (err)
+			return err;
+	}
+	err = vcpu_load(vcpu, GUEST_RAM + probe->offset, &value);
+	if (err)
+		return err;
+	if (trial->failed)
+		return -EPROTO;
 
 	if (*probe_word(trial, probe) == probe->value)
 		return trial_fail(trial,
@@ -79,19 +87,38 @@ static int make_kvm_write(struct trial *trial, uint32_t msr,
 	return trial_check_reported(trial, probe);
 }
 
+static int write_and_rearm(struct trial *trial, uint32_t msr,
+			   struct probe *probe)
+{
+	int err = make_kvm_write(trial, msr, probe);
+
+	if (err)
+		return err;
+	for (int round = 0; round < 2; round++) {
+		err = trial_arm(trial);
+		if (err)
+			return err;
+		err = make_kvm_write(trial, msr, probe);
+		if (err)
+			return err;
+	}
+	return 0;
+}
+
 /* The structure is placed so that the probe's word holds its version. */
 static int run_structure(struct trial *trial, uint32_t msr, uint64_t version_at)
 {
 	struct vcpu *vcpu = &trial->bench->vm->vcpus[0];
 	struct probe *probe = &trial->probes[0];
-	int err =
-		set_msr(vcpu, msr,
-			(GUEST_RAM + probe->offset - version_at) | MSR_ENABLE);
+	uint64_t gpa = GUEST_RAM + probe->offset - version_at;
+	int off_err, err = set_msr(vcpu, msr, gpa | MSR_ENABLE);
 
-	err = err ?: make_kvm_write(trial, msr, probe);
-	for (int round = 0; !err && round < 2; round++)
-		err = trial_arm(trial) ?: make_kvm_write(trial, msr, probe);
-	return set_msr(vcpu, msr, 0) ?: err;
+	if (!err)
+		err = write_and_rearm(trial, msr, probe);
+	off_err = set_msr(vcpu, msr, 0);
+	if (off_err)
+		return off_err;
+	return err;
 }
 
 int run_kvmclock(struct trial *trial)
@@ -118,8 +145,13 @@ int run_paravirt_freeze(struct trial *trial)
 		err = set_msr(&vcpus[i], msrs[i],
 			      (page + SPARE_BYTE) | MSR_ENABLE);
 	}
-	err = err ?: run_freeze(trial);
-	for (unsigned int i = 0; i < NR_VCPUS; i++)
-		err = set_msr(&vcpus[i], msrs[i], 0) ?: err;
+	if (!err)
+		err = run_freeze(trial);
+	for (unsigned int i = 0; i < NR_VCPUS; i++) {
+		int off_err = set_msr(&vcpus[i], msrs[i], 0);
+
+		if (off_err)
+			err = off_err;
+	}
 	return err;
 }

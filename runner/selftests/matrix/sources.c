@@ -62,8 +62,12 @@ static int fill_zero(struct trial *trial)
 
 static int fill_merged(struct trial *trial)
 {
-	int err = fill_memory(trial) ?: open_twin(trial);
+	int err;
 
+	err = fill_memory(trial);
+	if (err)
+		return err;
+	err = open_twin(trial);
 	if (err)
 		return err;
 	for_each_probe(probe, trial)
@@ -79,7 +83,12 @@ static int fill_merged(struct trial *trial)
 
 static int fill_forked(struct trial *trial)
 {
-	return fill_memory(trial) ?: child_start(&trial->sharer);
+	int err;
+
+	err = fill_memory(trial);
+	if (err)
+		return err;
+	return child_start(&trial->sharer);
 }
 
 /* clang-format off */
@@ -136,5 +145,10 @@ static int source_verify(struct trial *trial)
 
 int source_open(struct trial *trial)
 {
-	return trial->source->fill(trial) ?: source_verify(trial);
+	int err;
+
+	err = trial->source->fill(trial);
+	if (err)
+		return err;
+	return source_verify(trial);
 }

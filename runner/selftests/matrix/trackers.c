@@ -83,8 +83,10 @@ static int open_uffd(struct trial *trial)
 	if (err)
 		return err;
 	err = pthread_create(&trial->server, NULL, serve_faults, trial);
-	trial->has_server = !err;
-	return err ? fail_errno(err, "cannot create a thread") : 0;
+	if (err)
+		return fail_errno(err, "cannot create a thread");
+	trial->has_server = true;
+	return 0;
 }
 
 static int arm_uffd(struct trial *trial)
@@ -124,11 +126,13 @@ static int handle_efault(struct vcpu *vcpu, int err)
 	probe = pending_probe(trial);
 	if (!probe)
 		return trial_fail(trial, "EFAULT with no access under way");
-	return memory_protect(&trial->memory,
-			      granule_start(trial, probe->offset),
-			      trial->memory.granule,
-			      probe->allowed | PROT_READ | trial->access) ?:
-		       trial_take_report(trial, probe);
+	err = memory_protect(&trial->memory,
+			     granule_start(trial, probe->offset),
+			     trial->memory.granule,
+			     probe->allowed | PROT_READ | trial->access);
+	if (err)
+		return err;
+	return trial_take_report(trial, probe);
 }
 
 static void set_exit_handler(struct trial *trial,
@@ -173,7 +177,9 @@ const struct tracker mprotect_tracker = {
 static const char *lacks_scan(const struct source *source)
 {
 	(void)source;
-	return uffd_supported(SCAN_UFFD_FEATURES) ? NULL : "no uffd-wp";
+	if (!uffd_supported(SCAN_UFFD_FEATURES))
+		return "no uffd-wp";
+	return NULL;
 }
 
 static int open_scan(struct trial *trial)
@@ -187,7 +193,9 @@ static int arm_scan(struct trial *trial)
 			       trial->bench->bitmap);
 
 	trial_allow(trial, PROT_READ);
-	return ret < 0 ? ret : 0;
+	if (ret < 0)
+		return ret;
+	return 0;
 }
 
 static int collect_scan(struct trial *trial, uint64_t *bitmap)
@@ -195,7 +203,9 @@ static int collect_scan(struct trial *trial, uint64_t *bitmap)
 	int ret = scan_written(trial->memory.hva, trial->memory.size, false,
 			       bitmap);
 
-	return ret < 0 ? ret : 0;
+	if (ret < 0)
+		return ret;
+	return 0;
 }
 
 const struct tracker scan_tracker = {
@@ -205,7 +215,7 @@ const struct tracker scan_tracker = {
 	.collect = collect_scan,
 };
 
-/* Soft-dirty bits, which know no range. */
+/* Soft-dirty bits, which can be cleared only for the whole process. */
 
 static const char *lacks_soft_dirty(const struct source *source)
 {
@@ -219,9 +229,14 @@ static const char *lacks_soft_dirty(const struct source *source)
 /* On powerpc this unmaps the guest's program too, leaving nothing to check. */
 static int arm_soft_dirty(struct trial *trial)
 {
+	int err;
+
 	for_each_probe(probe, trial)
 		probe->allowed = PROT_READ;
-	return soft_dirty_clear() ?: vm_warm_up(trial->bench->vm);
+	err = soft_dirty_clear();
+	if (err)
+		return err;
+	return vm_warm_up(trial->bench->vm);
 }
 
 static int collect_soft_dirty(struct trial *trial, uint64_t *bitmap)
@@ -242,16 +257,22 @@ static int arm_fork(struct trial *trial)
 	int err = check_child(trial);
 
 	child_stop(&trial->child);
-	err = err ?: child_start(&trial->child);
+	if (err)
+		return err;
+	err = child_start(&trial->child);
+	if (err)
+		return err;
 
-	/* A running vCPU makes the model useless; ask the child. */
+	/* While vCPUs keep writing, only the child knows what it inherited. */
 	for_each_probe(probe, trial) {
 		probe->inherited = probe->value;
-		if (!err && trial->holding)
-			err = child_read(trial, trial->child, probe,
-					 &probe->inherited);
+		if (!trial->holding)
+			continue;
+		err = child_read(trial, trial->child, probe, &probe->inherited);
+		if (err)
+			return err;
 	}
-	return err;
+	return 0;
 }
 
 const struct tracker fork_tracker = { .arm = arm_fork };

@@ -92,7 +92,9 @@ static int collect(struct trial *trial)
 	const struct tracker *tracker = trial->action->tracker;
 	uint64_t *bitmap = clean_bitmap(trial);
 
-	return tracker->collect ? tracker->collect(trial, bitmap) : 0;
+	if (tracker->collect)
+		return tracker->collect(trial, bitmap);
+	return 0;
 }
 
 static int expect_reported(struct trial *trial, struct probe *probe)
@@ -110,7 +112,12 @@ static int expect_reported(struct trial *trial, struct probe *probe)
 
 int trial_check_reported(struct trial *trial, struct probe *probe)
 {
-	return collect(trial) ?: expect_reported(trial, probe);
+	int err;
+
+	err = collect(trial);
+	if (err)
+		return err;
+	return expect_reported(trial, probe);
 }
 
 static int sweep(struct trial *trial, uint64_t *nr_entries)
@@ -180,13 +187,21 @@ static int run_pass(struct trial *trial, int access, unsigned int step)
 	trial->access = access;
 
 	err = vcpu_run(&bench->vm->vcpus[0], &cmd);
-	if (!err && trial->failed)
-		err = -EPROTO;
-	if (!err && access == PROT_WRITE)
+	if (err)
+		return err;
+	if (trial->failed)
+		return -EPROTO;
+	if (access == PROT_WRITE) {
 		err = collect(trial);
-	for (unsigned int i = 0; !err && i < list->nr; i++)
+		if (err)
+			return err;
+	}
+	for (unsigned int i = 0; i < list->nr; i++) {
 		err = expect_reported(trial, trial->pass[i]);
-	return err;
+		if (err)
+			return err;
+	}
+	return 0;
 }
 
 int trial_read(struct trial *trial)
@@ -194,12 +209,16 @@ int trial_read(struct trial *trial)
 	const struct probe_list *list = (void *)trial->bench->list.hva;
 	int err = run_pass(trial, PROT_READ, 1);
 
-	for (unsigned int i = 0; !err && i < list->nr; i++) {
+	if (err)
+		return err;
+	for (unsigned int i = 0; i < list->nr; i++) {
 		err = trial_expect(trial, trial->pass[i], "the guest",
 				   list->values[i], trial->pass[i]->value);
 		trial->tally->reads++;
+		if (err)
+			return err;
 	}
-	return err;
+	return 0;
 }
 
 static int write_probes(struct trial *trial, unsigned int step)
@@ -207,15 +226,19 @@ static int write_probes(struct trial *trial, unsigned int step)
 	const struct probe_list *list = (void *)trial->bench->list.hva;
 	int err = run_pass(trial, PROT_WRITE, step);
 
-	for (unsigned int i = 0; !err && i < list->nr; i++) {
+	if (err)
+		return err;
+	for (unsigned int i = 0; i < list->nr; i++) {
 		struct probe *probe = trial->pass[i];
 
 		probe_set(probe, list->values[i]);
 		err = trial_expect(trial, probe, "the host",
 				   *probe_word(trial, probe), probe->value);
 		trial->tally->writes++;
+		if (err)
+			return err;
 	}
-	return err;
+	return 0;
 }
 
 static int fetch_log(struct trial *trial)
@@ -234,34 +257,56 @@ int trial_write(struct trial *trial)
 {
 	int err;
 
-	if (!trial->logging)
-		return write_probes(trial, 1) ?: trial_inspect(trial);
+	if (!trial->logging) {
+		err = write_probes(trial, 1);
+		if (err)
+			return err;
+		return trial_inspect(trial);
+	}
 
-	err = fetch_log(trial) ?: write_probes(trial, 1) ?: fetch_log(trial);
+	err = fetch_log(trial);
+	if (err)
+		return err;
+	err = write_probes(trial, 1);
+	if (err)
+		return err;
+	err = fetch_log(trial);
+	if (err)
+		return err;
 	for_each_probe(probe, trial) {
-		if (!err &&
-		    !bitmap_test(trial->bench->bitmap, probe_page(probe)))
-			err = probe_fail(
+		if (!bitmap_test(trial->bench->bitmap, probe_page(probe)))
+			return probe_fail(
 				trial, probe,
 				"a write is missing from the dirty log");
 	}
-	return err ?: write_probes(trial, 2) ?: trial_inspect(trial);
+	err = write_probes(trial, 2);
+	if (err)
+		return err;
+	return trial_inspect(trial);
 }
 
 int trial_arm(struct trial *trial)
 {
-	int err = trial->action->tracker->arm(trial) ?:
-			  trial_inspect(trial)	     ?:
-						       collect(trial);
+	int err;
+
+	err = trial->action->tracker->arm(trial);
+	if (err)
+		return err;
+	err = trial_inspect(trial);
+	if (err)
+		return err;
+	err = collect(trial);
+	if (err)
+		return err;
 
 	/* A page that counts as written already would prove nothing. */
 	for_each_probe(probe, trial) {
-		if (!err && !(probe->allowed & PROT_WRITE) &&
+		if (!(probe->allowed & PROT_WRITE) &&
 		    bitmap_test(trial->bench->bitmap, probe_page(probe)))
-			err = probe_fail(trial, probe,
-					 "still marked as written once armed");
+			return probe_fail(trial, probe,
+					  "still marked as written once armed");
 	}
-	return err;
+	return 0;
 }
 
 static void add_probe(struct trial *trial, uint64_t offset)
@@ -299,7 +344,7 @@ static void lay_out(struct trial *trial, enum range_shape shape)
 		start = unit + 3 * page;
 		end = 2 * unit - 5 * page;
 	}
-	/* hugetlb has no parts: take the middle unit. */
+	/* A hugetlb page cannot be protected in part: take the middle unit. */
 	if (start % granule) {
 		start = unit;
 		end = 2 * unit;
@@ -326,14 +371,24 @@ static int prime(struct trial *trial)
 	bool copies = trial->source->copies;
 	int err = trial_read(trial);
 
-	if (!err && !copies)
+	if (err)
+		return err;
+	if (!copies) {
 		err = write_probes(trial, 1);
-	if (!err && trial->logging)
-		err = vm_set_dirty_logging(bench->vm, bench->slot, true) ?:
-			      trial_read(trial);
-	if (!err && trial->logging && !copies)
+		if (err)
+			return err;
+	}
+	if (trial->logging) {
+		err = vm_set_dirty_logging(bench->vm, bench->slot, true);
+		if (err)
+			return err;
+		err = trial_read(trial);
+		if (err)
+			return err;
+	}
+	if (trial->logging && !copies)
 		return trial_write(trial);
-	return err ?: trial_inspect(trial);
+	return trial_inspect(trial);
 }
 
 static int set_up(struct trial *trial, enum range_shape shape)
@@ -353,11 +408,19 @@ static int set_up(struct trial *trial, enum range_shape shape)
 	lay_out(trial, shape);
 
 	err = source_open(trial);
-	if (!err && bench->has_checker)
+	if (err)
+		return err;
+	if (bench->has_checker) {
 		err = sweep(trial, &trial->other_entries);
-	if (!err && tracker->open)
+		if (err)
+			return err;
+	}
+	if (tracker->open) {
 		err = tracker->open(trial);
-	return err ?: prime(trial);
+		if (err)
+			return err;
+	}
+	return prime(trial);
 }
 
 int trial_run(struct trial *trial, enum range_shape shape)
@@ -366,21 +429,27 @@ int trial_run(struct trial *trial, enum range_shape shape)
 	int err;
 
 	trial->uffd = -1;
-	err = set_up(trial, shape)		?:
-		      trial->action->run(trial) ?:
-		      trial_read(trial)		?:
-						  check_witnesses(trial);
+	err = set_up(trial, shape);
+	if (!err)
+		err = trial->action->run(trial);
+	if (!err)
+		err = trial_read(trial);
+	if (!err)
+		err = check_witnesses(trial);
 
 	tracker_close(trial);
 	child_stop(&trial->child);
 	child_stop(&trial->sharer);
 	memory_free(&trial->twin);
 	memory_free(&trial->memory);
+	if (err)
+		return err;
 
 	/* riscv changes a slot's flags only while all its memory is writable. */
-	if (!err)
-		err = memory_reset(&bench->ram);
-	if (!err && trial->logging)
-		err = vm_set_dirty_logging(bench->vm, bench->slot, false);
-	return err;
+	err = memory_reset(&bench->ram);
+	if (err)
+		return err;
+	if (trial->logging)
+		return vm_set_dirty_logging(bench->vm, bench->slot, false);
+	return 0;
 }

@@ -51,30 +51,35 @@ int child_read(struct trial *trial, pid_t child, const struct probe *probe,
 static int expect_in_child(struct trial *trial, pid_t child,
 			   const struct probe *probe, uint64_t if_private)
 {
-	uint64_t value = 0;
+	uint64_t value = 0, expected = if_private;
+	int err;
 
-	return child_read(trial, child, probe, &value) ?:
-		       trial_expect(trial, probe, "the child", value,
-				    trial->memory.kind.shared ?
-					    probe->original :
-					    if_private);
+	if (trial->memory.kind.shared)
+		expected = probe->original;
+	err = child_read(trial, child, probe, &value);
+	if (err)
+		return err;
+	return trial_expect(trial, probe, "the child", value, expected);
 }
 
 int check_child(struct trial *trial)
 {
-	int err = 0;
-
+	if (!trial->child)
+		return 0;
 	for_each_probe(probe, trial) {
-		if (!err && trial->child)
-			err = expect_in_child(trial, trial->child, probe,
-					      probe->inherited);
+		int err = expect_in_child(trial, trial->child, probe,
+					  probe->inherited);
+
+		if (err)
+			return err;
 	}
-	return err;
+	return 0;
 }
 
 static int check_probe(struct trial *trial, const struct probe *probe)
 {
 	uint64_t value = 0;
+	int err;
 
 	if (trial->sharer)
 		return expect_in_child(trial, trial->sharer, probe,
@@ -86,16 +91,22 @@ static int check_probe(struct trial *trial, const struct probe *probe)
 	}
 	if (trial->memory.fd < 0)
 		return 0;
-	return memory_read_file(&trial->memory, probe->offset, &value) ?:
-		       trial_expect(trial, probe, "the file", value,
-				    probe->original);
+	err = memory_read_file(&trial->memory, probe->offset, &value);
+	if (err)
+		return err;
+	return trial_expect(trial, probe, "the file", value, probe->original);
 }
 
 int check_witnesses(struct trial *trial)
 {
 	int err = check_child(trial);
 
-	for_each_probe(probe, trial)
-		err = err ?: check_probe(trial, probe);
-	return err;
+	if (err)
+		return err;
+	for_each_probe(probe, trial) {
+		err = check_probe(trial, probe);
+		if (err)
+			return err;
+	}
+	return 0;
 }

@@ -98,7 +98,12 @@ static void *keep_aging(void *arg)
 
 static int return_to_radix(struct rig *rig)
 {
-	return vm_set_mmu(rig->vm, MMU_RADIX) ?: rig_sweep(rig, SWEEP_READ);
+	int err;
+
+	err = vm_set_mmu(rig->vm, MMU_RADIX);
+	if (err)
+		return err;
+	return rig_sweep(rig, SWEEP_READ);
 }
 
 /* Each switch to HPT frees the whole tree that the ager is walking. */
@@ -113,23 +118,36 @@ static int switch_while_aging(struct rig *rig)
 	err = pthread_create(&thread, NULL, keep_aging, &ager);
 	if (err)
 		return fail_errno(err, "cannot create a thread");
-	for (int i = 0; !err && i < NR_SWITCHES; i++)
-		err = vm_set_mmu(rig->vm, MMU_HPT) ?: return_to_radix(rig);
+	for (int i = 0; !err && i < NR_SWITCHES; i++) {
+		err = vm_set_mmu(rig->vm, MMU_HPT);
+		if (!err)
+			err = return_to_radix(rig);
+	}
 	ager.stop = true;
 	pthread_join(thread, NULL);
 	sample_phase(&phase);
-	return err ?: ager.err;
+	if (err)
+		return err;
+	return ager.err;
 }
 
 static int run_hpt(struct rig *rig)
 {
-	int err = vm_set_mmu(rig->vm, MMU_HPT) ?: check_young(rig, "hpt", 0);
+	int err;
 
-	if (!err)
-		err = return_to_radix(rig);
-	if (!err)
-		err = check_young(rig, "radix_again", ALL_PAGES);
-	return err ?: switch_while_aging(rig);
+	err = vm_set_mmu(rig->vm, MMU_HPT);
+	if (err)
+		return err;
+	err = check_young(rig, "hpt", 0);
+	if (err)
+		return err;
+	err = return_to_radix(rig);
+	if (err)
+		return err;
+	err = check_young(rig, "radix_again", ALL_PAGES);
+	if (err)
+		return err;
+	return switch_while_aging(rig);
 }
 
 static int read_nested(struct rig *rig, uint64_t step)
@@ -193,20 +211,28 @@ static int run_nested(struct rig *rig)
 	struct guest_cmd nest = { .work = WORK_NEST };
 	int err = kvm_ioctl(rig->vm->fd, KVM_ENABLE_CAP, &nesting);
 
-	if (!err)
-		err = vcpu_run(&rig->vm->vcpus[NESTED_VCPU], &nest);
-	if (!err)
-		err = read_nested(rig, 1);
-	if (!err)
-		err = check_young(rig, "nested", ALL_PAGES);
+	if (err)
+		return err;
+	err = vcpu_run(&rig->vm->vcpus[NESTED_VCPU], &nest);
+	if (err)
+		return err;
+	err = read_nested(rig, 1);
+	if (err)
+		return err;
+	err = check_young(rig, "nested", ALL_PAGES);
+	if (err)
+		return err;
 	/* KVM sees these reads only if aging reached the shadow entries. */
-	if (!err)
-		err = read_nested(rig, 2);
-	if (!err)
-		err = check_young(rig, "nested_again", EVEN_PAGES);
-	if (!err)
-		err = race_discard(rig, "same_page", 0);
-	return err ?: race_discard(rig, "far_page", WORD_PAGES - 1);
+	err = read_nested(rig, 2);
+	if (err)
+		return err;
+	err = check_young(rig, "nested_again", EVEN_PAGES);
+	if (err)
+		return err;
+	err = race_discard(rig, "same_page", 0);
+	if (err)
+		return err;
+	return race_discard(rig, "far_page", WORD_PAGES - 1);
 }
 
 static int run_case(struct rig *rig, unsigned int mode)
@@ -224,12 +250,20 @@ static int run_case(struct rig *rig, unsigned int mode)
 		return 0;
 	}
 
-	err = rig_populate(rig) ?: check_young(rig, "radix", ALL_PAGES);
-	if (!err)
-		err = mode == MODE_HPT ? run_hpt(rig) : run_nested(rig);
-	if (!err)
-		rig_finish(rig);
-	return err;
+	err = rig_populate(rig);
+	if (err)
+		return err;
+	err = check_young(rig, "radix", ALL_PAGES);
+	if (err)
+		return err;
+	if (mode == MODE_HPT)
+		err = run_hpt(rig);
+	else
+		err = run_nested(rig);
+	if (err)
+		return err;
+	rig_finish(rig);
+	return 0;
 }
 
 static int run_modes(void)

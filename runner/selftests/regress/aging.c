@@ -46,7 +46,7 @@ static int populate_with_folios(struct rig *rig)
 	err = swap_check_available(rig->ram.size);
 	if (err)
 		return err;
-	err = cgroup_create() ?: cgroup_enter();
+	err = cgroup_create_and_enter();
 	if (err)
 		return err;
 	err = rig_populate(rig);
@@ -84,10 +84,12 @@ int regress_folio_reclaim(struct rig *rig, const char *name)
 	uint64_t nr_swapped;
 	int err = populate_with_folios(rig);
 
-	if (!err)
-		err = cgroup_set("memory.reclaim", rig->ram.size / 2);
-	if (!err)
-		err = count_swapped(rig, 0, 1, &nr_swapped);
+	if (err)
+		return err;
+	err = cgroup_set("memory.reclaim", rig->ram.size / 2);
+	if (err)
+		return err;
+	err = count_swapped(rig, 0, 1, &nr_swapped);
 	if (err)
 		return err;
 	record_check(name, nr_swapped, "reclaim never reached guest RAM");
@@ -110,8 +112,11 @@ static int evict_unused_folios(struct rig *rig)
 	int err = lru_gen_open(&lru);
 
 	/* The first passes use up what populating left young. */
-	for (int pass = 0; !err && pass < 4; pass++)
-		err = vm_run(rig->vm, &touch, NULL) ?: lru_gen_pass(&lru);
+	for (int pass = 0; !err && pass < 4; pass++) {
+		err = vm_run(rig->vm, &touch, NULL);
+		if (!err)
+			err = lru_gen_pass(&lru);
+	}
 	if (!err)
 		err = lru_gen_evict_old(&lru);
 	lru_gen_close(&lru);
@@ -127,11 +132,16 @@ int regress_folio_aging(struct rig *rig, const char *name)
 		record_skip(name, "MGLRU does not walk page tables here");
 		return 0;
 	}
-	err = populate_with_folios(rig) ?: evict_unused_folios(rig);
-	if (!err)
-		err = count_swapped(rig, 0, 2, &hot);
-	if (!err)
-		err = count_swapped(rig, 1, 2, &cold);
+	err = populate_with_folios(rig);
+	if (err)
+		return err;
+	err = evict_unused_folios(rig);
+	if (err)
+		return err;
+	err = count_swapped(rig, 0, 2, &hot);
+	if (err)
+		return err;
+	err = count_swapped(rig, 1, 2, &cold);
 	if (err)
 		return err;
 	record_check(name, !hot && cold == nr_cold,
@@ -172,10 +182,15 @@ int regress_young_again(struct rig *rig, const char *name)
 {
 	uint64_t before, after;
 	struct phase phase;
-	int err = rig_populate(rig) ?: memory_drain_lru_batches();
+	int err;
 
-	if (!err)
-		err = count_idle(rig, true, &before);
+	err = rig_populate(rig);
+	if (err)
+		return err;
+	err = memory_drain_lru_batches();
+	if (err)
+		return err;
+	err = count_idle(rig, true, &before);
 	if (err)
 		return err;
 	phase_begin(rig, &phase, "write_after_aging");
@@ -188,17 +203,21 @@ int regress_young_again(struct rig *rig, const char *name)
 	record_end();
 
 	err = count_idle(rig, false, &after);
-	if (!err)
-		record_check(name, before > rig->ram.nr_pages / 2 && !after,
-			     "%" PRIu64
-			     " pages were idle before the writes and %" PRIu64
-			     " after",
-			     before, after);
-	return err;
+	if (err)
+		return err;
+	record_check(name, before > rig->ram.nr_pages / 2 && !after,
+		     "%" PRIu64
+		     " pages were idle before the writes and %" PRIu64 " after",
+		     before, after);
+	return 0;
 }
 
 int regress_logged_young_again(struct rig *rig, const char *name)
 {
-	return vm_set_dirty_logging(rig->vm, rig->slot, true) ?:
-		       regress_young_again(rig, name);
+	int err;
+
+	err = vm_set_dirty_logging(rig->vm, rig->slot, true);
+	if (err)
+		return err;
+	return regress_young_again(rig, name);
 }

@@ -25,12 +25,14 @@ int regress_host_write(struct rig *rig, const char *name)
 	for (int round = 0; round < NR_ROUNDS; round++) {
 		int err;
 
-		nr_wrong += !can_write(page);
+		if (!can_write(page))
+			nr_wrong++;
 		err = memory_protect(&rig->ram, 0, size, PROT_READ);
-		nr_wrong += can_write(page);
-		err = err   ?:
-			      memory_protect(&rig->ram, 0, size,
-					     PROT_READ | PROT_WRITE);
+		if (err)
+			return err;
+		if (can_write(page))
+			nr_wrong++;
+		err = memory_protect(&rig->ram, 0, size, PROT_RW);
 		if (err)
 			return err;
 	}

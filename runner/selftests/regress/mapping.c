@@ -19,14 +19,16 @@ int regress_partial_unmap(struct rig *rig, const char *name)
 	uint64_t offset = host_page_size(), word;
 	int err = rig_populate(rig);
 
-	if (!err)
-		err = memory_discard(&rig->ram, offset, host_page_size());
-	if (!err)
-		err = vcpu_load(&rig->vm->vcpus[0], GUEST_RAM + offset, &word);
-	if (!err)
-		record_check(name, !word, "a discarded page reads %#" PRIx64,
-			     word);
-	return err;
+	if (err)
+		return err;
+	err = memory_discard(&rig->ram, offset, host_page_size());
+	if (err)
+		return err;
+	err = vcpu_load(&rig->vm->vcpus[0], GUEST_RAM + offset, &word);
+	if (err)
+		return err;
+	record_check(name, !word, "a discarded page reads %#" PRIx64, word);
+	return 0;
 }
 
 /* Logging leaves small read-only leaves over a huge host page. */
@@ -34,17 +36,22 @@ int regress_logging_ended(struct rig *rig, const char *name)
 {
 	int err = rig_populate(rig);
 
-	if (!err)
-		err = vm_set_dirty_logging(rig->vm, rig->slot, true);
-	if (!err)
-		err = vm_set_dirty_logging(rig->vm, rig->slot, false);
-	if (!err)
-		err = regress_sweep(rig, name, SWEEP_WRITE);
-	if (!err)
-		err = rig_sweep(rig, SWEEP_READ | SWEEP_BODY);
-	if (!err)
-		record_check(name, !rig->wrong_bytes, "writes were lost");
-	return err;
+	if (err)
+		return err;
+	err = vm_set_dirty_logging(rig->vm, rig->slot, true);
+	if (err)
+		return err;
+	err = vm_set_dirty_logging(rig->vm, rig->slot, false);
+	if (err)
+		return err;
+	err = regress_sweep(rig, name, SWEEP_WRITE);
+	if (err)
+		return err;
+	err = rig_sweep(rig, SWEEP_READ | SWEEP_BODY);
+	if (err)
+		return err;
+	record_check(name, !rig->wrong_bytes, "writes were lost");
+	return 0;
 }
 
 static int count_changed_in_file(const struct memory *ram, uint32_t generation,
@@ -81,17 +88,20 @@ int regress_logged_cow(struct rig *rig, const char *name)
 		return fail_errno(errno, "cannot populate RAM");
 
 	err = vm_set_dirty_logging(rig->vm, rig->slot, true);
-	if (!err)
-		err = rig_sweep(rig, SWEEP_READ);
-	if (!err)
-		err = rig_sweep(rig, SWEEP_WRITE);
-	if (!err)
-		err = count_changed_in_file(ram, generation, &nr_changed);
-	if (!err)
-		record_check(name, !nr_changed,
-			     "%" PRIu64 " private writes reached the file",
-			     nr_changed);
-	return err;
+	if (err)
+		return err;
+	err = rig_sweep(rig, SWEEP_READ);
+	if (err)
+		return err;
+	err = rig_sweep(rig, SWEEP_WRITE);
+	if (err)
+		return err;
+	err = count_changed_in_file(ram, generation, &nr_changed);
+	if (err)
+		return err;
+	record_check(name, !nr_changed,
+		     "%" PRIu64 " private writes reached the file", nr_changed);
+	return 0;
 }
 
 /* One page under each of many tables, which must go with the VM. */
@@ -106,10 +116,12 @@ int regress_table_leak(struct rig *rig, const char *name)
 	};
 	uint64_t nr_tables = touch.nr_pages / touch.step, deadline;
 	double limit = (double)(nr_tables * touch.step * sizeof(uint64_t)) / 2;
-	int err = cgroup_create() ?: cgroup_enter();
+	int err;
 
-	if (!err)
-		err = vm_run(rig->vm, &touch, NULL);
+	err = cgroup_create_and_enter();
+	if (err)
+		return err;
+	err = vm_run(rig->vm, &touch, NULL);
 	if (err)
 		return err;
 	if (!(cgroup_stat("kernel") > limit)) {
@@ -136,16 +148,27 @@ int regress_table_leak(struct rig *rig, const char *name)
 int regress_partial_slot(struct rig *rig, const char *name)
 {
 	uint64_t half = rig->ram.size / 2, words[2];
-	int ret = rig_populate(rig) ?: vm_delete_slot(rig->vm, rig->slot);
+	int ret;
 
-	for (size_t i = 0; ret >= 0 && i < ARRAY_SIZE(words); i++)
+	ret = rig_populate(rig);
+	if (ret)
+		return ret;
+	ret = vm_delete_slot(rig->vm, rig->slot);
+	if (ret)
+		return ret;
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
 		ret = vm_add_slot(rig->vm, GUEST_RAM + i * half, rig->ram.hva,
 				  half, 0);
-	for (size_t i = 0; ret >= 0 && i < ARRAY_SIZE(words); i++)
+		if (ret < 0)
+			return ret;
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
 		ret = vcpu_load(&rig->vm->vcpus[0], GUEST_RAM + i * half,
 				&words[i]);
-	if (!ret)
-		record_check(name, words[0] == words[1],
-			     "a huge page reaches past the end of its slot");
-	return ret;
+		if (ret)
+			return ret;
+	}
+	record_check(name, words[0] == words[1],
+		     "a huge page reaches past the end of its slot");
+	return 0;
 }

@@ -81,7 +81,7 @@ static void *read_pages(void *arg)
 	return NULL;
 }
 
-/* KVM also reads guest memory as any thread does, which is the easier race. */
+/* KVM also reads guest memory as any thread does. That race is easier to hit. */
 static int rewrite_under_thread(struct reader *reader, int uffd)
 {
 	const struct memory *ram = reader->ram;
@@ -92,7 +92,8 @@ static int rewrite_under_thread(struct reader *reader, int uffd)
 		return fail_errno(err, "cannot create a thread");
 	for (int i = 0; !err && i < REWRITE_ROUNDS; i++) {
 		err = uffd_protect(uffd, ram->hva, ram->size);
-		err = err ?: uffd_unprotect(uffd, ram->hva, ram->size);
+		if (!err)
+			err = uffd_unprotect(uffd, ram->hva, ram->size);
 	}
 	__atomic_store_n(&reader->stop, true, __ATOMIC_RELAXED);
 	pthread_join(thread, NULL);
@@ -116,8 +117,10 @@ int regress_false_userfault(struct rig *rig, const char *name)
 
 	memset(rig->ram.hva, 0, rig->ram.size);
 	err = register_minor(uffd, &rig->ram);
-	err = err ?: rewrite_under_thread(&reader, uffd);
-	err = err ?: rewrite_under_guest(rig, uffd);
+	if (!err)
+		err = rewrite_under_thread(&reader, uffd);
+	if (!err)
+		err = rewrite_under_guest(rig, uffd);
 	if (!err) {
 		record_check(name, !reader.failed,
 			     "a read failed on a page that is mapped");
@@ -152,7 +155,7 @@ static bool is_moving(const void *page)
 	return !pagemap_read(page, 1, &entry) && (entry & PAGEMAP_SWAPPED);
 }
 
-/* Returns 1 if a page was on its way both before and after the clearing. */
+/* Returns 1 if a page was under migration both before and after the clearing. */
 static int clear_while_moving(struct mover *mover)
 {
 	const void *witness = mover->pages[MOVED_PAGES / 2];
@@ -174,7 +177,9 @@ static int clear_while_moving(struct mover *mover)
 	pthread_join(thread, NULL);
 	if (mover->err)
 		return fail_errno(-mover->err, "cannot move pages");
-	return err ?: moving;
+	if (err)
+		return err;
+	return moving;
 }
 
 static int count_unreported(struct rig *rig, uint64_t *nr_missed)
@@ -182,12 +187,15 @@ static int count_unreported(struct rig *rig, uint64_t *nr_missed)
 	uint64_t dirty[MOVED_PAGES / 64] = {};
 	int err = regress_write_pages(rig, MOVED_PAGES, 1);
 
-	err = err   ?:
-		      soft_dirty_read(rig->ram.hva,
-				      MOVED_PAGES * host_page_size(), dirty);
-	for (int page = 0; !err && page < MOVED_PAGES; page++)
+	if (err)
+		return err;
+	err = soft_dirty_read(rig->ram.hva, MOVED_PAGES * host_page_size(),
+			      dirty);
+	if (err)
+		return err;
+	for (int page = 0; page < MOVED_PAGES; page++)
 		*nr_missed += !bitmap_test(dirty, page);
-	return err;
+	return 0;
 }
 
 int regress_moving_soft_dirty(struct rig *rig, const char *name)
@@ -204,7 +212,9 @@ int regress_moving_soft_dirty(struct rig *rig, const char *name)
 		mover.pages[i] = rig->ram.hva + i * host_page_size();
 
 	err = regress_write_pages(rig, MOVED_PAGES, 1);
-	for (int i = 0; !err && nr_caught < MOVES_TO_CATCH; i++) {
+	if (err)
+		return err;
+	for (int i = 0; nr_caught < MOVES_TO_CATCH; i++) {
 		int caught = clear_while_moving(&mover);
 
 		if (caught < 0)
@@ -213,10 +223,10 @@ int regress_moving_soft_dirty(struct rig *rig, const char *name)
 			return fail(EAGAIN, "no migration lasts long enough");
 		nr_caught += caught;
 		err = count_unreported(rig, &nr_missed);
+		if (err)
+			return err;
 	}
-	if (!err)
-		record_check(name, !nr_missed,
-			     "%" PRIu64 " written pages are not soft-dirty",
-			     nr_missed);
-	return err;
+	record_check(name, !nr_missed,
+		     "%" PRIu64 " written pages are not soft-dirty", nr_missed);
+	return 0;
 }

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "runner/harness/record.h"
@@ -83,7 +84,9 @@ static int add_zone(struct arena *arena, const struct zone_type *type,
 	arena->ledger->zones[index].write_odds = 64;
 	arena->ledger->nr_zones++;
 	zone->slot = vm_add_slot(arena->vm, gpa, hva, size, 0);
-	return zone->slot < 0 ? zone->slot : zone_advise(zone, 0, size);
+	if (zone->slot < 0)
+		return zone->slot;
+	return zone_advise(zone, 0, size);
 }
 
 int arena_add_ledger(struct arena *arena, struct vm *vm)
@@ -91,7 +94,9 @@ int arena_add_ledger(struct arena *arena, struct vm *vm)
 	int slot = vm_add_slot(vm, LEDGER_GPA, arena->ledger,
 			       arena->ledger_memory.size, 0);
 
-	return slot < 0 ? slot : 0;
+	if (slot < 0)
+		return slot;
+	return 0;
 }
 
 int arena_open(struct arena *arena, const char *dir, unsigned int nr_vcpus,
@@ -105,17 +110,22 @@ int arena_open(struct arena *arena, const char *dir, unsigned int nr_vcpus,
 
 	arena->zone_size = size;
 	arena->dir = dir;
-	err = memory_alloc(&arena->ram, BACKING_ANON, ARRAY_SIZE(zone_types) * size) ?:
-		      memory_alloc(&arena->ledger_memory, BACKING_MEMFD, sizeof(struct ledger)) ?:
-		      vm_create_with(&arena->vm, nr_vcpus, arena->features);
+	err = memory_alloc(&arena->ram, BACKING_ANON,
+			   ARRAY_SIZE(zone_types) * size);
+	if (err)
+		return err;
+	err = memory_alloc(&arena->ledger_memory, BACKING_MEMFD,
+			   sizeof(struct ledger));
+	if (err)
+		return err;
+	err = vm_create_with(&arena->vm, nr_vcpus, arena->features);
 	if (err)
 		return err;
 	arena->has_checker = checker_covers(arena->vm);
 	arena->ledger = (void *)arena->ledger_memory.hva;
 	arena->ledger->nr_focus = nr_workers;
 	arena->ledger->nr_players = nr_vcpus + nr_workers;
-	arena->ledger->nr_pages = nr_pages < LEDGER_PAGES ? nr_pages :
-							    LEDGER_PAGES;
+	arena->ledger->nr_pages = MIN(nr_pages, LEDGER_PAGES);
 	arena->ledger->stride = size / arena->ledger->nr_pages;
 
 	/* What is left of a broken huge page then refills with large folios. */
@@ -123,9 +133,14 @@ int arena_open(struct arena *arena, const char *dir, unsigned int nr_vcpus,
 		record_skip("mthp", "cannot turn mTHP on");
 
 	err = arena_add_ledger(arena, arena->vm);
-	for (size_t i = 0; !err && i < ARRAY_SIZE(zone_types); i++)
+	if (err)
+		return err;
+	for (size_t i = 0; i < ARRAY_SIZE(zone_types); i++) {
 		err = add_zone(arena, &zone_types[i], dir, nr_workers);
-	return err;
+		if (err)
+			return err;
+	}
+	return 0;
 }
 
 void arena_close(struct arena *arena)
@@ -142,7 +157,7 @@ void arena_close(struct arena *arena)
 	memory_free(&arena->ledger_memory);
 }
 
-/* EFAULT needs a window that was open at some time since the last entry. */
+/* EFAULT is right only if some access has been denied since the last entry. */
 static int handle_exit(struct vcpu *vcpu, int err)
 {
 	static _Thread_local unsigned long ended_at_entry;

@@ -24,7 +24,7 @@ int act_touch(struct worker *worker)
 	return 0;
 }
 
-/* Only where writes are rare do zero pages and shared pages stay mapped. */
+/* Vary how often a zone is written: shared pages last only if that is rare. */
 int act_mood(struct worker *worker)
 {
 	static const uint32_t odds[] = { 0, 2, 16, 64, 128 };
@@ -77,13 +77,17 @@ int act_replace(struct worker *worker)
 	err = memory_remap(&zone->memory, worker->start, worker->size);
 	if (!zone->memory.kind.shared)
 		next_epoch(worker);
-	return err ?: zone_advise(zone, worker->start, worker->size);
+	if (err)
+		return err;
+	return zone_advise(zone, worker->start, worker->size);
 }
 
 const char *enable_merge(struct arena *arena)
 {
 	(void)arena;
-	return ksm_usable() ? NULL : "cannot control KSM";
+	if (!ksm_usable())
+		return "cannot control KSM";
+	return NULL;
 }
 
 /* Give ksmd equal pages, by writing a zero after the players' words. */
@@ -98,10 +102,13 @@ int act_merge(struct worker *worker)
 		return DECLINED;
 	ledger_put(*odds, pick(worker, 2));
 	err = act_discard(worker);
-	for_each_live_page(page, worker)
-		((volatile uint64_t *)(hva + page * stride))[LEDGER_PLAYERS] =
-			0;
-	err = err ?: ksm_merge();
+	for_each_live_page(page, worker) {
+		volatile uint64_t *words = (void *)(hva + page * stride);
+
+		words[LEDGER_PLAYERS] = 0;
+	}
+	if (!err)
+		err = ksm_merge();
 	ledger_put(*odds, 16);
 	return err;
 }

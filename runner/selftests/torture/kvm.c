@@ -54,7 +54,7 @@ static int move_zone(struct worker *worker)
 	zone->in_spare_place = !zone->in_spare_place;
 	if (zone->in_spare_place)
 		gpa += GIB / 2;
-	/* Out of step with the host's huge pages, it cannot have any. */
+	/* Now and then misalign the slot, so that KVM cannot map huge pages. */
 	if (!pick(worker, 8))
 		gpa += host_page_size();
 
@@ -78,20 +78,27 @@ static int check_dirty_log(struct worker *worker)
 	uint64_t written[ZONE_BITMAP_WORDS] = {}, log[ZONE_BITMAP_WORDS];
 	struct arena *arena = worker->arena;
 	int slot = worker->zone->slot;
-	int err = set_logging(arena, slot, true) ?:
-			  vm_get_dirty_log(arena->vm, slot, log);
+	int err;
 
+	err = set_logging(arena, slot, true);
+	if (err)
+		return err;
+	err = vm_get_dirty_log(arena->vm, slot, log);
 	if (err)
 		return err;
 	watch_writes(worker, written);
 	wait_for_exits(arena);
-	err = vm_get_dirty_log(arena->vm, slot, log) ?:
-		      expect_reported(worker, written, log, "the dirty log");
+	err = vm_get_dirty_log(arena->vm, slot, log);
+	if (err)
+		return err;
+	err = expect_reported(worker, written, log, "the dirty log");
+	if (err)
+		return err;
 
 	/* Turning it off rebuilds huge mappings. */
-	if (!err && pick(worker, 3))
-		err = set_logging(arena, slot, false);
-	return err;
+	if (pick(worker, 3))
+		return set_logging(arena, slot, false);
+	return 0;
 }
 
 static int with_slots(struct worker *worker, int (*run)(struct worker *worker))
@@ -149,14 +156,19 @@ static int visit(struct worker *worker, struct vm *vm)
 	struct guest_cmd cmd = { .id = LEDGER_SPECTATOR,
 				 .arg = { mix64(worker->random), ZONES_GPA,
 					  arena->zone_size } };
-	int ret = arena_add_ledger(arena, vm) ?:
-			  add_slot(arena, vm, ZONES_GPA, arena->ram.hva, size);
+	int ret;
 
+	ret = arena_add_ledger(arena, vm);
+	if (ret)
+		return ret;
+	ret = add_slot(arena, vm, ZONES_GPA, arena->ram.hva, size);
 	if (ret < 0)
 		return ret;
 	arena_play(arena, &vm->vcpus[0], cmd);
 	wait_for_vcpus(arena, vm, 1 + pick(worker, VISITOR_ACCESSES));
-	ret = arena->has_checker ? sweep(arena, vm, &checked) : 0;
+	ret = 0;
+	if (arena->has_checker)
+		ret = sweep(arena, vm, &checked);
 	arena->visitor_entries += checked;
 	arena->visitor_accesses += vcpu_progress(&vm->vcpus[0]);
 	return ret;
@@ -166,8 +178,12 @@ static int visit(struct worker *worker, struct vm *vm)
 int act_teardown(struct worker *worker)
 {
 	struct vm *vm;
-	int err = vm_create(&vm, 1) ?: visit(worker, vm);
+	int err;
 
+	err = vm_create(&vm, 1);
+	if (err)
+		return err;
+	err = visit(worker, vm);
 	vm_destroy(vm);
 	return err;
 }
@@ -175,7 +191,9 @@ int act_teardown(struct worker *worker)
 const char *enable_switch(struct arena *arena)
 {
 	(void)arena;
-	return switch_get(&kernel_switches[0]) < 0 ? "no switches" : NULL;
+	if (switch_get(&kernel_switches[0]) < 0)
+		return "no switches";
+	return NULL;
 }
 
 /* On three times in four, since that is where the new code runs. */
@@ -191,7 +209,9 @@ int act_switch(struct worker *worker)
 
 const char *enable_sweep(struct arena *arena)
 {
-	return arena->has_checker ? NULL : "no checker";
+	if (!arena->has_checker)
+		return "no checker";
+	return NULL;
 }
 
 int act_sweep(struct worker *worker)

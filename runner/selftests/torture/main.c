@@ -7,6 +7,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "runner/harness/record.h"
@@ -136,7 +137,7 @@ static void lure(struct worker *worker)
 	uint64_t page = worker->zone->index * ledger->nr_pages +
 			live_page_after(worker, offset);
 
-	page -= page < LEDGER_FOCUS / 2 ? page : LEDGER_FOCUS / 2;
+	page -= MIN(page, LEDGER_FOCUS / 2);
 	ledger_put(ledger->focus[worker - workers], page);
 	nap(worker);
 }
@@ -157,7 +158,8 @@ static void act(struct worker *worker, unsigned int index)
 	if (ret < 0)
 		arena_fail(worker->arena, "%s on zone %s: %s", action->name,
 			   worker->zone->name, strerror(-ret));
-	worker->nr_done[index] += !ret;
+	if (ret == 0)
+		worker->nr_done[index]++;
 	nr_tried++;
 }
 
@@ -199,9 +201,11 @@ static void enable_actions(struct arena *arena)
 {
 	for_each_choice(index, chosen) {
 		const struct action *action = &actions[index];
-		const char *lack = action->enable ? action->enable(arena) :
-						    NULL;
+		const char *lack;
 
+		if (!action->enable)
+			continue;
+		lack = action->enable(arena);
 		if (!lack)
 			continue;
 		record_skip(action->name, "%s", lack);
@@ -218,22 +222,24 @@ static void wait_for_end(struct arena *arena)
 		usleep(POLL_US);
 		if (arena->stopping || ledger_get(arena->ledger->error.seen))
 			return;
-		/* Not for ever: one worker may hang while others go on. */
+		/* Stop feeding once the run is due to end: one worker may be hung. */
 		if (nr_tried > seen_tried &&
 		    (steps < PROGRESS_STEPS || nr_tried < min_actions))
 			watchdog_feed();
 		seen_tried = nr_tried;
 		steps = (now_ns() - start) * PROGRESS_STEPS /
 			(seconds * NSEC_PER_SEC);
-		if (steps > shown && steps <= PROGRESS_STEPS)
-			record_progress(shown = steps, PROGRESS_STEPS);
+		if (steps > shown && steps <= PROGRESS_STEPS) {
+			shown = steps;
+			record_progress(shown, PROGRESS_STEPS);
+		}
 	}
 }
 
 static int race(struct arena *arena, struct vm_result *result)
 {
 	unsigned int nr_started = 0;
-	int err = 0;
+	int guest_err, err = 0;
 
 	for (unsigned int i = 0; i < nr_vcpus; i++)
 		arena_play(arena, &arena->vm->vcpus[i],
@@ -248,7 +254,8 @@ static int race(struct arena *arena, struct vm_result *result)
 		worker->player = nr_vcpus + nr_started;
 		worker->random = mix64(mix64(seed) + worker->player);
 		err = pthread_create(&worker->thread, NULL, work, worker);
-		nr_started += !err;
+		if (!err)
+			nr_started++;
 	}
 	if (err)
 		err = fail_errno(err, "cannot create a thread");
@@ -259,7 +266,10 @@ static int race(struct arena *arena, struct vm_result *result)
 	while (nr_started)
 		pthread_join(workers[--nr_started].thread, NULL);
 	vm_stop(arena->vm);
-	return vm_wait(arena->vm, result) ?: err;
+	guest_err = vm_wait(arena->vm, result);
+	if (guest_err)
+		return guest_err;
+	return err;
 }
 
 static uint64_t times_done(unsigned int index)
@@ -348,10 +358,11 @@ static int torment(struct arena *arena)
 
 	read_vmstat(before);
 	err = race(arena, &result);
-	if (!arena->failed)
-		err = err			       ?:
-			      arena_check_words(arena) ?:
-							 arena_check_files(arena);
+	if (!err && !arena->failed) {
+		err = arena_check_words(arena);
+		if (!err)
+			err = arena_check_files(arena);
+	}
 	if (err && !arena->failed)
 		return err;
 

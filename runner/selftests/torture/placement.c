@@ -19,13 +19,17 @@
 /* The kernel may refuse for the zone's kind, or for what else is going on. */
 static int advise(struct worker *worker, int advice)
 {
-	return madvise(range_hva(worker), worker->size, advice) ? DECLINED : 0;
+	if (madvise(range_hva(worker), worker->size, advice))
+		return DECLINED;
+	return 0;
 }
 
 const char *enable_swap(struct arena *arena)
 {
 	(void)arena;
-	return swap_total_bytes() ? NULL : "no swap";
+	if (!swap_total_bytes())
+		return "no swap";
+	return NULL;
 }
 
 int act_swap(struct worker *worker)
@@ -83,7 +87,9 @@ int act_writeback(struct worker *worker)
 const char *enable_migrate(struct arena *arena)
 {
 	(void)arena;
-	return numa_has_node(1) ? NULL : "one node";
+	if (!numa_has_node(1))
+		return "one node";
+	return NULL;
 }
 
 int act_migrate(struct worker *worker)
@@ -102,13 +108,17 @@ int act_migrate(struct worker *worker)
 const char *enable_compact(struct arena *arena)
 {
 	(void)arena;
-	return access(COMPACT, W_OK) ? "cannot compact memory" : NULL;
+	if (access(COMPACT, W_OK))
+		return "cannot compact memory";
+	return NULL;
 }
 
 int act_compact(struct worker *worker)
 {
 	(void)worker;
-	return knob_write(COMPACT, "1") ? DECLINED : 0;
+	if (knob_write(COMPACT, "1"))
+		return DECLINED;
+	return 0;
 }
 
 const char *enable_numa_scan(struct arena *arena)
@@ -163,13 +173,17 @@ int act_age(struct worker *worker)
 	if (err)
 		return err;
 	/* It loses to a pass of another worker, which is no error here. */
-	return write(lru->fd, pass.text, strlen(pass.text)) < 0 ? DECLINED : 0;
+	if (write(lru->fd, pass.text, strlen(pass.text)) < 0)
+		return DECLINED;
+	return 0;
 }
 
 const char *enable_idle(struct arena *arena)
 {
 	(void)arena;
-	return idle_usable() ? NULL : "no idle page tracking";
+	if (!idle_usable())
+		return "no idle page tracking";
+	return NULL;
 }
 
 /* Marking a page idle clears its accessed bits, and asking tests them. */

@@ -16,7 +16,9 @@ static const char *open_uffd(int *uffd, uint64_t features)
 {
 	if (*uffd < 0 && uffd_supported(features))
 		*uffd = uffd_open(features);
-	return *uffd < 0 ? "no uffd-wp" : NULL;
+	if (*uffd < 0)
+		return "no uffd-wp";
+	return NULL;
 }
 
 const char *enable_uffd(struct arena *arena)
@@ -32,7 +34,9 @@ const char *enable_scan(struct arena *arena)
 const char *enable_soft_dirty(struct arena *arena)
 {
 	(void)arena;
-	return soft_dirty_supported() ? NULL : "no soft-dirty bits";
+	if (!soft_dirty_supported())
+		return "no soft-dirty bits";
+	return NULL;
 }
 
 static int register_zone(struct worker *worker, int uffd)
@@ -41,7 +45,7 @@ static int register_zone(struct worker *worker, int uffd)
 			     worker->zone->memory.size);
 }
 
-/* This releases whatever is still protected, but wakes no writer. */
+/* Unregistering releases what is still protected, but does not wake writers. */
 static int unregister_zone(struct worker *worker, int uffd)
 {
 	struct uffdio_range range = { (uintptr_t)worker->zone->memory.hva,
@@ -80,30 +84,50 @@ static uint64_t cut_piece(struct worker *worker, uint64_t *size)
 static int release_pieces(struct worker *worker, int uffd)
 {
 	uint64_t nr_pieces = pick(worker, MAX_PIECES);
-	int err = 0;
+	int err;
 
-	while (!err && nr_pieces-- && worker->size) {
+	while (nr_pieces-- && worker->size) {
 		uint64_t size, start = cut_piece(worker, &size);
 
-		err = uffd_unprotect(uffd, worker->zone->memory.hva + start, size) ?:
-			      expect_frozen(worker, "uffd-wp");
+		err = uffd_unprotect(uffd, worker->zone->memory.hva + start,
+				     size);
+		if (err)
+			return err;
+		err = expect_frozen(worker, "uffd-wp");
+		if (err)
+			return err;
 	}
-	if (!err && worker->size && pick(worker, 2))
-		err = uffd_unprotect(uffd, range_hva(worker), worker->size);
-	return err;
+	if (worker->size && pick(worker, 2))
+		return uffd_unprotect(uffd, range_hva(worker), worker->size);
+	return 0;
+}
+
+static int freeze_and_release(struct worker *worker, int uffd)
+{
+	int err;
+
+	err = uffd_protect(uffd, range_hva(worker), worker->size);
+	if (err)
+		return err;
+	err = expect_frozen(worker, "uffd-wp");
+	if (err)
+		return err;
+	return release_pieces(worker, uffd);
 }
 
 int act_uffd(struct worker *worker)
 {
-	int err, uffd = worker->arena->sync_uffd;
+	int err, unregister_err, uffd = worker->arena->sync_uffd;
 
 	if (worker->zone->memory.kind.store == STORE_FILE)
 		return DECLINED;
-	err = register_zone(worker, uffd)				  ?:
-		      uffd_protect(uffd, range_hva(worker), worker->size) ?:
-		      expect_frozen(worker, "uffd-wp")			  ?:
-		      release_pieces(worker, uffd);
-	return unregister_zone(worker, uffd) ?: err;
+	err = register_zone(worker, uffd);
+	if (!err)
+		err = freeze_and_release(worker, uffd);
+	unregister_err = unregister_zone(worker, uffd);
+	if (unregister_err)
+		return unregister_err;
+	return err;
 }
 
 /* Release what was never protected, and then see that protection holds. */
@@ -132,7 +156,7 @@ int act_mprotect(struct worker *worker)
 	const struct memory *memory = &worker->zone->memory;
 	uint64_t start = worker->start, size = worker->size;
 	uint64_t nr_steps = 1 + pick(worker, MAX_PIECES);
-	int err = 0;
+	int restore_err, err = 0;
 
 	pthread_rwlock_rdlock(&worker->arena->rights_lock);
 	worker->arena->denials_begun++;
@@ -146,7 +170,9 @@ int act_mprotect(struct worker *worker)
 		if (!pick(worker, 3))
 			cut_piece(worker, &cut);
 	}
-	err = memory_protect(memory, start, size, PROT_RW) ?: err;
+	restore_err = memory_protect(memory, start, size, PROT_RW);
+	if (restore_err)
+		err = restore_err;
 	worker->arena->denials_ended++;
 	pthread_rwlock_unlock(&worker->arena->rights_lock);
 	return err;
@@ -171,12 +197,17 @@ static int scan_round(struct worker *worker)
 
 int act_scan(struct worker *worker)
 {
-	int uffd = worker->arena->scan_uffd;
-	int err = register_zone(worker, uffd) ?:
-			  scan_round(worker)  ?:
-						scan_round(worker);
+	int err, unregister_err, uffd = worker->arena->scan_uffd;
 
-	return unregister_zone(worker, uffd) ?: err;
+	err = register_zone(worker, uffd);
+	if (!err)
+		err = scan_round(worker);
+	if (!err)
+		err = scan_round(worker);
+	unregister_err = unregister_zone(worker, uffd);
+	if (unregister_err)
+		return unregister_err;
+	return err;
 }
 
 /* Not verified: Linux itself loses the bits when it reclaims shared pages. */
@@ -202,7 +233,7 @@ static uint64_t digest_range(const struct worker *worker)
 	return digest;
 }
 
-/* The child sees that its copy of the range stands still. */
+/* The child checks that its copy of the range does not change. */
 int act_fork(struct worker *worker)
 {
 	pid_t child;

@@ -123,7 +123,7 @@ static inline uint64_t live_page_after(const struct worker *worker,
 	     live_page_after(worker, (worker)->start + (worker)->size); \
 	     (page)++)
 
-/* arena.c. A broken promise sets arena->reason and returns -EPROTO, quietly. */
+/* arena.c. A failed check sets arena->reason and returns -EPROTO, quietly. */
 int arena_open(struct arena *arena, const char *dir, unsigned int nr_vcpus,
 	       unsigned int nr_workers);
 void arena_close(struct arena *arena);

@@ -161,7 +161,8 @@ static int measure_releases(struct rig *rig, bool mirrored)
 	if (uffd < 0)
 		return uffd;
 	err = uffd_protect(uffd, rig->ram.hva, rig->ram.size);
-	err = err ?: count_flushes(rig, mirrored, uffd);
+	if (!err)
+		err = count_flushes(rig, mirrored, uffd);
 	close(uffd);
 	return err;
 }

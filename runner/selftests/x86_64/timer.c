@@ -79,5 +79,10 @@ int regress_held_timer(struct rig *rig, const char *name)
 		return 0;
 	}
 	err = rig_set_counters(rig, retry_counter_names);
-	return err ?: hold_and_count(rig, 1000) ?: hold_and_count(rig, 4000);
+	if (err)
+		return err;
+	err = hold_and_count(rig, 1000);
+	if (err)
+		return err;
+	return hold_and_count(rig, 4000);
 }

@@ -41,7 +41,9 @@ static int split_slot(struct rig *rig)
 	uint64_t head = host_huge_page_size();
 	int ret = vm_delete_slot(rig->vm, rig->slot);
 
-	ret = ret ?: vm_add_slot(rig->vm, GUEST_RAM, rig->ram.hva, head, 0);
+	if (ret)
+		return ret;
+	ret = vm_add_slot(rig->vm, GUEST_RAM, rig->ram.hva, head, 0);
 	if (ret < 0)
 		return ret;
 	rig->slot = ret;
@@ -49,7 +51,10 @@ static int split_slot(struct rig *rig)
 			  rig->ram.size - head, 0);
 	if (ret < 0)
 		return ret;
-	return vm_warm_up(rig->vm) ?: rig_set_counters(rig, counter_names);
+	ret = vm_warm_up(rig->vm);
+	if (ret)
+		return ret;
+	return rig_set_counters(rig, counter_names);
 }
 
 /* On a host with one CPU, each of its wake-ups asks the invalidator to yield. */
@@ -68,7 +73,9 @@ static int discard_until_yielded(struct rig *rig)
 	for (int round = 0; round < MAX_ROUNDS; round++) {
 		int err = regress_write_pages(rig, 1, 1);
 
-		err = err ?: memory_discard(&rig->ram, 0, rig->ram.size);
+		if (err)
+			return err;
+		err = memory_discard(&rig->ram, 0, rig->ram.size);
 		if (err)
 			return err;
 		counts = start;
@@ -90,8 +97,13 @@ int regress_yield_flush(struct rig *rig, const char *name)
 		record_skip(name, NO_HOOKS);
 		return 0;
 	}
-	err = split_slot(rig) ?: map_tail(rig);
-	err = err ?: memory_discard(&rig->ram, 0, rig->ram.size);
+	err = split_slot(rig);
+	if (err)
+		return err;
+	err = map_tail(rig);
+	if (err)
+		return err;
+	err = memory_discard(&rig->ram, 0, rig->ram.size);
 	if (err)
 		return err;
 
@@ -101,12 +113,15 @@ int regress_yield_flush(struct rig *rig, const char *name)
 	err = discard_until_yielded(rig);
 	pthread_cancel(napper);
 	pthread_join(napper, NULL);
+	if (err)
+		return err;
 
-	err = err ?: checker_sweep(rig->vm, &checked);
-	if (!err)
-		record_check(name, !checked.violations,
-			     "an unmap yielded with a flush owed");
-	return err;
+	err = checker_sweep(rig->vm, &checked);
+	if (err)
+		return err;
+	record_check(name, !checked.violations,
+		     "an unmap yielded with a flush owed");
+	return 0;
 }
 
 static int discard_beside_guest(struct rig *rig)
@@ -117,7 +132,7 @@ static int discard_beside_guest(struct rig *rig)
 				       .nr_pages = 1 };
 	uint64_t page = host_page_size();
 	struct phase phase;
-	int err;
+	int err, guest_err;
 
 	vm_start(rig->vm, &cmd);
 	while (!vcpu_progress(&rig->vm->vcpus[0]) && vm_is_busy(rig->vm))
@@ -127,7 +142,9 @@ static int discard_beside_guest(struct rig *rig)
 	err = memory_discard(&rig->ram, page, rig->ram.size - page);
 	phase_end(&phase);
 	vm_stop(rig->vm);
-	err = vm_wait(rig->vm, NULL) ?: err;
+	guest_err = vm_wait(rig->vm, NULL);
+	if (guest_err)
+		return guest_err;
 	if (err)
 		return err;
 
@@ -145,13 +162,22 @@ int regress_discard_beside(struct rig *rig, const char *name)
 	int err = split_slot(rig);
 
 	(void)name;
-	for (; !err && rig->repeat < BESIDE_ROUNDS; rig->repeat++) {
+	if (err)
+		return err;
+	for (; rig->repeat < BESIDE_ROUNDS; rig->repeat++) {
 		err = memory_reset(&rig->ram);
 		if (err)
-			break;
+			return err;
 		rig_host_write(rig);
-		err = memory_verify(&rig->ram) ?: map_tail(rig);
-		err = err ?: discard_beside_guest(rig);
+		err = memory_verify(&rig->ram);
+		if (err)
+			return err;
+		err = map_tail(rig);
+		if (err)
+			return err;
+		err = discard_beside_guest(rig);
+		if (err)
+			return err;
 	}
-	return err;
+	return 0;
 }

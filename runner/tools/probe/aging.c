@@ -49,19 +49,24 @@ static int count_locks(struct rig *rig, int fd, struct outcome *outcome)
 	int err;
 
 	if (!how) {
-		outcome->obstacle =
-			host_wide_allows(HOST_KPROBES) ?
-				"it needs a kprobe, which this kernel refuses" :
+		if (host_wide_allows(HOST_KPROBES))
+			outcome->obstacle =
+				"it needs a kprobe, which this kernel refuses";
+		else
+			outcome->obstacle =
 				"it needs a kprobe, which would slow other VMs down";
 		return 0;
 	}
-	err = mark_idle(rig, fd, &aging) ?: discard_pages(rig, &control);
+	err = mark_idle(rig, fd, &aging);
+	if (err)
+		return err;
+	err = discard_pages(rig, &control);
 	if (err)
 		return err;
 
 	/*
-	 * No locks proves nothing unless KVM was asked. Nor does it if a kprobe
-	 * misses the lock, as it does one that is inlined or is a spinlock.
+	 * A count of 0 locks means something only if KVM aged the pages, and if
+	 * the kprobe sees the lock. It misses one that is inlined or a spinlock.
 	 */
 	if (!(counts_get(&aging.counts, "age_calls") >= NR_AGED_PAGES / 2.0))
 		outcome->obstacle = "KVM was not seen to age the pages";

@@ -60,10 +60,10 @@ static int run_test(const struct test *test)
 	if (err)
 		return err;
 
-	if (outcome.obstacle || isnan(outcome.value)) {
-		record_skip(test->stall, "%s",
-			    outcome.obstacle ?:
-					       "this kernel does not count it");
+	if (!outcome.obstacle && isnan(outcome.value))
+		outcome.obstacle = "this kernel does not count it";
+	if (outcome.obstacle) {
+		record_skip(test->stall, "%s", outcome.obstacle);
 		return 0;
 	}
 	record_begin_sample(test->stall, 0);
@@ -74,18 +74,20 @@ static int run_test(const struct test *test)
 
 static int run_probe(void)
 {
-	int err = 0;
+	int err;
 
 	/* NUMA balancing would add faults. */
 	numa_exempt_process();
 
 	record_begin_case("probe");
 	record_end();
-	for (size_t i = 0; !err && i < ARRAY_SIZE(tests); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(tests); i++) {
 		record_progress(i, ARRAY_SIZE(tests));
 		err = run_test(&tests[i]);
+		if (err)
+			return err;
 	}
-	return err;
+	return 0;
 }
 
 SCENARIO(probe, "provoke each stall, for unstall check --probe", option_table,

@@ -45,10 +45,18 @@ static int run_trial(struct rig *rig, action_fn *action, struct trial *trial)
 {
 	int err = load(rig, GUEST_RAM, &trial->before);
 
-	err = err ?: action(rig);
-	err = err ?: load(rig, GUEST_RAM, &trial->after);
-	err = err ?: memory_discard(&rig->ram, 0, rig->ram.size);
-	return err ?: load(rig, GUEST_RAM, &trial->after_discard);
+	if (err)
+		return err;
+	err = action(rig);
+	if (err)
+		return err;
+	err = load(rig, GUEST_RAM, &trial->after);
+	if (err)
+		return err;
+	err = memory_discard(&rig->ram, 0, rig->ram.size);
+	if (err)
+		return err;
+	return load(rig, GUEST_RAM, &trial->after_discard);
 }
 
 static int run_trials(struct rig *rig, prepare_fn *prepare, action_fn *action,
@@ -58,10 +66,16 @@ static int run_trials(struct rig *rig, prepare_fn *prepare, action_fn *action,
 
 	for (int i = 0; i < NR_TRIALS; i++) {
 		struct trial trial = {};
-		int err = memory_reset(&rig->ram) ?: prepare(rig, outcome);
+		int err;
 
-		if (err || outcome->obstacle)
+		err = memory_reset(&rig->ram);
+		if (err)
 			return err;
+		err = prepare(rig, outcome);
+		if (err)
+			return err;
+		if (outcome->obstacle)
+			return 0;
 		err = run_trial(rig, action, &trial);
 		if (err)
 			return err;
@@ -106,9 +120,15 @@ static int map_writable(struct rig *rig, struct outcome *outcome)
 static int map_read_only(struct rig *rig, struct outcome *outcome)
 {
 	bool faulted;
-	int err = map_writable(rig, outcome) ?: forbid_writes(rig);
+	int err;
 
-	return err ?: load(rig, GUEST_RAM, &faulted);
+	err = map_writable(rig, outcome);
+	if (err)
+		return err;
+	err = forbid_writes(rig);
+	if (err)
+		return err;
+	return load(rig, GUEST_RAM, &faulted);
 }
 
 static int map_huge(struct rig *rig, struct outcome *outcome)
@@ -117,8 +137,9 @@ static int map_huge(struct rig *rig, struct outcome *outcome)
 	int err;
 
 	madvise(rig->ram.hva, rig->ram.size, MADV_HUGEPAGE);
-	err = map_writable(rig, outcome) ?:
-		      thp_mapped_bytes(rig->ram.hva, rig->ram.size, &bytes);
+	err = map_writable(rig, outcome);
+	if (!err)
+		err = thp_mapped_bytes(rig->ram.hva, rig->ram.size, &bytes);
 	if (!err && !bytes)
 		outcome->obstacle = "no huge pages were to be had";
 

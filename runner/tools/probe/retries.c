@@ -32,23 +32,25 @@ static int hold_fault(struct rig *rig, int uffd, uint64_t offset,
 	};
 	uint64_t far = rig->ram.size - host_page_size();
 	char *hva;
-	int err;
+	int ret, err = 0;
 
 	rig->ram.hva[far] = 1;
 	vcpu_start(rig->vm->vcpus, &load);
-	err = uffd_next_fault(uffd, FAULT_TIMEOUT_MS, &hva);
-	if (err <= 0)
-		return err ?: fail(ETIMEDOUT, "the guest's fault never came");
+	ret = uffd_next_fault(uffd, FAULT_TIMEOUT_MS, &hva);
+	if (ret < 0)
+		return ret;
+	if (ret == 0)
+		return fail(ETIMEDOUT, "the guest's fault never came");
 
-	err = disturbance == DISCARD_NOTHING ?
-		      0 :
-		      memory_discard(&rig->ram,
-				     disturbance == DISCARD_FAR_PAGE ? far :
-								       offset,
-				     host_page_size());
-	if (!err && ioctl(uffd, UFFDIO_ZEROPAGE, &fill))
-		err = fail_errno(errno, "UFFDIO_ZEROPAGE failed");
-	return err ?: vcpu_wait(rig->vm->vcpus);
+	if (disturbance == DISCARD_FAR_PAGE)
+		err = memory_discard(&rig->ram, far, host_page_size());
+	else if (disturbance == DISCARD_SAME_PAGE)
+		err = memory_discard(&rig->ram, offset, host_page_size());
+	if (err)
+		return err;
+	if (ioctl(uffd, UFFDIO_ZEROPAGE, &fill))
+		return fail_errno(errno, "UFFDIO_ZEROPAGE failed");
+	return vcpu_wait(rig->vm->vcpus);
 }
 
 /* How much a disturbance has added to @counter. */

@@ -79,16 +79,22 @@ int arch_vcpu_init(struct vcpu *vcpu)
 	uint64_t sctlr;
 	int err = kvm_ioctl(vcpu->vm->fd, KVM_ARM_PREFERRED_TARGET, &init);
 
-	if (!err && (vcpu->vm->features & VM_NESTED)) {
+	if (err)
+		return err;
+	if (vcpu->vm->features & VM_NESTED) {
 		err = vm_require_cap(vcpu->vm, KVM_CAP_ARM_EL2,
 				     "nested virtualisation");
+		if (err)
+			return err;
 		init.features[0] |= 1U << KVM_ARM_VCPU_HAS_EL2;
 	}
-	if (!err)
-		err = kvm_ioctl(vcpu->fd, KVM_ARM_VCPU_INIT, &init);
-	if (!err)
-		err = vcpu_get_reg(vcpu, SCTLR_EL1, &sctlr);
-	return err ?: set_registers(vcpu, sctlr);
+	err = kvm_ioctl(vcpu->fd, KVM_ARM_VCPU_INIT, &init);
+	if (err)
+		return err;
+	err = vcpu_get_reg(vcpu, SCTLR_EL1, &sctlr);
+	if (err)
+		return err;
+	return set_registers(vcpu, sctlr);
 }
 
 bool arch_is_doorbell(struct vcpu *vcpu)

@@ -11,8 +11,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "runner/vmm/arch.h"
 #include "runner/arch/arm64/vmm/regs.h"
+#include "runner/vmm/arch.h"
 
 #define NEST_GUEST_TABLE (GUEST_TABLES + 4 * KIB)
 #define NEST_SECOND_STAGE (GUEST_TABLES + 8 * KIB)
@@ -82,14 +82,19 @@ static int start_as_hypervisor(struct vcpu *vcpu)
 	};
 	int err = vcpu_set_reg(vcpu, HCR_EL2, HCR_64_BIT_VHE);
 
-	for (size_t i = 0; !err && i < ARRAY_SIZE(twins); i++) {
+	if (err)
+		return err;
+	for (size_t i = 0; i < ARRAY_SIZE(twins); i++) {
 		uint64_t value;
 
 		err = vcpu_get_reg(vcpu, twins[i][0], &value);
-		if (!err)
-			err = vcpu_set_reg(vcpu, twins[i][1], value);
+		if (err)
+			return err;
+		err = vcpu_set_reg(vcpu, twins[i][1], value);
+		if (err)
+			return err;
 	}
-	return err;
+	return 0;
 }
 
 /*
@@ -98,12 +103,16 @@ static int start_as_hypervisor(struct vcpu *vcpu)
  */
 static int drop_own_stage2(struct vcpu *vcpu)
 {
-	int err;
+	int ret;
 
 	vcpu->run->immediate_exit = 1;
-	err = ioctl(vcpu->fd, KVM_RUN, 0) ? errno : EPROTO;
+	ret = ioctl(vcpu->fd, KVM_RUN, 0);
 	vcpu->run->immediate_exit = 0;
-	return err == EINTR ? 0 : fail_errno(err, "cannot start a nested vCPU");
+	if (!ret)
+		return fail(EPROTO, "a nested vCPU ignored immediate_exit");
+	if (errno != EINTR)
+		return fail_errno(errno, "cannot start a nested vCPU");
+	return 0;
 }
 
 static int start_nested(struct vcpu *vcpu)
@@ -118,19 +127,27 @@ static int start_nested(struct vcpu *vcpu)
 	};
 	int err = vcpu_set_regs(vcpu, values, ARRAY_SIZE(values));
 
-	return err ?: drop_own_stage2(vcpu);
+	if (err)
+		return err;
+	return drop_own_stage2(vcpu);
 }
 
 int arch_vm_nest(struct vm *vm)
 {
 	int err = create_gic(vm);
 
+	if (err)
+		return err;
 	build_tables(vm);
-	for (unsigned int i = 0; !err && i < vm->nr_vcpus; i++) {
+	for (unsigned int i = 0; i < vm->nr_vcpus; i++) {
 		struct vcpu *vcpu = &vm->vcpus[i];
 
-		err = vcpu_is_nested(vcpu) ? start_nested(vcpu) :
-					     start_as_hypervisor(vcpu);
+		if (vcpu_is_nested(vcpu))
+			err = start_nested(vcpu);
+		else
+			err = start_as_hypervisor(vcpu);
+		if (err)
+			return err;
 	}
-	return err;
+	return 0;
 }

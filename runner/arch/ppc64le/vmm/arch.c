@@ -103,7 +103,9 @@ int arch_vcpu_init(struct vcpu *vcpu)
 	};
 	int err = kvm_ioctl(vcpu->fd, KVM_ENABLE_CAP, &papr);
 
-	return err ?: kvm_ioctl(vcpu->fd, KVM_SET_REGS, &regs);
+	if (err)
+		return err;
+	return kvm_ioctl(vcpu->fd, KVM_SET_REGS, &regs);
 }
 
 int arch_vm_nest(struct vm *vm)

@@ -10,7 +10,7 @@
 	(KVM_REG_RISCV | KVM_REG_SIZE_U64 | KVM_REG_RISCV_##type | \
 	 KVM_REG_RISCV_##type##_REG(field))
 
-/* Only a KVM that takes mmu_lock for read has a use for this function. */
+/* This function exists only in kernels whose mmu_lock is an rwlock. */
 #define SIGN_OF_RWLOCK "kvm_riscv_gstage_try_update_pte"
 
 const char arch_name[] = "riscv64";
@@ -64,15 +64,19 @@ int arch_vcpu_init(struct vcpu *vcpu)
 	uint64_t hz;
 	int err = kvm_ioctl(vcpu->fd, KVM_SET_MP_STATE, &state);
 
-	if (!err)
-		err = vcpu_set_reg(vcpu, REG(CORE, regs.a0), vcpu->ctl_gpa);
-	if (!err)
-		err = vcpu_set_reg(vcpu, REG(CORE, regs.pc), GUEST_IMAGE);
-	if (!err)
-		err = vcpu_get_reg(vcpu, REG(TIMER, frequency), &hz);
-	if (!err)
-		vcpu->vm->ns_per_tick = (double)NSEC_PER_SEC / (double)hz;
-	return err;
+	if (err)
+		return err;
+	err = vcpu_set_reg(vcpu, REG(CORE, regs.a0), vcpu->ctl_gpa);
+	if (err)
+		return err;
+	err = vcpu_set_reg(vcpu, REG(CORE, regs.pc), GUEST_IMAGE);
+	if (err)
+		return err;
+	err = vcpu_get_reg(vcpu, REG(TIMER, frequency), &hz);
+	if (err)
+		return err;
+	vcpu->vm->ns_per_tick = (double)NSEC_PER_SEC / (double)hz;
+	return 0;
 }
 
 int arch_vm_nest(struct vm *vm)

@@ -5,6 +5,7 @@
 #include <asm/processor-flags.h>
 #include <cpuid.h>
 #include <errno.h>
+#include <math.h>
 #include <string.h>
 
 #include "runner/arch/x86_64/guest/nest.h"
@@ -40,7 +41,7 @@ const struct counter_source arch_counter_sources[] = {
 	{}
 };
 
-/* Bochs passes for a real processor, so the lab says that it is none. */
+/* Bochs looks like real hardware, so the lab names it on the command line. */
 bool arch_is_emulated(void)
 {
 	unsigned int eax, name[3];
@@ -129,10 +130,15 @@ int arch_vcpu_init(struct vcpu *vcpu)
 	if (khz < 0)
 		return khz;
 	/* Without a frequency times are not finite, and so are left out. */
-	vcpu->vm->ns_per_tick = khz ? 1e6 / khz : __builtin_nan("");
+	vcpu->vm->ns_per_tick = khz ? 1e6 / khz : NAN;
 
-	err = set_cpuid(vcpu) ?: enter_long_mode(vcpu);
-	return err ?: kvm_ioctl(vcpu->fd, KVM_SET_REGS, &regs);
+	err = set_cpuid(vcpu);
+	if (err)
+		return err;
+	err = enter_long_mode(vcpu);
+	if (err)
+		return err;
+	return kvm_ioctl(vcpu->fd, KVM_SET_REGS, &regs);
 }
 
 static int nest(struct vcpu *vcpu)
@@ -141,26 +147,32 @@ static int nest(struct vcpu *vcpu)
 	struct kvm_sregs sregs;
 	int err = vcpu_run(vcpu, &cmd);
 
-	if (!err)
-		err = kvm_ioctl(vcpu->fd, KVM_GET_SREGS, &sregs);
-	if (!err && sregs.cr3 != NEST_CR3)
+	if (err)
+		return err;
+	err = kvm_ioctl(vcpu->fd, KVM_GET_SREGS, &sregs);
+	if (err)
+		return err;
+	if (sregs.cr3 != NEST_CR3)
 		return fail(ENOTSUP,
 			    "this host's KVM has no nested EPT or NPT");
-	return err;
+	return 0;
 }
 
 int arch_vm_nest(struct vm *vm)
 {
-	int err = 0;
+	int err;
 
 	if (vm->nr_vcpus > NEST_MAX_VCPUS)
 		return fail(EINVAL, "a nesting VM has at most %lu vCPUs",
 			    NEST_MAX_VCPUS);
-	for (unsigned int i = 0; !err && i < vm->nr_vcpus; i++) {
-		if (vcpu_is_nested(&vm->vcpus[i]))
+	for (unsigned int i = 0; i < vm->nr_vcpus; i++) {
+		if (vcpu_is_nested(&vm->vcpus[i])) {
 			err = nest(&vm->vcpus[i]);
+			if (err)
+				return err;
+		}
 	}
-	return err;
+	return 0;
 }
 
 bool arch_is_doorbell(struct vcpu *vcpu)
