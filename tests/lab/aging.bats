@@ -14,7 +14,9 @@ setup_file() {
 	local folio=64K vm=2M
 
 	# Its pages are 64K.
-	[[ $LAB_ARCH != ppc64le ]] || reclaim=${reclaim/8M/64M} folio=256K vm=8M
+	if [[ $LAB_ARCH == ppc64le ]]; then
+		reclaim=${reclaim/8M/64M} folio=256K vm=8M
+	fi
 
 	lab_command pass "$pass"
 	lab_command pass-unbatched "$pass --switch=batched_aging=0"
@@ -47,8 +49,9 @@ setup_file() {
 
 # Instructions, which a debug kernel spends mostly on its checks.
 need_plain_kernel() {
-	[[ ${LAB_PATCHED-} != debug ]] ||
+	if [[ ${LAB_PATCHED-} == debug ]]; then
 		skip "the debug kernel is not built for speed"
+	fi
 }
 
 # masks_are_exact LAYOUT...
@@ -91,7 +94,9 @@ masks_are_exact() {
 
 # bats test_tags=no:ppc64le
 @test "with lockless aging off, a pass takes mmu_lock at most once per batch" {
-	! linux_ages_locklessly || skip "this Linux has no locked path"
+	if linux_ages_locklessly; then
+		skip "this Linux has no locked path"
+	fi
 	lab_result counts pass-locked
 	assert_samples locks_per_call '>' 0.5 phase=counted
 	assert_samples locks_per_call '<=' 1 phase=counted
@@ -103,7 +108,9 @@ masks_are_exact() {
 	assert_samples locks == 0 phase=counted
 	assert_samples calls_per_evicted_page '>' 0 phase=counted
 
-	! linux_ages_locklessly || return 0
+	if linux_ages_locklessly; then
+		return 0
+	fi
 	lab_result counts reclaim-off
 	assert_samples locks '>' 0 phase=counted
 }

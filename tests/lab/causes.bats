@@ -8,7 +8,9 @@ load lab
 setup_file() {
 	local numa=--numa
 
-	[[ $LAB_ARCH != @(riscv64|ppc64le) ]] || numa=''
+	if [[ $LAB_ARCH == @(riscv64|ppc64le) ]]; then
+		numa=''
+	fi
 	lab_command causes 'unstall-runner causes'
 	lab_boot ours patched $numa --swap 64M
 }
@@ -21,7 +23,9 @@ setup_file() {
 }
 
 @test "so are NUMA balancing and migration" {
-	[[ $LAB_ARCH != @(riscv64|ppc64le) ]] || skip "the lab's $LAB_ARCH has no NUMA"
+	if [[ $LAB_ARCH == @(riscv64|ppc64le) ]]; then
+		skip "the lab's $LAB_ARCH has no NUMA"
+	fi
 	lab_result ours causes
 	assert_checks name=counted_under_its_cause cause=numa
 	assert_checks name=counted_under_its_cause cause=migration

@@ -45,7 +45,10 @@ await() {
 	local deadline=$((SECONDS + 240))
 
 	until "$@"; do
-		((SECONDS < deadline)) || { echo "timed out: $*" && exit 1; }
+		if ((SECONDS >= deadline)); then
+			echo "timed out: $*"
+			exit 1
+		fi
 		sleep 0.2
 	done
 }
@@ -64,7 +67,9 @@ has_vm() {
 }
 
 is_gone() {
-	[[ ! -e /proc/$1 ]] || grep -qs '^State:.Z' "/proc/$1/status"
+	if [[ -e /proc/$1 ]]; then
+		grep -qs '^State:.Z' "/proc/$1/status"
+	fi
 }
 
 has_runner() {

@@ -16,14 +16,18 @@ said() {
 	for pattern; do
 		for line in "${lines[@]}"; do
 			# shellcheck disable=SC2053
-			[[ $line != $pattern ]] || continue 2
+			if [[ $line == $pattern ]]; then
+				continue 2
+			fi
 		done
 		fail "no line is '$pattern' in:" "$output" || return
 	done
 }
 
 never_said() {
-	! said "$1" 2>/dev/null || fail "a line is '$1' in:" "$output"
+	if said "$1" 2>/dev/null; then
+		fail "a line is '$1' in:" "$output"
+	fi
 }
 
 # all_refused VM: what marked_scenarios prints beside it.

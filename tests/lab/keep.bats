@@ -19,7 +19,9 @@ OFF=--switch=keep_on_write_protect=0
 setup_file() {
 	local methods=uffd,scan
 
-	[[ $LAB_ARCH != x86_64 ]] || methods=all
+	if [[ $LAB_ARCH == x86_64 ]]; then
+		methods=all
+	fi
 	lab_prepare 'write /proc/sys/vm/nr_hugepages 2'
 	lab_command snapshot "$SNAPSHOT --access=read,write"
 	lab_command mprotect "$MPROTECT"

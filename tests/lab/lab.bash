@@ -100,10 +100,15 @@ lab_run() {
 	mapfile -d '' commands <"$dir/commands"
 	script=$(<"$dir/script") variant=${options[0]}
 	if [[ $script == lab/boot ]]; then
-		[[ -z ${LAB_KERNELS-} || " $LAB_KERNELS " == *" $LAB_ARCH:$variant "* ]] ||
+		if [[ -n ${LAB_KERNELS-} && " $LAB_KERNELS " != *" $LAB_ARCH:$variant "* ]]; then
 			skip "$LAB_ARCH:$variant is not in LAB_KERNELS"
-		[[ $variant != patched ]] || options[0]=${LAB_PATCHED:-patched}
-		[[ $variant == stock || -z ${LAB_PATCH-} ]] || options+=(--patch "$LAB_PATCH")
+		fi
+		if [[ $variant == patched ]]; then
+			options[0]=${LAB_PATCHED:-patched}
+		fi
+		if [[ $variant != stock && -n ${LAB_PATCH-} ]]; then
+			options+=(--patch "$LAB_PATCH")
+		fi
 	fi
 
 	lab_out=$LAB_LOGS/$(basename "$BATS_TEST_FILENAME" .bats)/$LAB_ARCH-$1
@@ -138,8 +143,10 @@ lab_load() {
 			echo "results: $lab_out/$n.out"
 			return
 		fi
-		[[ $name != - || $status == 0 ]] ||
-			fail "preparation failed: $stderr" || return
+		if [[ $name == - && $status != 0 ]]; then
+			fail "preparation failed: $stderr"
+			return 1
+		fi
 	done <"$BATS_FILE_TMPDIR/boot-$1/names"
 	fail "boot '$1' has no command named '$2'"
 }

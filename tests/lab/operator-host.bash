@@ -29,7 +29,9 @@ await_answer() {
 	local line
 
 	while read -r -u "${outputs[$1]}" line; do
-		[[ $line != progress* ]] || return 0
+		if [[ $line == progress* ]]; then
+			return 0
+		fi
 	done
 	return 1
 }
@@ -86,7 +88,9 @@ begin() {
 calm() {
 	echo 0 >/sys/kernel/mm/ksm/run
 	echo 0 >/proc/sys/kernel/numa_balancing
-	[[ -z ${pids[squeeze]-} ]] || kill "${pids[squeeze]}"
+	if [[ -n ${pids[squeeze]-} ]]; then
+		kill "${pids[squeeze]}"
+	fi
 	unset 'pids[squeeze]'
 }
 

@@ -40,7 +40,9 @@ measured_8_of_32() {
 @test "the probe finds a stock kernel exposed, save for any lockless aging" {
 	local own=[]
 
-	! linux_ages_locklessly || own='["aging-lock"]'
+	if linux_ages_locklessly; then
+		own='["aging-lock"]'
+	fi
 	lab_result stock probe
 	holds "$PROBED | length == 7"
 	holds "$PROBED - $(in_state exposed) == $own"

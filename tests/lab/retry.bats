@@ -13,7 +13,9 @@ OFF=--switch=precise_retry=0
 setup_file() {
 	local from=mm
 
-	[[ $LAB_ARCH != x86_64 ]] || from=mm,kvm
+	if [[ $LAB_ARCH == x86_64 ]]; then
+		from=mm,kvm
+	fi
 	lab_command hold "$HOLD"
 	lab_boot races patched --append 'kunit.enable=1 kunit.autorun=1'
 

@@ -8,8 +8,10 @@ TORTURE='unstall-runner torture --dir=/scratch'
 mapfile -t SWITCHES < <(effective_switches)
 
 TORTURE_HOST=(--swap 64M --memory 1G)
-[[ $LAB_ARCH != @(x86_64|arm64) ]] || TORTURE_HOST+=(--numa)
+if [[ $LAB_ARCH == @(x86_64|arm64) ]]; then
+	TORTURE_HOST+=(--numa)
 
+fi
 # assert_skips [REASON]...: a check was skipped only for what this architecture
 # lacks, for a combination that makes no sense, or for one of these reasons.
 assert_skips() {
@@ -27,14 +29,18 @@ assert_skips() {
 	esac
 	others=$(sed -n 's/^check .* result=skip reason=//p' <<<"$output" |
 		sed 's/%20/ /g' | grep -vxF "$(printf '%s\n' "${reasons[@]}")" | sort -u)
-	[[ -z $others ]] || fail "skipped for no good reason: $others"
+	if [[ -n $others ]]; then
+		fail "skipped for no good reason: $others"
+	fi
 }
 
 # safety_result BOOT COMMAND: as lab_result, but the failed checks come first.
 safety_result() {
 	lab_load "$1" "$2" || return
-	! grep '^check .* result=fail' <<<"$output" | sed 's/%20/ /g' | grep . ||
-		fail 'a check failed' || return
+	if grep '^check .* result=fail' <<<"$output" | sed 's/%20/ /g' | grep .; then
+		fail 'a check failed'
+		return 1
+	fi
 	lab_result "$1" "$2"
 }
 

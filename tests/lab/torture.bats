@@ -8,8 +8,9 @@ load safety
 
 setup_file() {
 	lab_command mix "$TORTURE --seconds=3 --count=150"
-	[[ $LAB_ARCH != x86_64 ]] ||
+	if [[ $LAB_ARCH == x86_64 ]]; then
 		lab_command both "$TORTURE --seconds=3 --count=150 --with=nested,dirty_ring"
+	fi
 	lab_command nothing "$TORTURE --action=fork --except=fork"
 	lab_command no-dir 'unstall-runner torture --dir=/nowhere'
 	lab_command hugetlb 'cat /proc/sys/vm/nr_hugepages'
