@@ -79,7 +79,7 @@ $(RUNNER_DIR)/runner/vmm/image.S.o: private RUNNER_CFLAGS += -Wa,-I$(RUNNER_DIR)
 
 $(BUILD)/unit/hist: runner/measure/hist.c runner/guest/hist.h
 $(BUILD)/unit/journal: lib/journal.h lib/setting.c $(patsubst %,runner/%.c, \
-	$(addprefix harness/,host_wide journal undo util) \
+	$(addprefix harness/,host_wide journal revert undo util) \
 	$(addprefix host/,cgroup knob swap) measure/perf)
 $(BUILD)/unit/journal: UNIT_CPPFLAGS = -pthread -DJOURNAL_DIR='"journals"'
 $(BUILD)/unit/page: runner/guest/page.h

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "runner/harness/host_wide.h"
+#include "runner/harness/revert.h"
 #include "runner/harness/undo.h"
 #include "runner/harness/watchdog.h"
 #include "runner/host/neighbours.h"
@@ -67,7 +68,7 @@ int admission_request(const struct admission *request)
 	}
 
 	/* If this fails, only a run that needs the same settings is refused. */
-	undo_dead_runs();
+	revert_dead_runs();
 	if (request->changes) {
 		err = admit_host_wide(request);
 		if (err)

@@ -9,6 +9,7 @@
 #include "runner/harness/admission.h"
 #include "runner/harness/label.h"
 #include "runner/harness/record.h"
+#include "runner/harness/revert.h"
 #include "runner/harness/scenario.h"
 #include "runner/harness/undo.h"
 #include "runner/harness/watchdog.h"
@@ -171,7 +172,7 @@ static enum status restore(void)
 		return STATUS_FAILED;
 	}
 	undo_init();
-	if (watchdog_start(0) || undo_dead_runs())
+	if (watchdog_start(0) || revert_dead_runs())
 		return STATUS_FAILED;
 	return STATUS_OK;
 }

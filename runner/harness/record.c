@@ -6,8 +6,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "runner/measure/hist.h"
 #include "runner/harness/watchdog.h"
+#include "runner/measure/hist.h"
 
 static bool any_failed, any_skipped, any_result;
 

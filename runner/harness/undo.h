@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Putting the host back as it was: at exit, on a fatal signal, or from the
- * journal of a run that was killed outright.
+ * This run's changes to the host: noting each in a journal, and putting them
+ * back at exit or on a fatal signal. revert.h deals with runs that were killed.
  */
 #ifndef RUNNER_HARNESS_UNDO_H
 #define RUNNER_HARNESS_UNDO_H
@@ -10,14 +10,8 @@
 
 #include "lib/journal.h"
 
-/* What a revert function returns if there was something for it to do. */
-#define REVERTED 1
-
 /* Catches the fatal signals. A child of fork() undoes nothing. */
 void undo_init(void);
-
-/* Undo what dead runs have left, and name each thing. */
-int undo_dead_runs(void);
 
 /* Become the one host-wide run, or say which other is. */
 int undo_claim_host(void);

@@ -12,6 +12,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "runner/harness/revert.h"
 #include "runner/harness/undo.h"
 #include "runner/host/knob.h"
 

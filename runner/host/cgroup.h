@@ -13,7 +13,7 @@ int cgroup_create(void);
 int cgroup_create_named(const char *name);
 /* Leaves the cgroup and kills any child still in it. Safe if there is none. */
 void cgroup_destroy(void);
-/* For undo.c. */
+/* For revert.c. */
 struct journal_entry;
 int cgroup_revert(const struct journal_entry *entry);
 

@@ -12,6 +12,7 @@
 
 #include "lib/setting.h"
 #include "runner/harness/host_wide.h"
+#include "runner/harness/revert.h"
 #include "runner/harness/undo.h"
 
 #define VALUE_SIZE 256

@@ -32,7 +32,7 @@ int knob_write(const char *path, const char *text);
  */
 int knob_set(const char *path, const char *fmt, ...) PRINTF_LIKE(2, 3);
 
-/* For undo.c. A value that someone has set since is theirs, and stays. */
+/* For revert.c. A value that someone has set since is theirs, and stays. */
 struct journal_entry;
 int knob_revert(const struct journal_entry *entry);
 

@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "runner/harness/host_wide.h"
+#include "runner/harness/revert.h"
 #include "runner/harness/undo.h"
 #include "runner/host/knob.h"
 

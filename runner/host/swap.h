@@ -22,7 +22,7 @@ int swap_stop_readahead(void);
  */
 int loop_swap_on(uint64_t size);
 
-/* For undo.c. */
+/* For revert.c. */
 struct journal_entry;
 int loop_swap_revert(const struct journal_entry *entry);
 

@@ -14,6 +14,7 @@
 
 #include "runner/harness/host_wide.h"
 #include "runner/harness/journal.h"
+#include "runner/harness/revert.h"
 #include "runner/harness/undo.h"
 #include "runner/host/knob.h"
 #include "runner/measure/perf.h"
@@ -92,7 +93,7 @@ static void a_killed_run_is_undone_to_the_first_value(void **state)
 	put(SETTING, "always [madvise] never\n");
 	end_run(start_run(change_twice), SIGKILL);
 	assert_setting("3");
-	assert_int_equal(undo_dead_runs(), 0);
+	assert_int_equal(revert_dead_runs(), 0);
 	assert_setting("madvise");
 	assert_false(exists(HOST_JOURNAL));
 }
@@ -123,14 +124,14 @@ static void a_change_is_noted_before_it_is_made(void **state)
 {
 	(void)state;
 	end_run(start_run(stop_in_mid_change), SIGKILL);
-	assert_int_equal(undo_dead_runs(), 0);
+	assert_int_equal(revert_dead_runs(), 0);
 	assert_setting("1");
 }
 
 static void a_live_run_is_left_alone_and_shuts_others_out(void **state)
 {
 	pid_t pid = start_run(change_twice);
-	int undone = undo_dead_runs(), claimed = undo_claim_host();
+	int undone = revert_dead_runs(), claimed = undo_claim_host();
 
 	(void)state;
 	end_run(pid, SIGKILL);
@@ -144,7 +145,7 @@ static void what_the_operator_has_set_since_stays(void **state)
 	(void)state;
 	end_run(start_run(change_twice), SIGKILL);
 	put(SETTING, "7");
-	assert_int_equal(undo_dead_runs(), 0);
+	assert_int_equal(revert_dead_runs(), 0);
 	assert_setting("7");
 	assert_false(exists(HOST_JOURNAL));
 }
@@ -162,7 +163,7 @@ static void a_journal_from_an_earlier_boot_is_dropped(void **state)
 	(void)state;
 	end_run(start_run(change_twice), SIGKILL);
 	overwrite_journal(0, JOURNAL_BOOT " earlier");
-	assert_int_equal(undo_dead_runs(), 0);
+	assert_int_equal(revert_dead_runs(), 0);
 	assert_setting("3");
 	assert_false(exists(HOST_JOURNAL));
 }
@@ -172,7 +173,7 @@ static void a_damaged_journal_is_kept_and_not_obeyed(void **state)
 	(void)state;
 	end_run(start_run(change_twice), SIGKILL);
 	assert_int_equal(truncate(HOST_JOURNAL, 300), 0);
-	assert_int_equal(undo_dead_runs(), -EBADMSG);
+	assert_int_equal(revert_dead_runs(), -EBADMSG);
 	assert_setting("3");
 	assert_int_equal(undo_claim_host(), -EBUSY);
 }
@@ -183,13 +184,13 @@ static void what_cannot_be_put_back_is_tried_again(void **state)
 	end_run(start_run(change_twice), SIGKILL);
 	assert_int_equal(rename("setting", "aside"), 0);
 	assert_int_equal(mkdir("setting", 0700), 0);
-	assert_int_equal(undo_dead_runs(), -EISDIR);
+	assert_int_equal(revert_dead_runs(), -EISDIR);
 	/* Or it would take the leftover for the host's own value. */
 	assert_int_equal(undo_claim_host(), -EBUSY);
 
 	assert_int_equal(rmdir("setting"), 0);
 	assert_int_equal(rename("aside", "setting"), 0);
-	assert_int_equal(undo_dead_runs(), 0);
+	assert_int_equal(revert_dead_runs(), 0);
 	assert_setting("1");
 }
 
@@ -223,10 +224,10 @@ static void a_journal_that_others_can_write_is_not_obeyed(void **state)
 	(void)state;
 	end_run(start_run(change_twice), SIGKILL);
 	assert_int_equal(chmod(HOST_JOURNAL, 0666), 0);
-	assert_int_equal(undo_dead_runs(), -EPERM);
+	assert_int_equal(revert_dead_runs(), -EPERM);
 	assert_int_equal(chmod(HOST_JOURNAL, 0644), 0);
 	assert_int_equal(chmod(JOURNAL_DIR, 0777), 0);
-	assert_int_equal(undo_dead_runs(), -EPERM);
+	assert_int_equal(revert_dead_runs(), -EPERM);
 	assert_setting("3");
 }
 

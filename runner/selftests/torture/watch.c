@@ -53,14 +53,12 @@ void watch_writes(struct worker *worker, uint64_t *written)
 	uint64_t step = arena->ledger->stride / host_page_size();
 	uint32_t begun[LEDGER_PAGES][MAX_VCPUS];
 
-	for_each_live_page(page, worker)
-	{
+	for_each_live_page(page, worker) {
 		for (unsigned int i = 0; i < arena->vm->nr_vcpus; i++)
 			begun[page][i] = ledger_get(pages[page].notes[i].begun);
 	}
 	nap(worker);
-	for_each_live_page(page, worker)
-	{
+	for_each_live_page(page, worker) {
 		for (unsigned int i = 0; i < arena->vm->nr_vcpus; i++) {
 			if (ledger_get(pages[page].notes[i].finished) >
 			    begun[page][i])

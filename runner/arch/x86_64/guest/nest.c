@@ -9,8 +9,8 @@
  */
 #include <cpuid.h>
 
-#include "runner/guest/guest.h"
 #include "runner/arch/x86_64/guest/nest.h"
+#include "runner/guest/guest.h"
 
 #define PAGE_WORDS 512
 #define NR_GIGABYTES (GUEST_LIMIT >> 30)
