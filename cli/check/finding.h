@@ -26,12 +26,12 @@ void finding_destroy(struct finding *finding);
 #define conclude(finding, verdict, ...) \
 	((finding)->state = (verdict), remark(finding, __VA_ARGS__))
 
-/* Unknown, for the reason in errno, unless it is exposed for another. */
+/* Adds the reason in errno. The state becomes unknown, unless it is exposed. */
 void doubt_unreadable(struct finding *finding, const char *path);
 
 /*
- * These read a setting, and doubt if they cannot make it out. They then return
- * NULL or 0, as they do for a setting that this kernel does not have.
+ * These read a setting. If it is unreadable or garbled, they act as above and
+ * return NULL or 0. A setting that this kernel lacks only gives NULL or 0.
  */
 char *setting_text(struct finding *finding, const char *path);
 uint64_t setting_number(struct finding *finding, const char *path);

@@ -82,6 +82,6 @@ bool guests_nest(struct finding *finding)
 
 	if (!entries && finding->state == STATE_FIXED)
 		remark(finding,
-		       "that leaves out nested guests, which only root can look for, in debugfs");
+		       "the fix leaves out nested guests, which only root can look for, in debugfs");
 	return entries && !text_equal(entries, "0");
 }

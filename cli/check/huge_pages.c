@@ -17,7 +17,7 @@
 #define HUGETLB_DIR "/sys/kernel/mm/hugepages"
 #define MOUNTS "/proc/self/mounts"
 
-/* If the file @name, in THP_DIR, turns huge pages on. */
+/* The evidence, if @mode in the file @name of THP_DIR turns huge pages on. */
 static char *mode_reason(const char *name, const char *mode)
 {
 	if (!mode || text_equal(mode, "never") || text_equal(mode, "inherit"))
@@ -36,12 +36,14 @@ static char *pmd_mode(struct finding *finding, const char *file, char **name)
 	return setting_mode(finding, path);
 }
 
-/* Turning huge pages off takes none away. */
+/* Huge pages that exist stay after the setting is turned off. */
 static char *mapped_reason(struct finding *finding, const char *key)
 {
 	uint64_t kib = meminfo_kib(finding, key);
 
-	return kib ? xasprintf("%s is %" PRIu64 " MiB", key, kib >> 10) : NULL;
+	if (!kib)
+		return NULL;
+	return xasprintf("%s is %" PRIu64 " MiB", key, kib >> 10);
 }
 
 char *huge_anon_reason(struct finding *finding)
@@ -49,11 +51,15 @@ char *huge_anon_reason(struct finding *finding)
 	AUTO_FREE char *name = NULL;
 	AUTO_FREE char *own = pmd_mode(finding, "enabled", &name);
 	AUTO_FREE char *global = setting_mode(finding, THP_DIR "/enabled");
-	char *reason = !own || text_equal(own, "inherit") ?
-			       mode_reason("enabled", global) :
-			       mode_reason(name, own);
+	char *reason;
 
-	return reason ?: mapped_reason(finding, "AnonHugePages");
+	if (own && !text_equal(own, "inherit"))
+		reason = mode_reason(name, own);
+	else
+		reason = mode_reason("enabled", global);
+	if (reason)
+		return reason;
+	return mapped_reason(finding, "AnonHugePages");
 }
 
 static char *tmpfs_reason(struct finding *finding)
@@ -87,10 +93,14 @@ char *huge_shmem_reason(struct finding *finding)
 
 	if (!text_equal(global, "deny")) {
 		reason = mode_reason("shmem_enabled", global);
-		reason = reason ?: mode_reason(name, own);
-		reason = reason ?: tmpfs_reason(finding);
+		if (!reason)
+			reason = mode_reason(name, own);
+		if (!reason)
+			reason = tmpfs_reason(finding);
 	}
-	return reason ?: mapped_reason(finding, "ShmemPmdMapped");
+	if (reason)
+		return reason;
+	return mapped_reason(finding, "ShmemPmdMapped");
 }
 
 /* No setting governs these, and most of them are programs' text. */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* KSM: its switch is only one of the three things that matter. */
+/* KSM stalls guests if it runs, if pages stay merged, or if ksmtuned runs. */
 #include "cli/check/ksm.h"
 
 #include <ctype.h>

@@ -48,10 +48,12 @@ static void uses_thp(struct finding *finding)
 
 	expose_for(finding, huge_anon_reason(finding), "");
 	if (finding->state != STATE_EXPOSED) {
-		AUTO_FREE char *reason = huge_shmem_reason(finding) ?:
-						 huge_file_reason(finding);
+		AUTO_FREE char *reason = huge_shmem_reason(finding);
 
-		/* The evidence follows from split_gaps(). */
+		if (!reason)
+			reason = huge_file_reason(finding);
+
+		/* split_gaps() adds the reason to the evidence. */
 		if (reason)
 			finding->state = STATE_EXPOSED;
 	}
@@ -106,7 +108,7 @@ static void faults_asynchronously(struct finding *finding)
 		       arch);
 }
 
-/* What tells, where the series has no say */
+/* Evidence for kernels and architectures that the series does not cover */
 
 /* Linux has this fix of its own on some architectures. */
 static void ages_without_lock(struct finding *finding)
@@ -117,7 +119,7 @@ static void ages_without_lock(struct finding *finding)
 	if (!config)
 		conclude(
 			finding, STATE_UNKNOWN,
-			"no /boot/config-%s tells whether KVM ages without the lock",
+			"cannot tell whether KVM ages without the lock, as there is no /boot/config-%s",
 			release ?: "");
 	else if (strstr(config, "\nCONFIG_KVM_MMU_LOCKLESS_AGING=y"))
 		conclude(finding, STATE_FIXED,

@@ -29,9 +29,9 @@ struct stall {
 	const char *arches;
 	/* Where a kernel that has the switch does not need it. */
 	const char *always;
-	/* Concludes, and returns true, if KVM runs in a mode that the fix spares. */
+	/* Concludes, and returns true, if the fix does not cover KVM's mode. */
 	bool (*overrules)(struct finding *finding, bool switched_on);
-	/* What else can tell, where the series has no say. */
+	/* Looks for other evidence, where the series does not apply. */
 	void (*without_fix)(struct finding *finding);
 
 	/* What follows from guests that are unlike the probe's. It comes last. */

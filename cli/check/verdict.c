@@ -24,8 +24,10 @@ static enum position read_switch(const struct kernel_switch *sw)
 	AUTO_FREE char *text = host_read("%s", sw->path);
 	uint64_t bits;
 
+	if (!text && errno == ENOENT)
+		return SWITCH_ABSENT;
 	if (!text)
-		return errno == ENOENT ? SWITCH_ABSENT : SWITCH_UNREADABLE;
+		return SWITCH_UNREADABLE;
 	if (text_equal(text, "Y"))
 		return SWITCH_ON;
 	if (text_equal(text, "N"))
@@ -46,7 +48,7 @@ static char *name_switch(const struct kernel_switch *sw)
 	return xstrdup(sw->name);
 }
 
-/* Returns false if the series has no say here. */
+/* Returns false if the series does not apply to this kernel or architecture. */
 static bool judge_switch(const struct stall *stall, enum position position,
 			 struct finding *finding)
 {
@@ -63,14 +65,20 @@ static bool judge_switch(const struct stall *stall, enum position position,
 		return false;
 	}
 
-	if (stall->always && strstr(stall->always, word))
+	if (stall->always && strstr(stall->always, word)) {
 		conclude(
 			finding, STATE_FIXED,
 			"the kernel has the series, and %s needs no switch for this",
 			arch);
-	else if (!stall->overrules || !stall->overrules(finding, on))
-		conclude(finding, on ? STATE_FIXED : STATE_EXPOSED, "%s is %s",
-			 name, on ? "on" : "off");
+		return true;
+	}
+	if (stall->overrules && stall->overrules(finding, on))
+		return true;
+
+	if (on)
+		conclude(finding, STATE_FIXED, "%s is on", name);
+	else
+		conclude(finding, STATE_EXPOSED, "%s is off", name);
 	return true;
 }
 
@@ -98,7 +106,7 @@ static void judge_kernel(const struct stall *stall, struct finding *finding)
 		stall->without_fix(finding);
 }
 
-/* A file that is missing proves something only if its neighbours are there. */
+/* A missing switch means a stock kernel only if sysfs and procfs are mounted. */
 static bool sees_kvm(struct finding *finding)
 {
 	static const char *const landmarks[] = { "/sys/module",
@@ -123,10 +131,12 @@ static void weigh_sighting(const struct sighting *sighting,
 {
 	remark(finding, "%s", sighting->evidence);
 	finding->probed = !isnan(sighting->share);
-	if (finding->probed)
-		finding->state = sighting->share >= EXPOSED_SHARE ?
-					 STATE_EXPOSED :
-					 STATE_FIXED;
+	if (!finding->probed)
+		return;
+	if (sighting->share >= EXPOSED_SHARE)
+		finding->state = STATE_EXPOSED;
+	else
+		finding->state = STATE_FIXED;
 }
 
 static void advise(const struct stall *stall, struct finding *finding)

@@ -92,29 +92,37 @@ bool host_has(const char *path)
 
 char *host_arch(void)
 {
+	char *arch = host_read("/proc/sys/kernel/arch");
 	struct utsname names;
 
+	if (arch)
+		return arch;
 	uname(&names);
-	return host_read("/proc/sys/kernel/arch") ?: xstrdup(names.machine);
+	return xstrdup(names.machine);
+}
+
+static const char *explain(const char *path, int err)
+{
+	AUTO_FREE char *lockdown = host_read("/sys/kernel/security/lockdown");
+
+	if (err == EPERM && lockdown && !strstr(lockdown, "[none]"))
+		return "the kernel is locked down";
+	if (err == EACCES || err == EPERM)
+		return "permission denied (needs root)";
+	if (err == EINPROGRESS)
+		return "the VMM is stuck with its mmap lock held";
+	if (err == ENOENT && !strcmp(path, DEBUGFS_KVM))
+		return "debugfs is not mounted";
+	if (err == ENOENT && !strcmp(path, TRACEFS_EVENTS)) {
+		/* A kernel that boots in this mode leaves tracefs empty. */
+		if (lockdown && strstr(lockdown, "[confidentiality]"))
+			return "the kernel is locked down";
+		return "tracefs is not mounted";
+	}
+	return strerror(err);
 }
 
 char *host_explain(const char *path, int err)
 {
-	AUTO_FREE char *lockdown = host_read("/sys/kernel/security/lockdown");
-	const char *why = strerror(err);
-
-	if (err == EPERM && lockdown && !strstr(lockdown, "[none]"))
-		why = "the kernel is locked down";
-	else if (err == EACCES || err == EPERM)
-		why = "permission denied (needs root)";
-	else if (err == EINPROGRESS)
-		why = "the VMM is stuck with its mmap lock held";
-	else if (err == ENOENT && !strcmp(path, DEBUGFS_KVM))
-		why = "debugfs is not mounted";
-	else if (err == ENOENT && !strcmp(path, TRACEFS_EVENTS))
-		/* A kernel that boots that way leaves tracefs empty. */
-		why = lockdown && strstr(lockdown, "[confidentiality]") ?
-			      "the kernel is locked down" :
-			      "tracefs is not mounted";
-	return xasprintf("cannot read %s: %s", path, why);
+	return xasprintf("cannot read %s: %s", path, explain(path, err));
 }

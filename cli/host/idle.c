@@ -34,6 +34,7 @@
 #define PACE_EVERY 256
 
 #define FLAG(name) (1ULL << KPF_##name)
+#define BIT_OF(pfn) (1ULL << ((pfn) % WORD_BITS))
 
 /* A set of frames. Only the blocks that hold one take memory. */
 struct frames {
@@ -71,16 +72,16 @@ static void frames_add(struct frames *frames, uint64_t pfn)
 	if (!frames->blocks[n].words)
 		frames->blocks[n].words =
 			xcalloc(BLOCK_WORDS, sizeof(uint64_t));
-	frames->blocks[n].words[word % BLOCK_WORDS] |= 1ULL << pfn % WORD_BITS;
+	frames->blocks[n].words[word % BLOCK_WORDS] |= BIT_OF(pfn);
 }
 
 static bool frames_have(const struct frames *frames, uint64_t pfn)
 {
 	size_t word = pfn / WORD_BITS, n = word / BLOCK_WORDS;
 
-	return n < frames->nr_blocks && frames->blocks[n].words &&
-	       frames->blocks[n].words[word % BLOCK_WORDS] >> pfn % WORD_BITS &
-		       1;
+	if (n >= frames->nr_blocks || !frames->blocks[n].words)
+		return false;
+	return frames->blocks[n].words[word % BLOCK_WORDS] & BIT_OF(pfn);
 }
 
 static void frames_free(struct frames *frames)
@@ -100,9 +101,10 @@ static int read_words(int fd, uint64_t index, uint64_t *words, size_t nr)
 }
 
 /*
- * A merged page's bit tells of every VM that shares it. Linux 6.12 calls every
- * anonymous page merged, so believe that only of a small one that is shared. One
- * that stops being shared stays out, since it was never marked.
+ * Leave merged pages out, as any VM that shares one can clear its idle bit.
+ * Linux 6.12 sets KPF_KSM on every anonymous page, so trust it only for a small
+ * page that is shared. A page that stops being shared stays out in the second
+ * pass, since the first did not mark it.
  */
 static int gather_page(struct scan *scan, uint64_t entry, struct frames *frames)
 {
@@ -206,12 +208,15 @@ static void count(struct scan *scan, uint64_t pfn)
 	const struct folio *folio = &scan->folio;
 	struct working_set *set = scan->set;
 
-	set->hugetlb += !!(folio->flags & FLAG(HUGE));
+	if (folio->flags & FLAG(HUGE))
+		set->hugetlb++;
 	if (!is_trackable(folio->flags))
 		return;
 	set->measured++;
-	set->accessed += !folio->idle;
-	set->in_large += !!(folio->flags & FLAG(COMPOUND_HEAD));
+	if (!folio->idle)
+		set->accessed++;
+	if (folio->flags & FLAG(COMPOUND_HEAD))
+		set->in_large++;
 	set->largest = MAX(set->largest, pfn - folio->head + 1);
 }
 
@@ -220,7 +225,7 @@ static int visit_stray_tail(struct scan *scan, uint64_t pfn, uint64_t flags)
 {
 	struct folio *folio = &scan->folio;
 	int err = find_folio(scan, pfn, flags);
-	uint64_t bit = 1ULL << folio->head % WORD_BITS, bits = bit;
+	uint64_t bit = BIT_OF(folio->head), bits = bit;
 
 	if (err || !is_trackable(folio->flags))
 		return err;
@@ -238,7 +243,7 @@ static int visit_word(struct scan *scan, uint64_t word, uint64_t ours)
 
 	for (int i = 0; i < WORD_BITS; i++)
 		if (is_trackable(flags[i]) && !(flags[i] & FLAG(COMPOUND_TAIL)))
-			heads |= ours & 1ULL << i;
+			heads |= ours & BIT_OF(i);
 	idle = heads;
 	if (!err && heads)
 		err = exchange(scan, word, &idle);
@@ -246,17 +251,17 @@ static int visit_word(struct scan *scan, uint64_t word, uint64_t ours)
 	for (int i = 0; !err && i < WORD_BITS; i++) {
 		uint64_t pfn = word * WORD_BITS + i;
 
-		if (!(ours >> i & 1))
+		if (!(ours & BIT_OF(i)))
 			continue;
 		if (!(flags[i] & FLAG(COMPOUND_TAIL)))
 			*folio = (struct folio){ .head = pfn,
 						 .flags = flags[i],
-						 .idle = idle >> i & 1 };
+						 .idle = idle & BIT_OF(i) };
 		else if (folio->last != pfn - 1)
 			err = visit_stray_tail(scan, pfn, flags[i]);
 		folio->last = pfn;
 		count(scan, pfn);
-		if (heads >> i & 1)
+		if (heads & BIT_OF(i))
 			pace(scan);
 	}
 	return err;

@@ -40,7 +40,9 @@ static json_t *saved_names(void)
 	if (!saved) {
 		AUTO_FREE char *text = host_read(SAVED_NAMES);
 
-		saved = json_loads(text ?: "", 0, NULL) ?: json_object();
+		saved = json_loads(text ?: "", 0, NULL);
+		if (!saved)
+			saved = json_object();
 	}
 	return saved;
 }

@@ -118,14 +118,16 @@ ssize_t peek_read(struct peek *peek, void *buffer, size_t size,
 	bool blocked = false;
 	ssize_t n;
 
-	/* The pipe has the last word, since it blocks the reader too when full. */
+	/* A full pipe blocks the reader too, so read once more before giving up. */
 	while ((n = read(peek->pipe, buffer, size)) < 0) {
 		if (blocked)
 			return -EINPROGRESS;
 		if (poll(&input, 1, POLL_MS) <= 0 && now_ns() >= deadline_ns)
 			blocked = !is_runnable(peek->reader);
 	}
-	return n ?: reap(peek);
+	if (n > 0)
+		return n;
+	return reap(peek);
 }
 
 void peek_stop(struct peek *peek)
@@ -140,7 +142,8 @@ void peek_stop(struct peek *peek)
 	/* One that cannot die yet is left to init. */
 	if (peek->reader)
 		close(peek->pipe);
-	nr_overdue -= peek->overdue;
+	if (peek->overdue)
+		nr_overdue--;
 	free(peek->text);
 	*peek = (struct peek){};
 }
@@ -180,7 +183,8 @@ int peek_file(struct peek *peek, pid_t pid, const char *name)
 	} while (n > 0);
 
 	if (n == -EINPROGRESS) {
-		nr_overdue += !peek->overdue;
+		if (!peek->overdue)
+			nr_overdue++;
 		peek->overdue = true;
 	} else if (n) {
 		peek_stop(peek);

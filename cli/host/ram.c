@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Which of a monitor's mappings are guest RAM. */
+/* Which of a VMM's mappings are guest RAM. */
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -22,7 +22,9 @@ const char *range_parse(const char *text, struct range *range)
 {
 	text = text_after(text_number(text, 16, &range->start), "-");
 	text = text_number(text, 16, &range->end);
-	return text && range->start < range->end ? text : NULL;
+	if (!text || range->start >= range->end)
+		return NULL;
+	return text;
 }
 
 void ram_add(struct ram *ram, struct range range)

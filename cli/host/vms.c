@@ -18,13 +18,16 @@
 
 bool stat_parse_started(const char *stat, uint64_t *started)
 {
-	/* The name, in brackets, may hold anything. */
-	const char *field = text_after(stat ? strrchr(stat, ')') : NULL, ") ");
+	const char *field;
 
+	if (!stat)
+		return false;
+	/* The name, in brackets, may hold anything. */
+	field = text_after(strrchr(stat, ')'), ") ");
 	if (!field || *field == 'Z' || *field == 'X')
 		return false;
-	for (int i = STAT_STATE_FIELD; i < STAT_STARTTIME_FIELD; i++)
-		field = text_after(field ? strchr(field, ' ') : NULL, " ");
+	for (int i = STAT_STATE_FIELD; field && i < STAT_STARTTIME_FIELD; i++)
+		field = text_after(strchr(field, ' '), " ");
 	return text_number(field, 10, started);
 }
 
@@ -41,7 +44,9 @@ static pid_t parse_pid(const char *text, char separator)
 	uint64_t pid;
 	const char *end = text_number(text, 10, &pid);
 
-	return end && *end == separator && pid <= INT_MAX ? pid : 0;
+	if (!end || *end != separator || pid > INT_MAX)
+		return 0;
+	return pid;
 }
 
 /* Returns 1, 0 or -errno. */
@@ -66,7 +71,7 @@ static char *name_from_id(const struct vm *vm)
 /* Fills in what the process tells. Returns false if it has gone. */
 static bool describe(struct vm *vm, pid_t pid)
 {
-	/* First, so that a pid reused from here on fails the next look. */
+	/* Read this first, so that vm_alive() notices a later reuse of the pid. */
 	if (!read_started(pid, &vm->started))
 		return false;
 	vm->pid = pid;
@@ -76,15 +81,29 @@ static bool describe(struct vm *vm, pid_t pid)
 	return true;
 }
 
-/* A thread's id may since have gone to a stranger, so ask for proof. */
+/* Returns 0 if the thread has gone. */
+static pid_t process_of(pid_t tid)
+{
+	AUTO_FREE char *status = host_read("/proc/%d/status", tid);
+
+	if (!status)
+		return 0;
+	return parse_pid(text_after(strstr(status, "\nTgid:\t"), "\nTgid:\t"),
+			 '\n');
+}
+
+/* The thread's id may have been reused, so check that its process has a VM. */
 static bool describe_by_thread(struct vm *vm, pid_t tid)
 {
-	AUTO_FREE char *status = tid ? host_read("/proc/%d/status", tid) : NULL;
-	const char *line = status ? strstr(status, "\nTgid:\t") : NULL;
-	pid_t pid = parse_pid(text_after(line, "\nTgid:\t"), '\n');
+	const char *fd = strchr(vm->id, '-') + 1;
+	pid_t pid;
 
-	return pid && holds_vm(pid, strchr(vm->id, '-') + 1) > 0 &&
-	       describe(vm, pid);
+	if (!tid)
+		return false;
+	pid = process_of(tid);
+	if (!pid || holds_vm(pid, fd) <= 0)
+		return false;
+	return describe(vm, pid);
 }
 
 static void add(struct vm_list *list, const struct vm *vm)
@@ -124,8 +143,12 @@ static bool looks_like_vmm(pid_t pid)
 static void add_process(struct vm_list *list, const struct dirent *entry)
 {
 	pid_t pid = parse_pid(entry->d_name, '\0');
-	int held = pid ? holds_vm(pid, NULL) : 0;
 	struct vm vm = {};
+	int held;
+
+	if (!pid)
+		return;
+	held = holds_vm(pid, NULL);
 
 	if (held == -EACCES || held == -EPERM) {
 		list->complete = false;
@@ -144,12 +167,16 @@ void vm_list_read(struct vm_list *list)
 	*list = (struct vm_list){ .complete = true };
 	if (!dir) {
 		list->no_debugfs = host_explain(DEBUGFS_KVM, errno);
-		/* With hidepid, the others are not even there to refuse us. */
+		/* With hidepid, /proc does not list other users' processes at all. */
 		list->complete = host_has("/proc/1");
 		dir = host_opendir("/proc");
 	}
-	while (dir && (entry = readdir(dir)))
-		(list->no_debugfs ? add_process : add_folder)(list, entry);
+	while (dir && (entry = readdir(dir))) {
+		if (list->no_debugfs)
+			add_process(list, entry);
+		else
+			add_folder(list, entry);
+	}
 	if (dir)
 		closedir(dir);
 	names_prune();

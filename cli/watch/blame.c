@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * The notifiers' tracepoints give addresses but no VM, and fire for all of a
- * monitor's memory. The VM is the one whose guest RAM is at that address.
+ * VMM's memory. The VM is the one whose guest RAM is at that address.
  */
 #include <unistd.h>
 
 #include "cli/watch/blame.h"
 
-/* Whether a task does this to its own address space, not to any that it finds. */
+/* Whether a task can do this only to its own address space. */
 static bool is_self_inflicted(enum cause cause)
 {
 	return cause == CAUSE_PROTECT || cause == CAUSE_DISCARD ||
@@ -58,7 +58,8 @@ void blame(struct watched *vms, size_t nr, const struct event *event)
 				only = event->pid;
 
 	for (size_t i = 0; i < nr; i++)
-		nr_hit += may_have_hit(&vms[i], event, only);
+		if (may_have_hit(&vms[i], event, only))
+			nr_hit++;
 
 	for (size_t i = 0; nr_hit && i < nr; i++) {
 		if (!may_have_hit(&vms[i], event, only))

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Follows every VM from one interval to the next, and turns counts to rates. */
+/* Follows every VM from one interval to the next. */
 #include <errno.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -10,9 +9,10 @@
 #include "cli/util/signals.h"
 #include "cli/util/text.h"
 #include "cli/watch/blame.h"
+#include "cli/watch/entry.h"
 #include "cli/watch/monitor.h"
 
-/* Memory can be plugged in, but reading maps takes the monitor's mmap lock. */
+/* Memory can be plugged in, but reading maps takes the VMM's mmap lock. */
 #define RAM_GUESS_LIFE_NS (10 * NSEC_PER_SEC)
 
 struct monitor {
@@ -50,14 +50,17 @@ static bool find_ram(struct watched *watched)
 	err = ram_guess(&watched->ram, &watched->vm, &watched->maps);
 	if (!err)
 		watched->ram_ns = now_ns();
-	if (!watched->ram.nr) {
-		AUTO_FREE char *why =
-			err ? host_explain("its memory map", -err) : NULL;
+	if (watched->ram.nr)
+		return true;
 
-		note_obstacle(watched,
-			      why ?: "no mapping looks like guest RAM");
+	if (err) {
+		AUTO_FREE char *why = host_explain("its memory map", -err);
+
+		note_obstacle(watched, why);
+	} else {
+		note_obstacle(watched, "no mapping looks like guest RAM");
 	}
-	return watched->ram.nr;
+	return false;
 }
 
 /* Has tracepoints supply what the kernel does not count. */
@@ -89,147 +92,6 @@ static void plan_tracing(struct monitor *monitor, struct watched *watched)
 	trace(monitor, watched, EVENT_LOCK_WAIT, STAT_LOCK_WAITS);
 }
 
-static json_t *json_rate(double rate)
-{
-	/* Rounded for the reader, but never down to nothing. */
-	double scale = rate < 1 ? 1e6 : 100;
-
-	return json_real(round(rate * scale) / scale);
-}
-
-static const char *main_cause(const double *rates, bool partial)
-{
-	int best = STAT_OF_CAUSE(0);
-
-	if (isnan(rates[STAT_INVALIDATIONS]))
-		return "unknown";
-	if (!rates[STAT_INVALIDATIONS])
-		return partial ? "unknown" : "none";
-
-	for (int stat = best; stat < NR_STATS; stat++)
-		if (rates[stat] > rates[best])
-			best = stat;
-	return stat_info[best].name;
-}
-
-/* One VM's entry in a sample. Rates that are not known are NAN. */
-static json_t *make_entry(const struct vm *vm, const char *state,
-			  const double *rates, bool partial)
-{
-	json_t *figures = json_object(), *causes = json_object();
-
-	for (int stat = 0; stat < NR_STATS; stat++) {
-		const char *name = stat_info[stat].name;
-		bool known = rates && !isnan(rates[stat]);
-
-		if (stat < NR_FIGURES)
-			json_object_set_new(figures, name,
-					    known ? json_rate(rates[stat]) :
-						    json_null());
-		else if (known)
-			json_object_set_new(causes, name,
-					    json_rate(rates[stat]));
-	}
-	return json_pack("{ss ss so ss? ss ss so so s[] sb s{} s{} s[]}",
-			 "name", vm->name, "id", vm->id, "pid",
-			 vm->pid ? json_integer(vm->pid) : json_null(), "vmm",
-			 vm->vmm, "state", state, "cause",
-			 rates ? main_cause(rates, partial) : "unknown",
-			 "per_second", figures, "causes_per_second", causes,
-			 "inferred", "partial", partial, "totals",
-			 "cause_totals", "notes");
-}
-
-static void add_note(json_t *owner, const char *note)
-{
-	if (note)
-		json_array_append_new(json_object_get(owner, "notes"),
-				      json_text(note));
-}
-
-static json_t *make_unmeasured(const struct vm *vm, const char *state,
-			       const char *why)
-{
-	json_t *entry = make_entry(vm, state, NULL, false);
-
-	add_note(entry, why);
-	return entry;
-}
-
-/* Returns whether a counter went back. Anyone can reset one, through debugfs. */
-static bool find_rates(const struct watched *old, const struct watched *now,
-		       double traced_seconds, double *rates)
-{
-	double seconds =
-		(double)(now->counted_ns - old->counted_ns) / NSEC_PER_SEC;
-	bool reset = false;
-
-	for (int stat = 0; stat < NR_STATS; stat++) {
-		uint64_t from = old->counted.value[stat],
-			 to = now->counted.value[stat];
-
-		rates[stat] = NAN;
-		if (old->traced.known[stat]) {
-			rates[stat] = old->traced.value[stat] / traced_seconds;
-		} else if (old->counted.known[stat] &&
-			   now->counted.known[stat]) {
-			reset |= to < from;
-			rates[stat] = to < from ? NAN : (to - from) / seconds;
-		}
-	}
-
-	/* The sum can rise though one of its parts was reset. */
-	for (int cause = 0; cause < CAUSE_UNKNOWN; cause++)
-		if (isnan(rates[STAT_OF_CAUSE(cause)]))
-			rates[STAT_INVALIDATIONS] = NAN;
-	return reset;
-}
-
-static json_t *make_measured(const struct watched *old,
-			     const struct watched *now, double seconds,
-			     bool lost)
-{
-	bool partial = old->traced.known[STAT_INVALIDATIONS] &&
-		       (lost || old->doubtful);
-	double rates[NR_STATS];
-	bool reset = find_rates(old, now, seconds, rates);
-	json_t *entry = make_entry(&now->vm, "running", rates, partial);
-
-	for (int stat = 0; stat < NR_STATS; stat++) {
-		const char *name = stat_info[stat].name;
-		json_t *totals = json_object_get(
-			entry, stat < NR_FIGURES ? "totals" : "cause_totals");
-
-		if (old->traced.known[stat] && stat < NR_FIGURES)
-			json_array_append_new(json_object_get(entry,
-							      "inferred"),
-					      json_string(name));
-		if (now->counted.known[stat])
-			json_object_set_new(
-				totals, name,
-				json_integer(now->counted.value[stat] &
-					     INT64_MAX));
-	}
-
-	if (now->vm.name_err) {
-		AUTO_FREE char *why =
-			host_explain("its name", -now->vm.name_err);
-
-		add_note(entry, why);
-	}
-	add_note(entry, old->obstacle ?: now->obstacle);
-	if (!old->obstacle && !now->obstacle && !reset &&
-	    isnan(rates[STAT_INVALIDATIONS]))
-		add_note(entry, "its counters could not be read");
-	if (reset)
-		add_note(entry, "a counter was reset during the sample");
-	if (partial && old->doubtful)
-		add_note(
-			entry,
-			"events at addresses that another VM also uses were left out");
-	return entry;
-}
-
 static void deliver(const struct event *event, void *data)
 {
 	struct monitor *monitor = data;
@@ -253,9 +115,10 @@ static struct watched *read_counters(struct vm_list *list)
 	for (size_t i = 0; i < list->nr; i++) {
 		vms[i].vm = list->vms[i];
 		list->vms[i].name = NULL;
-		vms[i].obstacle =
-			list->no_debugfs ?
-				xstrdup(list->no_debugfs) :
+		if (list->no_debugfs)
+			vms[i].obstacle = xstrdup(list->no_debugfs);
+		else
+			vms[i].obstacle =
 				counts_read(&vms[i].counted, vms[i].vm.id);
 		vms[i].counted_ns = now_ns();
 	}
@@ -323,12 +186,13 @@ json_t *monitor_sample(struct monitor *monitor)
 		if (!old) {
 			json_array_append_new(
 				entries,
-				make_unmeasured(&vms[i].vm, "new",
-						"it started during the sample"));
+				entry_unmeasured(
+					&vms[i].vm, "new",
+					"it started during the sample"));
 			continue;
 		}
-		json_array_append_new(entries, make_measured(old, &vms[i],
-							     seconds, lost));
+		json_array_append_new(entries, entry_measured(old, &vms[i],
+							      seconds, lost));
 		vms[i].ram = old->ram;
 		vms[i].ram_ns = old->ram_ns;
 		vms[i].maps = old->maps;
@@ -341,8 +205,8 @@ json_t *monitor_sample(struct monitor *monitor)
 		if (!find(vms, list.nr, vm))
 			json_array_append_new(
 				entries,
-				make_unmeasured(vm, "exited",
-						"it exited during the sample"));
+				entry_unmeasured(vm, "exited",
+						 "it exited during the sample"));
 	}
 
 	free_watched(monitor->vms, monitor->nr_vms);

@@ -49,16 +49,20 @@ static int put_notes(int y, const char *notes, int room)
 
 	while (*notes && rows < room) {
 		size_t len = strcspn(notes, "\n");
-		const char *blank =
-			(int)len > COLS ? memrchr(notes, ' ', COLS) : NULL;
 		AUTO_FREE char *line = NULL;
 
-		if (blank)
-			len = blank - notes;
+		if ((int)len > COLS) {
+			const char *blank = memrchr(notes, ' ', COLS);
+
+			if (blank)
+				len = blank - notes;
+		}
 		line = xasprintf("%.*s", (int)len, notes);
 		if (y)
 			put_line(y + rows, line, A_DIM);
-		notes += len + !!notes[len];
+		notes += len;
+		if (*notes)
+			notes++;
 		rows++;
 	}
 	return rows;
@@ -111,6 +115,22 @@ static void draw(struct view *view)
 	refresh();
 }
 
+static int rows_to_scroll(int key)
+{
+	switch (key) {
+	case KEY_DOWN:
+		return 1;
+	case KEY_UP:
+		return -1;
+	case KEY_NPAGE:
+		return LINES / 2;
+	case KEY_PPAGE:
+		return -LINES / 2;
+	default:
+		return 0;
+	}
+}
+
 /* Returns false to quit. */
 static bool read_keys(struct view *view)
 {
@@ -124,11 +144,7 @@ static bool read_keys(struct view *view)
 	while ((key = getch()) != ERR) {
 		if (key == 'q' || key == 'Q')
 			return false;
-		if (key == KEY_DOWN || key == KEY_UP)
-			view->scroll += key == KEY_DOWN ? 1 : -1;
-		if (key == KEY_NPAGE || key == KEY_PPAGE)
-			view->scroll += key == KEY_NPAGE ? LINES / 2 :
-							   -LINES / 2;
+		view->scroll += rows_to_scroll(key);
 		if (sort_key_by_letter(key)) {
 			view->key = sort_key_by_letter(key);
 			view->scroll = 0;

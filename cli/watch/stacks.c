@@ -63,11 +63,11 @@ static const struct group {
 static const struct group *find_group(const char *name)
 {
 	size_t len = strcspn(name, ". \t\n");
-	char word[64] = " ";
+	char word[64];
 
 	if (!len || len + 3 > sizeof(word))
 		return NULL;
-	*(char *)mempcpy(word + 1, name, len) = ' ';
+	snprintf(word, sizeof(word), " %.*s ", (int)len, name);
 	for (size_t i = 0; i < ARRAY_SIZE(groups); i++)
 		if (strstr(groups[i].functions, word))
 			return &groups[i];
@@ -84,9 +84,10 @@ void landmarks_parse(struct landmarks *landmarks, FILE *kallsyms)
 	while (getline(&line, &size, kallsyms) > 0) {
 		struct landmark landmark = {};
 		const char *rest = text_number(line, 16, &landmark.start);
-		const char *name = text_after(rest, " t ") ?:
-					   text_after(rest, " T ");
+		const char *name = text_after(rest, " t ");
 
+		if (!name)
+			name = text_after(rest, " T ");
 		if (!name || !landmark.start)
 			continue;
 		starts = xgrow(starts, nr_starts, sizeof(*starts));
@@ -138,9 +139,10 @@ enum cause stack_cause(const struct landmarks *landmarks, struct stack stack)
 {
 	/* A kernel that cannot unwind gives a frame or two, which prove nothing. */
 	static const size_t least_depth = 4;
-	const struct group *group = innermost(landmarks, stack, MOTIVE) ?:
-					    innermost(landmarks, stack, MEANS);
+	const struct group *group = innermost(landmarks, stack, MOTIVE);
 
+	if (!group)
+		group = innermost(landmarks, stack, MEANS);
 	if (group)
 		return group->cause;
 	if (landmarks->nr && stack.depth >= least_depth)
@@ -161,5 +163,7 @@ enum cause task_cause(const char *comm)
 		return CAUSE_MIGRATION;
 	if (text_equal(comm, "khugepaged"))
 		return CAUSE_COLLAPSE;
-	return text_equal(comm, "ksmd") ? CAUSE_KSM : CAUSE_UNKNOWN;
+	if (text_equal(comm, "ksmd"))
+		return CAUSE_KSM;
+	return CAUSE_UNKNOWN;
 }

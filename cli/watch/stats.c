@@ -63,11 +63,11 @@ void counts_parse(struct counts *counts, char *text)
 	while ((line = text_next_line(&text))) {
 		for (int stat = 0; stat < NR_STATS; stat++) {
 			const char *counter = stat_info[stat].counter;
-			const char *value =
-				counter ? text_after(text_after(line, counter),
-						     " ") :
-					  NULL;
+			const char *value;
 
+			if (!counter)
+				continue;
+			value = text_after(text_after(line, counter), " ");
 			if (value)
 				parse_value(counts, stat, value);
 		}

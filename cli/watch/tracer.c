@@ -28,6 +28,8 @@
 #define MIN_RING_BYTES (32 << 10)
 #define MAX_STACK_DEPTH 24
 #define MAX_SAMPLE_BYTES (MAX_STACK_DEPTH * 8 + 128)
+/* In a PERF_RECORD_LOST, the count follows the header and an id. */
+#define LOST_COUNT_WORD 2
 /* Bounds the wait when a signal arrives just before poll(). */
 #define MAX_POLL_MS 1000
 
@@ -50,6 +52,13 @@ static const struct tracepoint {
 	{ EVENT_FAULT, "ppc64le", FAULT_EVENT_PPC64LE, FAULT_FILTER_PPC64LE },
 };
 /* clang-format on */
+
+static const char *const kind_names[NR_EVENT_KINDS] = {
+	[EVENT_INVALIDATION] = "invalidations",
+	[EVENT_AGING] = "aging",
+	[EVENT_LOCK_WAIT] = "lock waits",
+	[EVENT_FAULT] = "faults",
+};
 
 struct source {
 	bool tried, wanted, stopped;
@@ -203,8 +212,10 @@ static int open_on_cpu(struct tracer *tracer, const struct tracepoint *point,
 			 PERF_FLAG_FD_CLOEXEC);
 	struct cpu *cpu = &tracer->cpus[nr];
 
+	if (fd < 0 && errno == ENODEV) /* an offline CPU */
+		return 0;
 	if (fd < 0)
-		return errno == ENODEV ? 0 : -errno; /* an offline CPU */
+		return -errno;
 	cpu->fds[point->kind] = fd;
 
 	if (!cpu->ring) {
@@ -242,19 +253,30 @@ static void prepare(struct tracer *tracer)
 	}
 }
 
+static const struct tracepoint *find_tracepoint(enum event_kind kind,
+						const char *arch)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(tracepoints); i++) {
+		const struct tracepoint *point = &tracepoints[i];
+
+		if (point->kind != kind)
+			continue;
+		if (!point->arch || !strcmp(point->arch, arch))
+			return point;
+	}
+	return NULL;
+}
+
 static char *open_source(struct tracer *tracer, enum event_kind kind)
 {
-	const struct tracepoint *point = NULL;
 	AUTO_FREE char *arch = host_arch();
+	const struct tracepoint *point = find_tracepoint(kind, arch);
 	char *error;
 	int err = 0;
 
-	for (size_t i = 0; !point && i < ARRAY_SIZE(tracepoints); i++)
-		if (tracepoints[i].kind == kind &&
-		    !strcmp(tracepoints[i].arch ?: arch, arch))
-			point = &tracepoints[i];
 	if (!point)
-		return xasprintf("no tracepoint tells on %s", arch);
+		return xasprintf("%s has no tracepoint for %s", arch,
+				 kind_names[kind]);
 
 	error = read_format(tracer, point);
 	if (error)
@@ -275,15 +297,16 @@ static char *open_source(struct tracer *tracer, enum event_kind kind)
 static void set_stopped(struct tracer *tracer, enum event_kind kind,
 			bool stopped)
 {
+	unsigned long request = PERF_EVENT_IOC_ENABLE;
+
 	if (tracer->sources[kind].stopped == stopped)
 		return;
 	tracer->sources[kind].stopped = stopped;
+	if (stopped)
+		request = PERF_EVENT_IOC_DISABLE;
 	for (int i = 0; i < tracer->nr_cpus; i++)
 		if (tracer->cpus[i].fds[kind] >= 0)
-			ioctl(tracer->cpus[i].fds[kind],
-			      stopped ? PERF_EVENT_IOC_DISABLE :
-					PERF_EVENT_IOC_ENABLE,
-			      0);
+			ioctl(tracer->cpus[i].fds[kind], request, 0);
 }
 
 void tracer_stop_unused(struct tracer *tracer)
@@ -348,6 +371,22 @@ struct sample {
 	uint64_t addresses[];
 };
 
+/* A raw record starts with its tracepoint's id. NR_EVENT_KINDS if unknown. */
+static enum event_kind kind_of(const struct tracer *tracer, const void *raw)
+{
+	enum event_kind kind;
+	uint16_t id;
+
+	memcpy(&id, raw, sizeof(id));
+	for (kind = 0; kind < NR_EVENT_KINDS; kind++) {
+		const struct tep_event *format = tracer->sources[kind].format;
+
+		if (format && format->id == id)
+			break;
+	}
+	return kind;
+}
+
 static void take_sample(struct tracer *tracer, struct cpu *cpu,
 			const struct sample *sample)
 {
@@ -355,13 +394,12 @@ static void take_sample(struct tracer *tracer, struct cpu *cpu,
 			  sizeof(uint32_t);
 	struct stack stack = { sample->addresses, sample->depth };
 	struct event event = { .pid = sample->pid, .cause = CAUSE_UNKNOWN };
-	const struct source *source = tracer->sources;
-	uint16_t id;
+	const struct source *source;
 
-	memcpy(&id, raw, sizeof(id));
-	for (; !source->format || source->format->id != id; source++)
-		if (++event.kind == NR_EVENT_KINDS)
-			return;
+	event.kind = kind_of(tracer, raw);
+	if (event.kind == NR_EVENT_KINDS)
+		return;
+	source = &tracer->sources[event.kind];
 
 	if (event.kind == EVENT_LOCK_WAIT) {
 		if (sample->tid != cpu->last_tid ||
@@ -372,9 +410,10 @@ static void take_sample(struct tracer *tracer, struct cpu *cpu,
 	} else if (event.kind != EVENT_FAULT) {
 		event.range.start = read_field(source->start, raw);
 		event.range.end = read_field(source->end, raw);
-		event.cause = event.kind == EVENT_AGING ?
-				      CAUSE_RECLAIM :
-				      find_cause(tracer, stack, sample->tid);
+		if (event.kind == EVENT_AGING)
+			event.cause = CAUSE_RECLAIM;
+		else
+			event.cause = find_cause(tracer, stack, sample->tid);
 		cpu->last = event;
 		cpu->last_tid = sample->tid;
 	}
@@ -400,7 +439,8 @@ static void drain(struct tracer *tracer, struct cpu *cpu)
 
 		memcpy(&header, data + offset, sizeof(header));
 		unwrapped = MIN(header.size, tracer->ring_bytes - offset);
-		memcpy(mempcpy(record, data + offset, unwrapped), data,
+		memcpy(record, data + offset, unwrapped);
+		memcpy((char *)record + unwrapped, data,
 		       header.size - unwrapped);
 		tail += header.size;
 		__atomic_store_n(&cpu->ring->data_tail, tail, __ATOMIC_RELEASE);
@@ -408,8 +448,7 @@ static void drain(struct tracer *tracer, struct cpu *cpu)
 		if (header.type == PERF_RECORD_SAMPLE)
 			take_sample(tracer, cpu, (const void *)record);
 		else if (header.type == PERF_RECORD_LOST)
-			tracer->lost +=
-				record[2]; /* after the header and an id */
+			tracer->lost += record[LOST_COUNT_WORD];
 	}
 }
 

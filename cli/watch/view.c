@@ -69,12 +69,17 @@ static int compare_entries(const void *left, const void *right, void *data)
 	json_t *a = *(json_t *const *)left, *b = *(json_t *const *)right;
 	const struct sort_key *key = data;
 	double difference = rank(a, key) - rank(b, key);
+	int order;
 
 	if (difference)
 		return difference < 0 ? -1 : 1;
-	return compare_text(a, b, key->name)	  ?:
-		       compare_text(a, b, "name") ?:
-						    compare_text(a, b, "id");
+	order = compare_text(a, b, key->name);
+	if (order)
+		return order;
+	order = compare_text(a, b, "name");
+	if (order)
+		return order;
+	return compare_text(a, b, "id");
 }
 
 void view_sort(json_t *sample, const struct sort_key *key)
@@ -103,14 +108,16 @@ static bool is_inferred(json_t *entry, const char *figure)
 
 static char *format_rate(json_t *entry, const char *figure)
 {
+	const char *mark = is_inferred(entry, figure) ? "~" : "";
 	json_t *rate = rate_of(entry, figure);
 	double value = json_number_value(rate);
 
 	if (!json_is_number(rate))
 		return xstrdup(MISSING);
-	/* A rare event still shows. */
-	return xasprintf(value && value < 1 ? "%s%.1g" : "%s%.0f",
-			 is_inferred(entry, figure) ? "~" : "", value);
+	/* Do not round a rare event down to 0. */
+	if (value > 0 && value < 1)
+		return xasprintf("%s%.1g", mark, value);
+	return xasprintf("%s%.0f", mark, value);
 }
 
 /* The name is last, so that it can hold blanks and be of any length. */
