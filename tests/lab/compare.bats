@@ -9,6 +9,14 @@ load lab
 OUT=$BUILD/tests/compare
 TABLE=$BATS_FILE_TMPDIR/table
 
+# Wide figures make a long label go on in indented lines below its row.
+unwrap_labels() {
+	awk '/^    [^ ]/ { sub(/  +/, " " substr($0, 5) "  ", row); next }
+		NR > 1 { print row }
+		{ row = $0 }
+		END { print row }'
+}
+
 setup() {
 	if [[ -n ${LAB_KERNELS-} && " $LAB_KERNELS " != *' x86_64:patched '* ]]; then
 		skip "x86_64:patched is not in LAB_KERNELS"
@@ -20,7 +28,7 @@ setup() {
 		rm -rf "$OUT/compare"
 		MAKEFLAGS='' make -s -C "$TOP" compare ARCH=x86_64 BUILD="${OUT#"$TOP"/}" \
 			>"$TABLE.part" 3>&-
-		mv "$TABLE.part" "$TABLE"
+		unwrap_labels <"$TABLE.part" >"$TABLE"
 	fi
 	cat "$TABLE"
 }
