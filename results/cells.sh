@@ -50,8 +50,8 @@ label_row() {
 as_instructions() {
 	local -n text=$1
 
-	if [[ $text =~ ^[0-9.]+\ us(.*) ]]; then
-		printf -v text '%.0f%s' "$2" "${BASH_REMATCH[1]}"
+	if [[ $text =~ ^[0-9]{1,2}(\.[0-9]+)?\ us(.*) ]]; then
+		printf -v text '%.0f%s' "$2" "${BASH_REMATCH[2]}"
 	fi
 	text=${text// ns/} text=${text// us/k} text=${text// ms/M}
 	text=${text// s/G}
@@ -136,7 +136,8 @@ format_cell() {
 	field "$1" From
 	if [[ $ratio == *'~' ]]; then
 		cell+=' ~'
-	elif [[ $ratio == [0-9]* && $value =~ metric=[a-z0-9_]*(_ns|ns_|_per_s) ]]; then
-		cell+=", $ratio"
+	elif [[ $ratio == [0-9]* && $ratio != 1.00x* &&
+		$value =~ metric=[a-z0-9_]*(_ns|ns_|_per_s) ]]; then
+		cell+=" (${ratio% *})"
 	fi
 }
