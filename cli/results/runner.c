@@ -20,7 +20,8 @@
 #include "cli/util/util.h"
 
 #define BAR_WIDTH 30
-#define MAX_LINE 16384
+/* Room for a histogram record with every bucket in use. */
+#define MAX_LINE 65536
 /* Bounds the wait when a signal arrives just before poll(). */
 #define POLL_MS 250
 #define REAP_MS 2

@@ -87,6 +87,26 @@ void record_source(const char *metric, const char *how)
 	record_end();
 }
 
+/* Percentiles of several runs cannot be merged, but their histograms can. */
+static void record_histogram(const char *phase, const struct hist *hist,
+			     double ns_per_tick)
+{
+	char key[32];
+
+	record_begin("histogram");
+	record_text("phase", phase);
+	for (unsigned int i = 0; i < HIST_BUCKETS; i++) {
+		double ticks =
+			fmin((double)hist_bucket_end(i), (double)hist->max);
+
+		if (!hist->buckets[i])
+			continue;
+		snprintf(key, sizeof(key), "%.2f", ticks * ns_per_tick);
+		record_u64(key, hist->buckets[i]);
+	}
+	record_end();
+}
+
 void record_latency(const char *phase, const struct hist *hist,
 		    double ns_per_tick)
 {
@@ -103,6 +123,7 @@ void record_latency(const char *phase, const struct hist *hist,
 		record_percentile(key, hist, curve[i], ns_per_tick);
 	}
 	record_end();
+	record_histogram(phase, hist, ns_per_tick);
 }
 
 void record_progress(uint64_t done, uint64_t total)

@@ -101,3 +101,19 @@ assert_refused() {
 	lab_result ours vms
 	[ -z "$output" ]
 }
+
+# curve OPTION...: the latency curve that unstall makes of those records.
+curve() {
+	"$BUILD/unstall" bench --json - "$@" |
+		jq -ce '.runs[0].cases[0].phases.after_protect.latency_ns | map_values(round)'
+}
+
+@test "a run that is merged with itself keeps its latency curve" {
+	lab_result ours brief
+	records=$BATS_TEST_TMPDIR/records
+	echo "$output" >"$records"
+	alone=$(curve --records "$records")
+	merged=$(curve --records "$records" --records "$records" --merge)
+	jq -ne --argjson a "$alone" --argjson b "$merged" \
+		'($a | keys) == ($b | keys) and all($a | keys[]; ($a[.] - $b[.] | fabs) <= 1)'
+}

@@ -86,7 +86,7 @@ static int measure(struct qemu *qemu)
 	record_percentiles(&report.latency, 1);
 	record_number("gets", report.gets);
 	record_end();
-	workload_record_latency("gets", &report.latency);
+	record_latency("gets", &report.latency, 1);
 
 	record_begin_sample("whole", 0);
 	record_u64("elapsed_ns", elapsed_ns);

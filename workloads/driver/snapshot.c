@@ -125,7 +125,7 @@ static void record_measure(const char *phase, const struct measure *measure)
 	}
 	vm_counts_record(&measure->counts);
 	record_end();
-	workload_record_latency(phase, &measure->probe);
+	record_latency(phase, &measure->probe, 1);
 }
 
 static int measure_control(struct qemu *qemu)
@@ -319,9 +319,8 @@ static int run(void)
 	err = workload_check_host();
 	if (err)
 		return err;
-	err = numa_stop_balancing();
-	if (err)
-		return err;
+	/* QEMU inherits this, so nothing changes for the rest of the host. */
+	numa_exempt_process();
 
 	guest.prealloc = true;
 	guest.stream_fd = memfd_create("snapshot", MFD_CLOEXEC);

@@ -45,24 +45,6 @@ void workload_verdict(const char *name, int err, const char *what)
 	record_check(name, !err, "%s did not verify", what);
 }
 
-void workload_record_latency(const char *phase, const struct hist *hist)
-{
-	char key[24];
-
-	record_latency(phase, hist, 1);
-	record_begin("histogram");
-	record_text("phase", phase);
-	for (unsigned int i = 0; i < HIST_BUCKETS; i++) {
-		uint64_t ns = hist_bucket_end(i);
-
-		snprintf(key, sizeof(key), "%" PRIu64,
-			 ns < hist->max ? ns : hist->max);
-		if (hist->buckets[i])
-			record_u64(key, hist->buckets[i]);
-	}
-	record_end();
-}
-
 int workload_stop_guest(struct qemu *qemu)
 {
 	int err = guest_command(qemu, "stop");

@@ -41,8 +41,6 @@ bool workload_is_x86(const char *name);
 void workload_begin_case(const char *name);
 /* A check that passes if @err is 0. The cause has gone to standard error. */
 void workload_verdict(const char *name, int err, const char *what);
-/* The curve, and the histogram from which those of several runs are merged. */
-void workload_record_latency(const char *phase, const struct hist *hist);
 
 /* Stop the guest's program. Fails if that, or the guest's kernel, has failed. */
 int workload_stop_guest(struct qemu *qemu);
