@@ -90,27 +90,33 @@ static bool is_word(const char *word, const char *text, size_t len)
 	return strlen(word) == len && !strncmp(word, text, len);
 }
 
-static void join_choices(const struct opt *opt, char *text, size_t size)
+static void print_choices(FILE *stream, const struct opt *opt)
 {
-	size_t len = 0;
-
-	*text = '\0';
-	for (int i = 0; opt->choices[i] && len < size; i++)
-		len += snprintf(text + len, size - len, "%s%s", i ? ", " : "",
-				opt->choices[i]);
+	for (int i = 0; opt->choices[i]; i++)
+		fprintf(stream, "%s%s", i ? ", " : "", opt->choices[i]);
 }
 
 static int find_choice(const struct opt *opt, const char *text, size_t len)
 {
-	char choices[256];
+	char *choices = NULL;
+	FILE *stream;
+	size_t size;
+	int err;
 
 	for (int i = 0; opt->choices[i]; i++) {
 		if (is_word(opt->choices[i], text, len))
 			return i;
 	}
-	join_choices(opt, choices, sizeof(choices));
-	return misuse("--%s: '%.*s' is not one of %s", opt->name, (int)len,
-		      text, choices);
+
+	stream = open_memstream(&choices, &size);
+	if (stream) {
+		print_choices(stream, opt);
+		fclose(stream);
+	}
+	err = misuse("--%s: '%.*s' is not one of %s", opt->name, (int)len, text,
+		     choices ?: "its choices");
+	free(choices);
+	return err;
 }
 
 static int set_list(const struct opt *opt, const char *text)
@@ -260,8 +266,8 @@ void options_print_help(const struct opt *table)
 			 placeholders[opt->type]);
 		printf("  %-20s %s", text, opt->help);
 		if (opt->choices) {
-			join_choices(opt, text, sizeof(text));
-			printf(": %s", text);
+			fputs(": ", stdout);
+			print_choices(stdout, opt);
 		}
 		if (opt->preset)
 			printf(" (default %s)", opt->preset);

@@ -27,6 +27,12 @@ assert_misuse() {
 	done
 }
 
+@test "help and errors give a long list of choices whole" {
+	run -0 "$runner" matrix --help
+	[[ $output == *' steal_time'* ]]
+	assert_misuse ' steal_time' matrix --action=nope
+}
+
 @test "a script gets one line for each scenario, with the kinds apart" {
 	run -0 "$runner" --list
 	list=$output
