@@ -17,6 +17,7 @@
 #include "runner/host/knob.h"
 #include "runner/host/ksm.h"
 #include "runner/host/numa.h"
+#include "runner/host/thread.h"
 #include "runner/host/pagemap.h"
 #include "runner/measure/debugfs.h"
 
@@ -128,18 +129,6 @@ static bool find_nodes(void)
 			nodes[found++] = (struct node){ id, cpu };
 	}
 	return found == ARRAY_SIZE(nodes);
-}
-
-/* A @tid of 0 is the caller. */
-static int move_thread(pid_t tid, const struct node *node)
-{
-	cpu_set_t cpus;
-
-	CPU_ZERO(&cpus);
-	CPU_SET(node->cpu, &cpus);
-	if (sched_setaffinity(tid, sizeof(cpus), &cpus))
-		return fail_errno(errno, "cannot run on CPU %d", node->cpu);
-	return 0;
 }
 
 static int merge_fixed_pages(struct numa *numa)
@@ -391,13 +380,13 @@ static int measure_layout(struct numa *numa)
 {
 	int err;
 
-	err = move_thread(0, &nodes[0]);
+	err = thread_pin(0, nodes[0].cpu);
 	if (err)
 		return err;
 	err = lay_out(numa);
 	if (err)
 		return err;
-	err = move_thread(0, &nodes[1]);
+	err = thread_pin(0, nodes[1].cpu);
 	if (err)
 		return err;
 	err = rig_sweep(numa->rig, SWEEP_READ);
@@ -434,7 +423,7 @@ static int run_case(struct rig *rig, unsigned int layout)
 	err = numa_exempt(rig->vm->system, rig->vm->system_size);
 	if (err)
 		return err;
-	err = move_thread(rig->vm->vcpus[0].tid, &nodes[1]);
+	err = thread_pin(rig->vm->vcpus[0].tid, nodes[1].cpu);
 	if (err)
 		return err;
 

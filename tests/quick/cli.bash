@@ -46,7 +46,9 @@ foreground() {
 }
 
 gone() {
-	[[ ! -e /proc/$1 ]] || grep -qs '^State:.Z' "/proc/$1/status"
+	if [[ -e /proc/$1 ]]; then
+		grep -qs '^State:.Z' "/proc/$1/status"
+	fi
 }
 
 # terminal ARGS...: tmux, on a server that belongs to this test alone.
