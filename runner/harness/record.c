@@ -93,6 +93,9 @@ static void record_histogram(const char *phase, const struct hist *hist,
 {
 	char key[32];
 
+	/* The guest's clock may have no known rate. */
+	if (!isfinite(ns_per_tick))
+		return;
 	record_begin("histogram");
 	record_text("phase", phase);
 	for (unsigned int i = 0; i < HIST_BUCKETS; i++) {

@@ -35,7 +35,8 @@ int idle_mark(int fd, uint64_t pfn)
 {
 	uint64_t word = bit_in_word(pfn);
 
-	if (pwrite(fd, &word, sizeof(word), word_offset(pfn)) != sizeof(word))
+	/* In the bitmap's last, partial word, a write that works returns 0. */
+	if (pwrite(fd, &word, sizeof(word), word_offset(pfn)) < 0)
 		return fail_errno(errno, "cannot write " IDLE_BITMAP);
 	return 0;
 }
@@ -43,10 +44,13 @@ int idle_mark(int fd, uint64_t pfn)
 int idle_test(int fd, uint64_t pfn, bool *idle)
 {
 	uint64_t word;
+	ssize_t size = pread(fd, &word, sizeof(word), word_offset(pfn));
 
 	*idle = false;
-	if (pread(fd, &word, sizeof(word), word_offset(pfn)) != sizeof(word))
+	if (size < 0)
 		return fail_errno(errno, "cannot read " IDLE_BITMAP);
+	if (size != sizeof(word))
+		return fail(ENXIO, "a page lies past the end of " IDLE_BITMAP);
 	*idle = word & bit_in_word(pfn);
 	return 0;
 }

@@ -12,6 +12,7 @@
 #include "runner/harness/record.h"
 #include "runner/harness/scenario.h"
 #include "runner/host/cgroup.h"
+#include "runner/host/hugetlb.h"
 
 #define MAX_FAULTS_PER_PAGE 16
 
@@ -130,8 +131,17 @@ static int run_case(const struct regress_case *test)
 		.prepare_vm = test->prepare_vm,
 	};
 	struct rig *rig;
-	int err = rig_create(&rig, &options, test->backing);
+	int err;
 
+	if (test->backing == BACKING_HUGETLB && !hugetlb_nr_free()) {
+		record_begin("case");
+		record_text("scenario", "regress");
+		record_text("case", test->name);
+		record_end();
+		record_skip(test->name, "needs a free hugetlb page");
+		return 0;
+	}
+	err = rig_create(&rig, &options, test->backing);
 	if (err)
 		return err;
 	rig_begin_case(rig, "regress");
