@@ -15,8 +15,8 @@ workloads-here:
 		$(if $(filter 1,$(FORCE)),--force) $(WORKLOADS)
 
 WORKLOAD_DIR := $(RUNNER_DIR)/workload-programs
-DRIVER_OBJS := $(patsubst %,$(RUNNER_DIR)/%.o,$(wildcard workloads/driver/*.c))
-AGENT_OBJS := $(patsubst %,$(RUNNER_DIR)/%.o,$(wildcard workloads/agent/*.c))
+DRIVER_OBJS := $(patsubst %,$(WORKLOAD_DIR)/%.o,$(wildcard workloads/driver/*.c))
+AGENT_OBJS := $(patsubst %,$(WORKLOAD_DIR)/%.o,$(wildcard workloads/agent/*.c))
 
 workload-programs: $(WORKLOAD_DIR)/driver $(WORKLOAD_DIR)/agent
 
@@ -33,7 +33,7 @@ $(WORKLOAD_DIR)/driver $(WORKLOAD_DIR)/agent: $(WORKLOAD_DIR)/runner.a
 	$(RUNNER_CC) $(RUNNER_LDFLAGS) -o $@ $(filter %.o,$^) \
 		$(filter %.a,$^) -lm
 
-$(DRIVER_OBJS) $(AGENT_OBJS): $(RUNNER_DIR)/%.o: %
+$(DRIVER_OBJS) $(AGENT_OBJS): $(WORKLOAD_DIR)/%.o: %
 	@mkdir -p $(@D)
 	$(RUNNER_CC) $(RUNNER_CFLAGS) -c -o $@ $<
 

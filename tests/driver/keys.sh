@@ -8,11 +8,15 @@
 # so a change to the command, say, leaves its pass current.
 REACHES_PROGRAMS='\b(TOP|BUILD|BUILT|host_boot)\b'
 # One that has any of these may read the docs, or any other file.
-REACHES_ANYTHING='\b(BASH_SOURCE|BATS_TEST_DIRNAME|code_block|README|CHANGELOG)\b|\bdocs/'
+REACHES_ANYTHING='\b(BASH_SOURCE|BATS_TEST_DIRNAME|code_block|README|CHANGELOG)\b|\bdocs/|mutants/run'
 
 # Paths, as regular expressions. The kernels' names stand for lab/config.
 LAB_FILES='Makefile|lab/(?!config/)|lib/|runner/|scripts/'
+# Every boot test depends on these, without loading them.
+HARNESS_FILES='tests/lab/switches\.bash|tests/driver/execute\.sh'
 PROGRAM_FILES='(?!tests/|docs/|results/|\.ci/|[^/]*\.md$)'
+
+COMPILER_SETTINGS=(CC CFLAGS CPPFLAGS LDFLAGS)
 
 # These choose which units run and where, and not what a unit does.
 NEUTRAL_SETTINGS='BASE|BUILD|LAB_ARCH|LAB_KERNELS'
@@ -98,9 +102,9 @@ describe_bats() {
 	if ! boots "$1" || grep -qE "$REACHES_ANYTHING" <<<"$code"; then
 		print_sums .
 	elif grep -qE "$REACHES_PROGRAMS" <<<"$code"; then
-		print_sums "$PROGRAM_FILES${named:+|$named}"
+		print_sums "$PROGRAM_FILES|$HARNESS_FILES${named:+|$named}"
 	else
-		print_sums "$LAB_FILES${named:+|$named}"
+		print_sums "$LAB_FILES|$HARNESS_FILES${named:+|$named}"
 	fi
 }
 
@@ -118,7 +122,7 @@ print_compiler() {
 
 describe_unit() {
 	echo "$kind $arch $name $linux_base $host_arch"
-	print_settings CC CFLAGS CPPFLAGS LDFLAGS
+	print_settings "${COMPILER_SETTINGS[@]}"
 	case $kind in
 	quick) describe_bats "$name" ;;
 	file | test) print_kernels && describe_bats "${name%%: *}" ;;
@@ -138,6 +142,18 @@ describe_unit() {
 			print_sums 'kernel/(verify|configs)$|lab/(arch|config)/|scripts/'
 		;;
 	esac
+}
+
+# Make does not notice another compiler or other flags, which a key does.
+drop_objects_of_other_settings() {
+	local stamp=$build/compiler-settings settings
+
+	settings=$(print_settings "${COMPILER_SETTINGS[@]}")
+	if [[ $settings != "$(cat "$stamp" 2>/dev/null)" ]]; then
+		find "$build" -name '*.o' -delete
+		rm -rf "$build/unit"
+		echo "$settings" >"$stamp"
+	fi
 }
 
 # Print the key of the loaded unit, as of the last snapshot. Fail if the source or

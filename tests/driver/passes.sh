@@ -32,6 +32,7 @@ resume_unit() {
 	fi
 
 	# A run takes hours, in which the sources may change.
+	drop_objects_of_other_settings
 	project_make all unit
 	run_unit
 	take_snapshot

@@ -126,6 +126,16 @@ state_is() {
 	state_is current tests/lab/a.bats
 }
 
+@test "another compiler's pass is not made with the last one's objects" {
+	mock_tests tests/lab/a.bats one
+	run -0 driver check-deep
+	touch build/old.o
+	run -0 driver --force check-deep
+	[[ -e build/old.o ]]
+	run -0 driver CC=other-cc check-deep
+	[[ ! -e build/old.o ]]
+}
+
 @test "a shortened run does not stand for a full one, nor replace it" {
 	mock_tests tests/deep/long.bats 'long: : "${TORTURE_SECONDS:-1800}"'
 	mock_tests tests/deep/other.bats other

@@ -134,8 +134,7 @@ static int run_case(const struct regress_case *test)
 	int err;
 
 	if (test->backing == BACKING_HUGETLB && !hugetlb_nr_free()) {
-		record_begin("case");
-		record_text("scenario", "regress");
+		record_begin_case("regress");
 		record_text("case", test->name);
 		record_end();
 		record_skip(test->name, "needs a free hugetlb page");
