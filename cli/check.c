@@ -223,7 +223,7 @@ static void print_leftovers(json_t *leftovers)
 	puts("\nA benchmark was killed before it could put this host back as it was:");
 	json_array_foreach(leftovers, i, leftover)
 		printf("  %s\n", json_get_text(leftover, "description"));
-	puts("To put it back, run: " LEFTOVERS_REMEDY);
+	puts("To put it back, run: " JOURNAL_REMEDY);
 }
 
 enum status check_main(int argc, char **argv)

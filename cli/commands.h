@@ -4,12 +4,7 @@
 
 #include <argp.h>
 
-enum status {
-	STATUS_OK,
-	STATUS_FAILED, /* or a problem was found */
-	STATUS_MISUSE,
-	STATUS_UNKNOWN, /* could not tell */
-};
+#include "lib/status.h"
 
 /* Each takes the arguments from its own name on. */
 enum status bench_main(int argc, char **argv);

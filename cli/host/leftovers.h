@@ -5,8 +5,6 @@
 #include "cli/util/json.h"
 #include "lib/journal.h"
 
-#define LEFTOVERS_REMEDY JOURNAL_REMEDY
-
 /*
  * What killed runs of unstall bench have left changed on this host, as a new
  * array. Each element has a "kind" (setting, cgroup, swap or file), a "path"

@@ -289,7 +289,7 @@ static void restore_host(void)
 		return;
 	report(0, "this host is not yet back as it was");
 	hint("'unstall check' lists what is left, and '%s' tries again",
-	     LEFTOVERS_REMEDY);
+	     JOURNAL_REMEDY);
 }
 
 static enum status conclude(struct session *session, int status,
@@ -341,7 +341,7 @@ enum status runner_run(char **args, json_t **result)
 				"the runner (pid %d) is stuck in the kernel",
 				session.pid);
 		hint("once it has gone, '%s' puts back what it changed",
-		     LEFTOVERS_REMEDY);
+		     JOURNAL_REMEDY);
 	}
 	records_destroy(&session.records);
 	signals_deliver();
