@@ -91,6 +91,7 @@ void record_source(const char *metric, const char *how)
 static void record_histogram(const char *phase, const struct hist *hist,
 			     double ns_per_tick)
 {
+	uint64_t nr_left = hist->count;
 	char key[32];
 
 	/* The guest's clock may have no known rate. */
@@ -98,14 +99,19 @@ static void record_histogram(const char *phase, const struct hist *hist,
 		return;
 	record_begin("histogram");
 	record_text("phase", phase);
-	for (unsigned int i = 0; i < HIST_BUCKETS; i++) {
-		double ticks =
-			fmin((double)hist_bucket_end(i), (double)hist->max);
+	for (unsigned int i = 0; nr_left && i < HIST_BUCKETS; i++) {
+		uint64_t end = hist_bucket_end(i), count = hist->buckets[i];
 
-		if (!hist->buckets[i])
+		/* Samples that were rounded up may lie past the maximum. */
+		if (end >= hist->max) {
+			end = hist->max;
+			count = nr_left;
+		}
+		if (!count)
 			continue;
-		snprintf(key, sizeof(key), "%.2f", ticks * ns_per_tick);
-		record_u64(key, hist->buckets[i]);
+		snprintf(key, sizeof(key), "%.2f", (double)end * ns_per_tick);
+		record_u64(key, count);
+		nr_left -= count;
 	}
 	record_end();
 }
