@@ -37,6 +37,7 @@ $(DRIVER_OBJS) $(AGENT_OBJS): $(WORKLOAD_DIR)/%.o: %
 	@mkdir -p $(@D)
 	$(RUNNER_CC) $(RUNNER_CFLAGS) -c -o $@ $<
 
-$(BUILD)/unit/memcaslap: workloads/driver/memcaslap.c runner/measure/hist.c runner/harness/util.c
+$(BUILD)/unit/memcaslap: workloads/driver/memcaslap.c $(WORKLOAD_DIR)/runner.a
+$(BUILD)/unit/memcaslap: UNIT_LIBS = -pthread
 
 -include $(DRIVER_OBJS:.o=.d) $(AGENT_OBJS:.o=.d)

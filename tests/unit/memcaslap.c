@@ -3,9 +3,13 @@
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include <cmocka.h>
 
+#include "runner/harness/record.h"
 #include "runner/measure/hist.h"
 #include "workloads/driver/memcaslap.h"
 
@@ -40,6 +44,23 @@ static void a_percentile_is_the_end_of_its_bucket(void **state)
 	assert_int_equal(hist_percentile(&report.latency, 100), 30000000);
 }
 
+static void buckets_past_the_maximum_are_recorded_as_one(void **state)
+{
+	FILE *real_stdout = stdout;
+	char *text;
+	size_t size;
+
+	(void)state;
+	assert_int_equal(memcaslap_parse(LATENCIES COUNTS SUMMARY, &report), 0);
+	report.latency.max = 4000000;
+	stdout = open_memstream(&text, &size);
+	record_latency("gets", &report.latency, 1);
+	fclose(stdout);
+	stdout = real_stdout;
+	assert_non_null(strstr(text, "=980 4000000.00=20\n"));
+	free(text);
+}
+
 static void a_report_without_verification_is_refused(void **state)
 {
 	(void)state;
@@ -53,6 +74,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_rate_is_of_gets_alone),
 		cmocka_unit_test(a_percentile_is_the_end_of_its_bucket),
+		cmocka_unit_test(buckets_past_the_maximum_are_recorded_as_one),
 		cmocka_unit_test(a_report_without_verification_is_refused),
 	};
 
