@@ -8,6 +8,8 @@
 #include <string.h>
 
 #include <cmocka.h>
+/* The runner has a fail() of its own. */
+#undef fail
 
 #include "runner/harness/record.h"
 #include "runner/measure/hist.h"
