@@ -8,8 +8,16 @@
 load ../lab/lab
 load ../lab/regress
 
+# The window is some instructions wide, and a busy machine can miss it for a run.
+USERFAULT_ATTEMPTS=$(seq 12)
+
 setup_file() {
-	queue_cases false_userfault moving_soft_dirty
+	local attempt
+
+	for attempt in $USERFAULT_ATTEMPTS; do
+		lab_command "userfault-$attempt" 'unstall-runner regress --case=false_userfault'
+	done
+	queue_cases moving_soft_dirty
 	lab_boot racing stock --numa
 
 	queue_cases ring_signal eager_split
@@ -46,7 +54,12 @@ setup_file() {
 
 # bats test_tags=no:arm64
 @test "expected failure on stock: releasing a page raises a minor fault on it" {
-	fails racing false_userfault
+	for attempt in $USERFAULT_ATTEMPTS; do
+		lab_load racing "userfault-$attempt"
+		record_values check result name=false_userfault
+	done >"$BATS_TEST_TMPDIR/results"
+	grep -qx fail "$BATS_TEST_TMPDIR/results" ||
+		fail "unexpected pass: false_userfault is fixed in this stock kernel"
 }
 
 # bats test_tags=no:arm64
