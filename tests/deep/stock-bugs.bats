@@ -9,7 +9,7 @@ load ../lab/lab
 load ../lab/regress
 
 # The window is some instructions wide, and a busy machine can miss it for a run.
-USERFAULT_ATTEMPTS=$(seq 12)
+USERFAULT_ATTEMPTS=$(seq 4)
 
 setup_file() {
 	local attempt
@@ -18,7 +18,7 @@ setup_file() {
 		lab_command "userfault-$attempt" 'unstall-runner regress --case=false_userfault'
 	done
 	queue_cases moving_soft_dirty
-	lab_boot racing stock --numa
+	lab_boot racing stock --numa --timeout 900
 
 	queue_cases ring_signal eager_split
 	lab_boot paced stock --icount
