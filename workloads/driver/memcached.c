@@ -4,8 +4,6 @@
 
 #include "runner/host/cgroup.h"
 #include "runner/host/knob.h"
-#include "runner/host/numa.h"
-#include "runner/host/swap.h"
 #include "workloads/driver/memcaslap.h"
 #include "workloads/driver/reclaim.h"
 #include "workloads/driver/vm_counts.h"
@@ -109,16 +107,7 @@ static int run(void)
 	struct qemu *qemu = NULL;
 	int err;
 
-	err = workload_check_host();
-	if (err)
-		return err;
-	err = swap_check_available(guest.size);
-	if (err)
-		return err;
-	err = numa_stop_balancing();
-	if (err)
-		return err;
-	err = cgroup_create();
+	err = workload_prepare_to_swap(guest.size);
 	if (err)
 		return err;
 	workload_begin_case("memcached");

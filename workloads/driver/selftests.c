@@ -13,7 +13,6 @@
 #include "runner/host/cgroup.h"
 #include "runner/host/knob.h"
 #include "runner/host/numa.h"
-#include "runner/host/swap.h"
 #include "runner/vmm/arch.h"
 #include "workloads/driver/workload.h"
 
@@ -128,16 +127,7 @@ static int run_mmu_stress(void)
 
 	if (!workload_is_x86("mmu_stress"))
 		return 0;
-	err = workload_check_host();
-	if (err)
-		return err;
-	err = swap_check_available(gib * GIB);
-	if (err)
-		return err;
-	err = numa_stop_balancing();
-	if (err)
-		return err;
-	err = cgroup_create();
+	err = workload_prepare_to_swap(gib * GIB);
 	if (err)
 		return err;
 	guest.size = gib * GIB;

@@ -8,6 +8,9 @@
 #include <unistd.h>
 
 #include "runner/harness/watchdog.h"
+#include "runner/host/cgroup.h"
+#include "runner/host/numa.h"
+#include "runner/host/swap.h"
 #include "runner/vmm/arch.h"
 
 struct qemu_config guest;
@@ -23,6 +26,22 @@ int workload_check_host(void)
 		return fail_errno(errno, "cannot use /dev/kvm");
 	watchdog_allow_for(guest.size);
 	return 0;
+}
+
+int workload_prepare_to_swap(uint64_t size)
+{
+	int err;
+
+	err = workload_check_host();
+	if (err)
+		return err;
+	err = swap_check_available(size);
+	if (err)
+		return err;
+	err = numa_stop_balancing();
+	if (err)
+		return err;
+	return cgroup_create();
 }
 
 bool workload_is_x86(const char *name)

@@ -34,6 +34,8 @@ extern uint64_t damage;
 
 /* Whether the options make sense and KVM can be used. */
 int workload_check_host(void);
+/* Also needs @size bytes of swap, stops NUMA balancing and makes the cgroup. */
+int workload_prepare_to_swap(uint64_t size);
 /* Records a skip unless this is x86-64. */
 bool workload_is_x86(const char *name);
 
