@@ -54,10 +54,9 @@ int subject_attach_vm(struct subject *subject, unsigned int nr_vcpus)
 
 	if (err)
 		return err;
-	rig->slot =
-		vm_add_slot(rig->vm, GUEST_RAM, rig->ram.hva, rig->ram.size, 0);
-	if (rig->slot < 0)
-		return rig->slot;
+	err = rig_add_slot(rig);
+	if (err)
+		return err;
 	return rig_set_counters(rig, none);
 }
 

@@ -21,6 +21,15 @@ static const char *const counter_names[] = {
 /* Counters from this index on exist only in the patched kernel. */
 #define FIRST_DETAIL 3
 
+int rig_add_slot(struct rig *rig)
+{
+	rig->slot =
+		vm_add_slot(rig->vm, GUEST_RAM, rig->ram.hva, rig->ram.size, 0);
+	if (rig->slot < 0)
+		return rig->slot;
+	return 0;
+}
+
 static int rig_init(struct rig *rig, const struct rig_options *options)
 {
 	int err;
@@ -32,10 +41,9 @@ static int rig_init(struct rig *rig, const struct rig_options *options)
 				 options->prepare_vm);
 	if (err)
 		return err;
-	rig->slot =
-		vm_add_slot(rig->vm, GUEST_RAM, rig->ram.hva, rig->ram.size, 0);
-	if (rig->slot < 0)
-		return rig->slot;
+	err = rig_add_slot(rig);
+	if (err)
+		return err;
 	return counters_open(&rig->counters, rig->vm,
 			     options->counters ?: counter_names);
 }

@@ -70,6 +70,8 @@ struct rig {
 /* RAM is not yet populated. */
 int rig_create(struct rig **rigp, const struct rig_options *options,
 	       enum backing_type type);
+/* Give the VM its RAM, at GUEST_RAM. rig_create() has done so. */
+int rig_add_slot(struct rig *rig);
 /* Takes NULL. */
 void rig_destroy(struct rig *rig);
 /* Count these instead of the usual ones. A probe slows down what it counts. */

@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A regress case about what a dirty ring does to arm64's blocks. */
-#include <errno.h>
-#include <stdlib.h>
 
-#include "runner/harness/bitmap.h"
 #include "runner/harness/compat.h"
 #include "runner/harness/record.h"
 #include "runner/selftests/regress/regress.h"
@@ -23,30 +20,19 @@ int regress_enable_ring(struct vm *vm)
 /* With a dirty ring, a slot that is logged has no bitmap. */
 int regress_ring_block(struct rig *rig, const char *name)
 {
-	int err, nr_logged = 0;
-	uint64_t *log;
+	int err;
 
 	if (!rig->vm->rings) {
 		record_skip(name, "KVM has no dirty ring");
 		return 0;
 	}
-	log = malloc(bitmap_bytes(rig->ram.nr_pages));
-	if (!log)
-		return fail_errno(ENOMEM, "cannot read the dirty ring");
 
 	err = rig_populate(rig);
 	if (!err)
 		err = vm_set_dirty_logging(rig->vm, rig->slot, true);
 	if (!err)
 		err = regress_write_pages(rig, NR_WRITTEN, 1);
-	if (!err)
-		err = vm_get_dirty_log(rig->vm, rig->slot, log);
-	for (int page = 0; !err && page < NR_WRITTEN; page++)
-		nr_logged += bitmap_test(log, page);
-	if (!err)
-		record_check(name, nr_logged == NR_WRITTEN,
-			     "the ring has %d of %d written pages", nr_logged,
-			     NR_WRITTEN);
-	free(log);
-	return err;
+	if (err)
+		return err;
+	return regress_check_logged(rig, name, NR_WRITTEN);
 }

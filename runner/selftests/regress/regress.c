@@ -7,8 +7,10 @@
 #include "runner/selftests/regress/regress.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <unistd.h>
 
+#include "runner/harness/bitmap.h"
 #include "runner/harness/record.h"
 #include "runner/harness/scenario.h"
 #include "runner/host/cgroup.h"
@@ -121,6 +123,25 @@ int regress_write_pages(struct rig *rig, uint64_t nr_pages, uint64_t step)
 	};
 
 	return vm_run(rig->vm, &cmd, NULL);
+}
+
+int regress_check_logged(struct rig *rig, const char *name, int nr_pages)
+{
+	const char *what = rig->vm->rings ? "ring" : "log";
+	uint64_t *log = malloc(bitmap_bytes(rig->ram.nr_pages));
+	int err, nr_logged = 0;
+
+	if (!log)
+		return fail_errno(ENOMEM, "cannot read the dirty %s", what);
+	err = vm_get_dirty_log(rig->vm, rig->slot, log);
+	for (int page = 0; !err && page < nr_pages; page++)
+		nr_logged += bitmap_test(log, page);
+	if (!err)
+		record_check(name, nr_logged == nr_pages,
+			     "the %s has %d of %d written pages", what,
+			     nr_logged, nr_pages);
+	free(log);
+	return err;
 }
 
 static int run_case(const struct regress_case *test)

@@ -16,6 +16,9 @@ int regress_sweep(struct rig *rig, const char *name, uint32_t flags);
 /* The guest writes @nr_pages of RAM: the first, and each @step-th after it. */
 int regress_write_pages(struct rig *rig, uint64_t nr_pages, uint64_t step);
 
+/* The check @name: the dirty log or ring has each of the first @nr_pages. */
+int regress_check_logged(struct rig *rig, const char *name, int nr_pages);
+
 /* ../arm64/ */
 int regress_enable_ring(struct vm *vm);
 int regress_enable_tags(struct vm *vm);

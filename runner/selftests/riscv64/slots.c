@@ -3,10 +3,8 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
-#include "runner/harness/bitmap.h"
 #include "runner/harness/record.h"
 #include "runner/selftests/regress/regress.h"
 
@@ -16,8 +14,7 @@
 /* Logging leaves a huge read-only leaf, and the next write asks for one page. */
 int regress_logged_hugetlb(struct rig *rig, const char *name)
 {
-	int err, nr_logged = 0;
-	uint64_t *log;
+	int err;
 
 	err = rig_populate(rig);
 	if (!err)
@@ -29,18 +26,7 @@ int regress_logged_hugetlb(struct rig *rig, const char *name)
 		return -ELOOP;
 	}
 
-	log = malloc(bitmap_bytes(rig->ram.nr_pages));
-	if (!log)
-		return fail_errno(ENOMEM, "cannot read the dirty log");
-	err = vm_get_dirty_log(rig->vm, rig->slot, log);
-	for (int page = 0; !err && page < NR_WRITTEN; page++)
-		nr_logged += bitmap_test(log, page);
-	if (!err)
-		record_check(name, nr_logged == NR_WRITTEN,
-			     "the log has %d of %d written pages", nr_logged,
-			     NR_WRITTEN);
-	free(log);
-	return err;
+	return regress_check_logged(rig, name, NR_WRITTEN);
 }
 
 /* Returns NULL if the process has no such mapping. */
