@@ -8,7 +8,10 @@
 #define KVM(name) { #name, KVM_PARAMETERS #name, 0 }
 #define LRU_GEN(name, bit) { #name, LRU_GEN_ENABLED, bit }
 
-/* tests/lab/switches.bash reads this table, so keep to one switch a line. */
+/*
+ * tests/lab/switches.bash reads this table, so keep to one switch a line, and to
+ * the form of the comment on one that a series lacks.
+ */
 const struct kernel_switch kernel_switches[] = {
 	MMU_NOTIFIER(keep_on_upgrade),
 	MMU_NOTIFIER(keep_on_write_protect),
@@ -21,6 +24,7 @@ const struct kernel_switch kernel_switches[] = {
 	KVM(precise_retry),
 	KVM(sleep_on_retry),
 	KVM(precise_async_pf),
+	KVM(map_around), /* not in 6.12 */
 	LRU_GEN(batched_aging, 0x0008),
 };
 /* clang-format on */

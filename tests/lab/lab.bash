@@ -71,6 +71,14 @@ lab_switch() {
 	lab_prepare "write $file $2"
 }
 
+# lab_map_around Y|N: the same for map_around, where the series has it. It maps a
+# dropped range again in one fault, so a test that counts refaults turns it off.
+lab_map_around() {
+	if has_switch map_around; then
+		lab_switch map_around "$1"
+	fi
+}
+
 # lab_boot NAME VARIANT [OPTION]...: a boot that runs the queued commands.
 lab_boot() {
 	local dir=$BATS_FILE_TMPDIR/boot-$1

@@ -5,14 +5,24 @@
 
 SWITCH_TABLE=$(realpath "${BASH_SOURCE[0]%/*}/../../lib/switches.c")
 
+# The table without the switches that the series for $BASE lacks.
+switch_table() {
+	grep -vF "/* not in ${BASE:-7.3} */" "$SWITCH_TABLE"
+}
+
 switch_names() {
-	sed -En 's/^\t[A-Z_]+\((\w+)[,)].*/\1/p' "$SWITCH_TABLE"
+	switch_table | sed -En 's/^\t[A-Z_]+\((\w+)[,)].*/\1/p'
+}
+
+# has_switch NAME
+has_switch() {
+	grep -qx "$1" <<<"$(switch_names)"
 }
 
 # The files of those switches that are module parameters.
 switch_parameters() {
-	sed -En 's#^\t(MMU_NOTIFIER|KVM)\((\w+)\),$#/sys/module/\L\1/parameters/\2#p' \
-		"$SWITCH_TABLE"
+	switch_table |
+		sed -En 's#^\t(MMU_NOTIFIER|KVM)\((\w+)\),.*#/sys/module/\L\1/parameters/\2#p'
 }
 
 # switch_parameter NAME
@@ -22,9 +32,9 @@ switch_parameter() {
 
 # The names of those that do something on the lab's $LAB_ARCH.
 effective_switches() {
-	if [[ $LAB_ARCH == x86_64 ]]; then
-		switch_names
-	else
-		switch_names | grep -vxE 'precise_async_pf|lazy_upgrade_flush'
-	fi
+	case $LAB_ARCH in
+	x86_64) switch_names ;;
+	arm64) switch_names | grep -vxE 'precise_async_pf|lazy_upgrade_flush' ;;
+	*) switch_names | grep -vxE 'precise_async_pf|lazy_upgrade_flush|map_around' ;;
+	esac
 }

@@ -24,13 +24,12 @@ added_parameters() {
 }
 
 @test "the list has exactly the module parameters that each series adds" {
-	# This one turns on the checker, which is a debugging aid and no fix.
-	expected=$({
-		switch_parameters
-		echo /sys/module/kvm/parameters/check_stage2
-	} | sort)
-
 	for series in kernel/[0-9]*/; do
+		# The last one turns on the checker, which is a debugging aid and no fix.
+		expected=$({
+			BASE=$(basename "$series") switch_parameters
+			echo /sys/module/kvm/parameters/check_stage2
+		} | sort)
 		diff <(echo "$expected") <(added_parameters "$series" | sort)
 	done
 }
@@ -50,9 +49,10 @@ added_parameters() {
 @test "the tests read every line of the list, and the runner knows each name" {
 	runner=${BUILD:-build}/$(uname -m | sed s/aarch64/arm64/)/unstall-runner
 	nr_lines=$(sed -n '/ kernel_switches\[\] = {$/,/^};$/p' lib/switches.c | grep -c $'^\t')
-	[ "$(switch_names | wc -l)" = "$nr_lines" ]
+	names=$(BASE=any switch_names)
+	[ "$(wc -l <<<"$names")" = "$nr_lines" ]
 
 	# Names are checked in order, so the complaint is about the first bad one.
-	run -2 "$runner" snapshot --switch="$(switch_names | sed 's/$/=0/' | paste -sd,),last=0"
+	run -2 "$runner" snapshot --switch="${names//$'\n'/=0,}=0,last=0"
 	[[ $output == *"no switch called 'last'"* ]]
 }
