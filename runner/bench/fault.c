@@ -11,7 +11,10 @@ static struct rig_options options;
 
 static const struct opt option_table[] = { RIG_SIZE_OPTIONS(&options), {} };
 
-/* A fault on a resident page is the cheapest, so it shows added work most. */
+/*
+ * A fault on a resident page is the cheapest, so it shows added work most. The
+ * host has only alternate pages, so that no fault can map a neighbour too.
+ */
 static const struct kind {
 	const char *name;
 	const char *count_name;
@@ -36,6 +39,7 @@ static int drop_mappings(struct rig *rig, const struct kind *kind)
 		if (err)
 			return err;
 	}
+	rig->stride = kind->resident ? 2 : 1;
 	if (kind->resident)
 		rig_host_write(rig);
 	return 0;
@@ -43,9 +47,9 @@ static int drop_mappings(struct rig *rig, const struct kind *kind)
 
 static int run_kind(struct rig *rig, const struct kind *kind, bool counting)
 {
-	double nr_pages = (double)rig->ram.nr_pages;
-	struct phase phase;
 	int err = drop_mappings(rig, kind);
+	double nr_pages = (double)rig_nr_visits(rig);
+	struct phase phase;
 
 	if (err)
 		return err;
@@ -81,13 +85,9 @@ static int run_kinds(struct rig *rig, bool counting)
 	return 0;
 }
 
-/*
- * First show that each page takes one fault. Then stop counting: a stock kernel
- * counts with a tracepoint, which would make its faults look dearer.
- */
+/* First show that each page takes one fault, then time those faults. */
 static int run_case(struct rig *rig, unsigned int variant)
 {
-	static const char *const no_counters[] = { NULL };
 	int err;
 
 	(void)variant;
@@ -97,7 +97,7 @@ static int run_case(struct rig *rig, unsigned int variant)
 	err = run_kinds(rig, true);
 	if (err)
 		return err;
-	err = rig_set_counters(rig, no_counters);
+	err = rig_stop_counting(rig);
 	if (err)
 		return err;
 	for (; rig->repeat < options.nr_repeats; rig_end_repeat(rig)) {

@@ -41,6 +41,23 @@ static int run_step(struct rig *rig, const struct step *step)
 	return rig_sample_sweep(rig, step->sweep_name, step->access);
 }
 
+/* A mapping that was kept read-only must not just move the fault to the write. */
+static int run_rewrite(struct rig *rig)
+{
+	int err = memory_protect_all(&rig->ram, PROT_READ);
+
+	if (err)
+		return err;
+	err = rig_sweep(rig, SWEEP_READ | SWEEP_BODY);
+	if (err)
+		return err;
+	err = memory_protect_all(&rig->ram, PROT_RW);
+	if (err)
+		return err;
+	return rig_sample_sweep(rig, "both_after_r_to_rw",
+				SWEEP_READ | SWEEP_WRITE);
+}
+
 static int run_repeat(struct rig *rig)
 {
 	int err = rig_sweep(rig, SWEEP_WRITE);
@@ -55,10 +72,7 @@ static int run_repeat(struct rig *rig)
 		if (err)
 			return err;
 	}
-	err = rig_sweep(rig, SWEEP_READ | SWEEP_BODY);
-	if (err)
-		return err;
-	return memory_protect_all(&rig->ram, PROT_RW);
+	return run_rewrite(rig);
 }
 
 static int run_case(struct rig *rig, unsigned int variant)

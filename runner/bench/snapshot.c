@@ -21,10 +21,6 @@
 
 #define CLEAR_REFS_PEAK_RSS "5"
 
-static const char *const access_names[] = { "read", "write", "both", NULL };
-static const uint32_t access_flags[] = { SWEEP_READ, SWEEP_WRITE,
-					 SWEEP_READ | SWEEP_WRITE };
-
 /* PART_RELEASE continues where PART_PROTECT ends, and so includes it. */
 enum part {
 	PART_UNPROTECT,
@@ -46,8 +42,7 @@ static uint64_t accesses, chunk_size, parts;
 
 static const struct opt option_table[] = {
 	RIG_OPTIONS(&options),
-	{ "access", OPT_LIST, &accesses, "read", .help = "what the guest does",
-	  .choices = access_names },
+	RIG_ACCESS_OPTION(&accesses),
 	{ "chunk", OPT_SIZE, &chunk_size, "4K", .min = 1, .max = GIB,
 	  .help = "saved and released at once, in whole pages" },
 	{ "parts", OPT_LIST, &parts, "all", .help = "what to measure",
@@ -367,14 +362,14 @@ static int run_case(struct rig *rig, unsigned int access)
 {
 	struct snapshot snap = {
 		.rig = rig,
-		.access = access_flags[access],
+		.access = rig_access_flags[access],
 		.uffd = -1,
 		.chunk_size = ALIGN_UP(chunk_size, rig->ram.granule),
 	};
 	int err;
 
 	rig_begin_case(rig, "snapshot");
-	record_text("access", access_names[access]);
+	record_text("access", rig_access_names[access]);
 	record_u64("chunk", snap.chunk_size);
 	rig_end_case(rig);
 

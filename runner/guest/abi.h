@@ -10,7 +10,7 @@
 #include "runner/guest/page.h"
 
 /*
- * WORK_SWEEP visits nr_pages pages in order, as the flags say.
+ * WORK_SWEEP visits nr_pages pages, as the flags say.
  * WORK_LOAD reads the word at gpa into result.value.
  * WORK_STORE writes arg[0] to the word at gpa.
  */
@@ -33,6 +33,10 @@ enum guest_work {
 #define SWEEP_LOOP 0x10U
 /* Accept a valid stamp of any generation. */
 #define SWEEP_ANY_GENERATION 0x20U
+/* Go from the last page to the first. */
+#define SWEEP_BACKWARD 0x40U
+/* Visit each page once, in an order that looks random but is always the same. */
+#define SWEEP_SHUFFLED 0x80U
 
 struct guest_cmd {
 	uint32_t work;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Visit pages in order: populate, read, write, verify and time them. */
+/* Visit pages: populate, read, write, verify and time them. */
 #include "runner/guest/guest.h"
+#include "runner/guest/shuffle.h"
 
 /*
  * A write is a plain store. An emulated read-modify-write faults first for the
@@ -40,13 +41,27 @@ static void visit_page(struct guest_ctl *ctl, const struct guest_cmd *cmd,
 	guest_count(&ctl->result.accesses);
 }
 
+static void visit_all(struct guest_ctl *ctl, const struct guest_cmd *cmd)
+{
+	uint64_t nr_visits = (cmd->nr_pages + cmd->step - 1) / cmd->step;
+
+	for (uint64_t i = 0; i < nr_visits; i++) {
+		uint64_t visit = i;
+
+		if (cmd->flags & SWEEP_BACKWARD)
+			visit = nr_visits - 1 - i;
+		else if (cmd->flags & SWEEP_SHUFFLED)
+			visit = shuffle(i, nr_visits);
+		visit_page(ctl, cmd, visit * cmd->step);
+	}
+}
+
 void work_sweep(struct guest_ctl *ctl)
 {
 	struct guest_cmd *cmd = &ctl->cmd;
 
 	do {
-		for (uint64_t i = 0; i < cmd->nr_pages; i += cmd->step)
-			visit_page(ctl, cmd, i);
+		visit_all(ctl, cmd);
 		if (cmd->flags & SWEEP_WRITE)
 			cmd->expect = cmd->generation;
 		guest_count(&ctl->result.passes);

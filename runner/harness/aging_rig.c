@@ -16,6 +16,7 @@ int subject_create(struct subject *subject, enum backing_type type,
 		return fail_errno(ENOMEM, "cannot set up the scenario");
 
 	subject->rig->backing = type;
+	subject->rig->stride = 1;
 	err = memory_alloc(&subject->rig->ram, type, size);
 	if (err)
 		return err;

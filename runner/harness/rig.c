@@ -21,6 +21,10 @@ static const char *const counter_names[] = {
 /* Counters from this index on exist only in the patched kernel. */
 #define FIRST_DETAIL 3
 
+const char *const rig_access_names[] = { "read", "write", "both", NULL };
+const uint32_t rig_access_flags[] = { SWEEP_READ, SWEEP_WRITE,
+				      SWEEP_READ | SWEEP_WRITE };
+
 int rig_add_slot(struct rig *rig)
 {
 	rig->slot =
@@ -58,6 +62,7 @@ int rig_create(struct rig **rigp, const struct rig_options *options,
 	if (!rig)
 		return fail_errno(ENOMEM, "cannot set up the scenario");
 	rig->backing = type;
+	rig->stride = 1;
 	err = rig_init(rig, options);
 	if (err) {
 		rig_destroy(rig);
@@ -114,6 +119,13 @@ int rig_set_counters(struct rig *rig, const char *const *names)
 	return counters_open(&rig->counters, rig->vm, names);
 }
 
+int rig_stop_counting(struct rig *rig)
+{
+	static const char *const none[] = { NULL };
+
+	return rig_set_counters(rig, none);
+}
+
 void rig_begin_case(const struct rig *rig, const char *scenario)
 {
 	record_begin_case(scenario);
@@ -166,6 +178,7 @@ void rig_start_sweep(struct rig *rig, uint32_t flags)
 		.flags = flags,
 		.gpa = GUEST_RAM,
 		.nr_pages = rig->ram.nr_pages,
+		.step = rig->stride,
 		.expect = rig->generation,
 	};
 
@@ -200,12 +213,29 @@ int rig_populate(struct rig *rig)
 	return memory_verify(&rig->ram);
 }
 
+void rig_fill(const struct memory *memory, uint32_t generation)
+{
+	uint64_t page_size = host_page_size();
+
+	for (uint64_t id = 0; id < memory->nr_pages; id++) {
+		uint64_t *page = (uint64_t *)(memory->hva + id * page_size);
+
+		*page = page_stamp(id, generation);
+		page_fill_body(page, page_size, id);
+	}
+}
+
+uint64_t rig_nr_visits(const struct rig *rig)
+{
+	return (rig->ram.nr_pages + rig->stride - 1) / rig->stride;
+}
+
 void rig_host_write(struct rig *rig)
 {
 	uint64_t page_size = host_page_size();
 
 	rig->generation++;
-	for (uint64_t id = 0; id < rig->ram.nr_pages; id++)
+	for (uint64_t id = 0; id < rig->ram.nr_pages; id += rig->stride)
 		*(volatile uint64_t *)(rig->ram.hva + id * page_size) =
 			page_stamp(id, rig->generation);
 }
@@ -223,12 +253,17 @@ void phase_end(struct phase *phase)
 	counts_since(&phase->counts);
 }
 
-void rig_record_counts(const struct rig *rig, const struct phase *phase)
+void rig_record_faults(const struct rig *rig, const struct phase *phase)
 {
 	double faults = counts_get(&phase->counts, "stage2_faults");
 
 	record_number("faults", faults);
-	record_number("faults_per_page", faults / (double)rig->ram.nr_pages);
+	record_number("faults_per_page", faults / (double)rig_nr_visits(rig));
+}
+
+void rig_record_counts(const struct rig *rig, const struct phase *phase)
+{
+	rig_record_faults(rig, phase);
 	record_number("tlb_flushes", counts_get(&phase->counts, "tlb_flushes"));
 }
 

@@ -39,7 +39,16 @@ struct rig_options {
 	{ "repeats", OPT_NUMBER, &(options)->nr_repeats, "5",		\
 	  .help = "times to measure each phase", .min = 1,		\
 	  .max = 1000000 }
+/* A list of indexes into the two arrays below. */
+#define RIG_ACCESS_OPTION(accesses)					\
+	{ "access", OPT_LIST, accesses, "read",				\
+	  .help = "what the guest does", .choices = rig_access_names }
 /* clang-format on */
+
+#define RIG_NR_ACCESSES 3
+
+extern const char *const rig_access_names[RIG_NR_ACCESSES + 1];
+extern const uint32_t rig_access_flags[RIG_NR_ACCESSES]; /* SWEEP_* */
 
 /* A stretch of time over which the counters are compared. */
 struct phase {
@@ -57,6 +66,7 @@ struct rig {
 	struct counters *counters;
 	uint64_t repeat; /* the scenario sets it; samples carry it */
 	uint64_t repeats_before, repeats_in_all; /* for progress records */
+	uint64_t stride; /* sweeps visit one page in so many: at first, 1 */
 	uint32_t generation; /* of every page, after a rig_sweep() */
 	uint64_t wrong_bytes; /* seen by the guest so far */
 	uint64_t first_wrong_gpa;
@@ -76,6 +86,8 @@ int rig_add_slot(struct rig *rig);
 void rig_destroy(struct rig *rig);
 /* Count these instead of the usual ones. A probe slows down what it counts. */
 int rig_set_counters(struct rig *rig, const char *const *names);
+/* Before a timing: a stock kernel's probes would make its faults look dearer. */
+int rig_stop_counting(struct rig *rig);
 
 /*
  * Call @run_case with a new rig for each backing and each bit of @variants,
@@ -93,7 +105,11 @@ void rig_finish(struct rig *rig);
 
 /* The guest fills all of RAM; fails if the backing is not what was asked. */
 int rig_populate(struct rig *rig);
-/* The host stamps every page with the next generation. */
+/* The host fills @memory as a guest of that generation would have. */
+void rig_fill(const struct memory *memory, uint32_t generation);
+/* How many pages a sweep visits. */
+uint64_t rig_nr_visits(const struct rig *rig);
+/* The host stamps each of those pages with the next generation. */
 void rig_host_write(struct rig *rig);
 
 /* Sweep all of RAM with these SWEEP_* flags, keeping track of generations. */
@@ -104,7 +120,8 @@ int rig_sweep(struct rig *rig, uint32_t flags);
 void phase_begin(struct rig *rig, struct phase *phase, const char *name);
 void phase_end(struct phase *phase);
 
-/* Add to an open sample: faults and flushes; the last command's results. */
+/* Add to an open sample: faults; those and flushes; the last command's results. */
+void rig_record_faults(const struct rig *rig, const struct phase *phase);
 void rig_record_counts(const struct rig *rig, const struct phase *phase);
 void rig_record_guest(struct rig *rig, const struct phase *phase);
 

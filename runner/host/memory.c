@@ -140,6 +140,18 @@ static int create_file(struct memory *memory, const char *dir)
 	return 0;
 }
 
+int memory_attach_file(struct memory *memory, struct memory_kind kind,
+		       const char *dir)
+{
+	int err;
+
+	memory->kind = kind;
+	err = create_file(memory, dir);
+	if (err)
+		return err;
+	return memory_reset(memory);
+}
+
 int memory_map_at(struct memory *memory, struct memory_kind kind,
 		  const char *dir, char *hva, uint64_t size)
 {
@@ -254,6 +266,23 @@ int memory_protect(const struct memory *memory, uint64_t offset, uint64_t size,
 int memory_protect_all(const struct memory *memory, int prot)
 {
 	return memory_protect(memory, 0, memory->size, prot);
+}
+
+int memory_write_file(const struct memory *memory, const char *contents)
+{
+	uint64_t done = 0;
+
+	while (done < memory->size) {
+		ssize_t written = pwrite(memory->fd, contents + done,
+					 memory->size - done, (off_t)done);
+
+		if (written < 0)
+			break;
+		done += written;
+	}
+	if (done < memory->size || fdatasync(memory->fd))
+		return fail_errno(errno, "cannot write guest memory's file");
+	return 0;
 }
 
 /*

@@ -82,6 +82,10 @@ int memory_map_at(struct memory *memory, struct memory_kind kind,
  */
 void memory_free(struct memory *memory);
 
+/* Turn small anonymous pages into small pages of a new file, in place. */
+int memory_attach_file(struct memory *memory, struct memory_kind kind,
+		       const char *dir);
+
 /* Start over in place, with a new VMA and no pages. */
 int memory_reset(const struct memory *memory);
 
@@ -96,6 +100,8 @@ int memory_protect(const struct memory *memory, uint64_t offset, uint64_t size,
 		   int prot);
 int memory_protect_all(const struct memory *memory, int prot);
 
+/* Fill the file behind it and write that back. It stays in the page cache. */
+int memory_write_file(const struct memory *memory, const char *contents);
 /* Read a word of the file behind it; from the disk, if it is on one. */
 int memory_read_file(const struct memory *memory, uint64_t offset,
 		     uint64_t *word);

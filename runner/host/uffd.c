@@ -54,15 +54,18 @@ bool uffd_supported(uint64_t features)
 	return fd != -ENOTSUP && fd != -ENOSYS;
 }
 
-int uffd_open(uint64_t features)
+static int report_open(int fd, const char *purpose)
 {
-	int fd = open_with_features(features);
-
 	if (fd < 0)
-		fail_errno(-fd, "cannot use userfaultfd write protection");
+		fail_errno(-fd, "cannot use userfaultfd %s", purpose);
 	if (fd == -EPERM)
 		hint("run as root, or get access to /dev/userfaultfd");
 	return fd;
+}
+
+int uffd_open(uint64_t features)
+{
+	return report_open(open_with_features(features), "write protection");
 }
 
 int uffd_register(int uffd, void *hva, uint64_t size)
@@ -137,12 +140,12 @@ int uffd_next_fault(int uffd, int timeout_ms, char **hva)
 	return 1;
 }
 
-int uffd_open_missing(void *hva, uint64_t size)
+static int open_registered(void *hva, uint64_t size, uint64_t mode)
 {
 	struct uffdio_api api = { .api = UFFD_API };
 	struct uffdio_register request = {
 		.range = { (uintptr_t)hva, size },
-		.mode = UFFDIO_REGISTER_MODE_MISSING,
+		.mode = mode,
 	};
 	int err, uffd = create_uffd();
 
@@ -155,4 +158,43 @@ int uffd_open_missing(void *hva, uint64_t size)
 		return err;
 	}
 	return uffd;
+}
+
+int uffd_open_missing(void *hva, uint64_t size)
+{
+	return open_registered(hva, size, UFFDIO_REGISTER_MODE_MISSING);
+}
+
+int uffd_open_paging(const struct memory *ram)
+{
+	int fd;
+
+	if (ram->kind.store != STORE_MEMFD) {
+		fd = uffd_open_missing(ram->hva, ram->size);
+		return report_open(fd, "for missing pages");
+	}
+	fd = open_registered(ram->hva, ram->size, UFFDIO_REGISTER_MODE_MINOR);
+	return report_open(fd, "for minor faults");
+}
+
+int uffd_copy(int uffd, void *hva, const void *from, uint64_t size)
+{
+	struct uffdio_copy request = {
+		.dst = (uintptr_t)hva,
+		.src = (uintptr_t)from,
+		.len = size,
+	};
+
+	if (ioctl(uffd, UFFDIO_COPY, &request))
+		return fail_errno(errno, "UFFDIO_COPY failed");
+	return 0;
+}
+
+int uffd_continue(int uffd, void *hva, uint64_t size)
+{
+	struct uffdio_continue request = { .range = { (uintptr_t)hva, size } };
+
+	if (ioctl(uffd, UFFDIO_CONTINUE, &request))
+		return fail_errno(errno, "UFFDIO_CONTINUE failed");
+	return 0;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Write protection through userfaultfd. */
+/* Write protection and demand paging through userfaultfd. */
 #ifndef RUNNER_HOST_UFFD_H
 #define RUNNER_HOST_UFFD_H
 
@@ -19,12 +19,19 @@ int uffd_open_for(const struct memory *ram, uint64_t features);
 /* Quiet. Instead, hold every fault on a missing page of this range. */
 int uffd_open_missing(void *hva, uint64_t size);
 
+/* Hold every fault on @ram: a minor one if it is a memfd, else a missing page. */
+int uffd_open_paging(const struct memory *ram);
+
 int uffd_register(int uffd, void *hva, uint64_t size);
 int uffd_protect(int uffd, void *hva, uint64_t size);
 /* Also wakes the writers that wait in the range. */
 int uffd_unprotect(int uffd, void *hva, uint64_t size);
 
-/* Returns 1 and the page of a blocked write, or 0 after @timeout_ms. */
+/* Two ways to supply pages. Each wakes those who wait for them. */
+int uffd_copy(int uffd, void *hva, const void *from, uint64_t size);
+int uffd_continue(int uffd, void *hva, uint64_t size);
+
+/* Returns 1 and the page of a blocked access, or 0 after @timeout_ms. */
 int uffd_next_fault(int uffd, int timeout_ms, char **hva);
 
 #endif
