@@ -8,6 +8,7 @@
 #include <inttypes.h>
 #include <sched.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "runner/harness/bitmap.h"
@@ -53,13 +54,15 @@ static void *hold_writer(void *arg)
 	return NULL;
 }
 
+/*
+ * The writer may be let go at any moment, so it must never find its memory
+ * inaccessible. Lazily freed pages stay where they are while memory is plenty.
+ */
 static int unmap_all(struct rig *rig)
 {
-	int err = memory_protect_all(&rig->ram, PROT_NONE);
-
-	if (err)
-		return err;
-	return memory_protect_all(&rig->ram, PROT_RW);
+	if (madvise(rig->ram.hva, rig->ram.size, MADV_FREE))
+		return fail_errno(errno, "cannot unmap the guest's memory");
+	return 0;
 }
 
 static int replace_with_logged_block(struct rig *rig)
