@@ -7,6 +7,8 @@
 load ../lab/lab
 
 KIT=$BATS_FILE_TMPDIR/kit
+# Half of the guest's RAM: stress-ng's buffer, or what a restored guest verifies.
+PAGES=32768
 
 setup_file() {
 	local options=(--no-runner --add "$KIT:/kit" --append kvm.check_stage2=0
@@ -23,6 +25,15 @@ setup_file() {
 	driver clean snapshot --method=rand-set --backing=memfd
 	driver damaged snapshot --method=rand-set --backing=memfd --damage
 	lab_boot snapshot patched "${options[@]}"
+
+	driver on snapshot --method=rand-set,write64 --backing=anon
+	driver off snapshot --method=rand-set,write64 --backing=anon --switch=map_around=0
+	lab_boot rewrite patched "${options[@]}"
+
+	driver on restore
+	driver damaged restore --damage
+	driver off restore --switch=map_around=0
+	lab_boot restore patched "${options[@]}"
 
 	driver clean migration
 	driver damaged migration --damage
@@ -71,6 +82,38 @@ setup() {
 	assert_checks name=restored
 	lab_result snapshot damaged 1
 	[[ $(record_values check result name=restored) == fail && $stderr == *'bit errors'* ]]
+}
+
+# Without map_around, each page must fault at its first write since the protection.
+# bats test_tags=no:arm64,no:ppc64le
+@test "a rewrite covers all of stress-ng's memory, in few faults unless map_around is off" {
+	need_base 7.3
+	lab_result rewrite off
+	assert_checks
+	assert_samples faults '>=' $PAGES phase=whole
+	assert_samples faults '>' $((PAGES / 16)) phase=rewrite method=rand-set
+	lab_result rewrite on
+	assert_checks
+	assert_samples faults '<=' $((PAGES / 16)) phase=rewrite
+}
+
+# bats test_tags=no:arm64,no:ppc64le
+@test "a guest that starts from a RAM file verifies, unless a write was lost" {
+	lab_result restore on
+	assert_checks name=data
+	assert_samples pages_verified == $PAGES
+	lab_result restore damaged 1
+	[[ $(record_values check result name=data) == fail && $stderr == *'wrong pages'* ]]
+}
+
+# The host maps 16 pages of a file at a fault, and each page that is written is copied.
+# bats test_tags=no:arm64,no:ppc64le
+@test "that guest faults on one page in ten at most, but on each with map_around off" {
+	need_base 7.3
+	lab_result restore on
+	assert_samples faults_per_page '<=' 0.1
+	lab_result restore off
+	assert_samples faults_per_page '>=' 1
 }
 
 # bats test_tags=no:arm64,no:ppc64le

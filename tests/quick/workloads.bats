@@ -106,8 +106,8 @@ result() {
 
 @test "bad options are refused before anything boots" {
 	for args in --runs=0 --runs=x --size=100M --size=lots --vcpus=3 --arch=riscv64 \
-		--bogus spark '--arch=arm64 snapshot' --here= '--here=a.json --arch=arm64' \
-		--stock=nowhere --force --backing=hugetlb --method=; do
+		--bogus spark '--arch=arm64 snapshot' '--arch=arm64 restore' --here= \
+		'--here=a.json --arch=arm64' --stock=nowhere --force --backing=hugetlb --method=; do
 		# shellcheck disable=SC2086 # some are two words
 		run -2 workloads/run $args
 		has 'workloads/run: '
@@ -222,6 +222,62 @@ crash() {
 		unstall bench --records - --merge --json skipped.json
 	run -3 workloads/report fast.json skipped.json
 	has 'unknown skipped restored: no swap'
+}
+
+# writer SNAPSHOT_SECONDS [REWRITE_FAULTS WHOLE_SECONDS]: one run of a writing guest.
+writer() {
+	records 9000 0 "$1" | sed '/^end/d; s/read64/write64/'
+	if [[ -n ${2-} ]]; then
+		echo "sample phase=rewrite repeat=0 faults=$2 elapsed_ns=$(($3 - $1))000000000"
+		echo "sample phase=whole repeat=0 faults=$((9000 + $2)) elapsed_ns=${3}000000000"
+	fi
+	echo 'end status=ok'
+}
+
+# restorer FAULTS SECONDS: one run of the workload, and of the runner's namesake.
+restorer() {
+	cat <<-EOF
+		host arch=x86_64 kernel=7.3 cpus=2 page_size=4096 emulated=1
+		case scenario=restore size=268435456 vcpus=1 vmm=qemu
+		sample phase=whole repeat=0 faults=$1 running_ns=1000000000 elapsed_ns=${2}000000000
+		case scenario=restore source=file size=4194304 vcpus=1 order=forward
+		sample phase=first repeat=0 faults=1024
+		end status=ok
+	EOF
+}
+
+@test "a writer's snapshot is also counted and judged until its memory is rewritten" {
+	writer 10 31000 15 >stock.records
+	writer 5 1000 6 >patched.records
+	run -0 workloads/run snapshot
+	row 'snapshot write64 anon: faults to rewrite 31000 1000 31.0x lower'
+	row 'snapshot write64 anon: faults in all 40000 10000 4.0x lower'
+	writer 5 1000 16 >patched.records
+	run -1 workloads/run snapshot
+	has 'MISSED  snapshot write64 anon: time in all is worse than stock beyond the spread'
+}
+
+@test "a rewrite that neither file has is left out, and one that one lacks is unknown" {
+	writer 10 >stock.records
+	writer 5 >patched.records
+	run -0 workloads/run snapshot
+	lacks rewrite
+	writer 5 1000 6 >patched.records
+	run -3 workloads/run snapshot
+	has 'faults to rewrite'
+	has 'unknown whether any is slower'
+}
+
+@test "the restore runs by default, and is judged apart from the runner's scenario" {
+	restorer 33000 4 >stock.records
+	restorer 3000 2 >patched.records
+	run -0 workloads/run
+	[[ $(tail -n 1 boots) == *' /kit/driver restore --size=256M --vcpus=1 '* ]]
+	row 'restore: faults 33000 3000 11.0x lower'
+	[[ $(grep -c 'restore: faults' <<<"$output") == 1 ]]
+	restorer 3000 5 >patched.records
+	run -1 workloads/run restore
+	has 'MISSED  restore: time is worse than stock beyond the spread'
 }
 
 @test "the report names a bad file, and declines other benchmarks" {

@@ -36,11 +36,14 @@ int program_await_port(char **args);
 
 int workers_await(char **args);
 int workers_await_check(char **args);
+int workers_await_pass(char **args);
 int workers_damage(char **args);
 
 int probe_start(char **args);
+int probe_pause(char **args);
 int probe_stop(char **args);
 
+int ledger_fill(char **args);
 int ledger_start(char **args);
 int ledger_damage(char **args);
 int ledger_verify(char **args);

@@ -69,11 +69,19 @@ int probe_start(char **args)
 	return pacer_start(&pacer);
 }
 
+/* Leaves the printing and checking to probe_stop(). */
+int probe_pause(char **args)
+{
+	(void)args;
+	pacer_stop(&pacer);
+	return 0;
+}
+
 /* With an argument, prints "probe MAX BUCKET:COUNT...". */
 int probe_stop(char **args)
 {
-	if (!pacer.running)
-		return fail(EINVAL, "the probe is not running");
+	if (!pages)
+		return fail(EINVAL, "the probe was not started");
 	pacer_stop(&pacer);
 	if (args[0]) {
 		printf("probe %" PRIu64, hist.max);

@@ -56,7 +56,7 @@ static void rewrite_pages(void)
 static struct pacer pacer = { .tick = rewrite_pages };
 
 /* BYTES */
-int ledger_start(char **args)
+int ledger_fill(char **args)
 {
 	nr_pages = strtoull(args[0], NULL, 10) / sizeof(*pages);
 	pages = map_memory(nr_pages * sizeof(*pages));
@@ -65,12 +65,22 @@ int ledger_start(char **args)
 		return -ENOMEM;
 	for (uint64_t page = 0; page < nr_pages; page++)
 		write_page(page);
+	return 0;
+}
+
+/* BYTES: fill it, and go on rewriting it. */
+int ledger_start(char **args)
+{
+	int err = ledger_fill(args);
+
+	if (err)
+		return err;
 	return pacer_start(&pacer);
 }
 
 static int ledger_pause(void)
 {
-	if (!pacer.running)
+	if (!pages)
 		return fail(EINVAL, "there is no ledger");
 	pacer_stop(&pacer);
 	return 0;
@@ -85,7 +95,7 @@ int ledger_damage(char **args)
 	if (err)
 		return err;
 	generations[nr_pages / 2]++;
-	return pacer_start(&pacer);
+	return 0;
 }
 
 int ledger_verify(char **args)

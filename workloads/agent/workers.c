@@ -13,10 +13,19 @@
 
 #define MAX_WORKERS 1024
 #define GLIMPSE_BYTES 64
+#define NR_PLACES 8
+#define PASS_POLL_US 20000
+
+/* A place in a worker's buffer, and how often it was seen to change. */
+struct place {
+	char bytes[GLIMPSE_BYTES];
+	unsigned int changes;
+};
 
 static struct worker {
 	pid_t pid;
 	char *buffer;
+	struct place places[NR_PLACES];
 } workers[MAX_WORKERS];
 static size_t nr_workers, buffer_size;
 
@@ -63,7 +72,8 @@ static void find_workers(void)
 		char *buffer = find_buffer(pid);
 
 		if (buffer && nr_workers < MAX_WORKERS)
-			workers[nr_workers++] = (struct worker){ pid, buffer };
+			workers[nr_workers++] =
+				(struct worker){ .pid = pid, .buffer = buffer };
 	}
 	globfree(&found);
 }
@@ -126,6 +136,69 @@ int workers_await_check(char **args)
 		err = await_rewrite(&workers[i % nr_workers]);
 		if (err)
 			return err;
+	}
+	return 0;
+}
+
+static int look_at_places(struct worker *worker)
+{
+	size_t gap = buffer_size / NR_PLACES;
+
+	for (size_t i = 0; i < NR_PLACES; i++) {
+		struct place *place = &worker->places[i];
+		char now[GLIMPSE_BYTES];
+		int err = access_buffer(worker, i * gap + gap / 2, now, false);
+
+		if (err)
+			return err;
+		if (memcmp(place->bytes, now, sizeof(now)))
+			place->changes++;
+		memcpy(place->bytes, now, sizeof(now));
+	}
+	return 0;
+}
+
+/*
+ * A worker writes its buffer in order, so it has been all the way round once it
+ * has rewritten one place twice. With several places, that is noticed soon
+ * wherever it began. Looking at every page would take the worker's faults.
+ */
+static bool has_made_pass(const struct worker *worker)
+{
+	bool twice = false;
+
+	for (size_t i = 0; i < NR_PLACES; i++) {
+		if (!worker->places[i].changes)
+			return false;
+		if (worker->places[i].changes > 1)
+			twice = true;
+	}
+	return twice;
+}
+
+/* Until each worker has written the whole of its buffer since this call. */
+int workers_await_pass(char **args)
+{
+	size_t nr_done = 0;
+	int err;
+
+	(void)args;
+	for (size_t i = 0; i < nr_workers; i++) {
+		err = look_at_places(&workers[i]);
+		if (err)
+			return err;
+		for (size_t place = 0; place < NR_PLACES; place++)
+			workers[i].places[place].changes = 0;
+	}
+	while (nr_done < nr_workers) {
+		usleep(PASS_POLL_US);
+		nr_done = 0;
+		for (size_t i = 0; i < nr_workers; i++) {
+			err = look_at_places(&workers[i]);
+			if (err)
+				return err;
+			nr_done += has_made_pass(&workers[i]);
+		}
 	}
 	return 0;
 }

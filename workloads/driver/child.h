@@ -17,7 +17,7 @@ struct child {
 
 struct child_setup {
 	int input, output, errors; /* its standard streams */
-	int extra[3]; /* descriptors that it keeps, or 0 */
+	int extra[4]; /* descriptors that it keeps, or 0 */
 	bool in_cgroup; /* the run's own */
 	bool no_thp;
 };

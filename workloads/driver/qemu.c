@@ -49,6 +49,30 @@ static const char *on_off(bool on)
 	return on ? "on" : "off";
 }
 
+static void describe_backend(char *text, size_t size,
+			     const struct qemu_config *config)
+{
+	switch (config->ram) {
+	case RAM_ANON:
+	case RAM_THP:
+		snprintf(text, size, "ram");
+		break;
+	case RAM_MEMFD:
+		snprintf(text, size, "memfd");
+		break;
+	case RAM_SHARED_FILE:
+		snprintf(text, size, "file,mem-path=/proc/self/fd/%d,share=on",
+			 config->ram_fd);
+		break;
+	case RAM_PRIVATE_FILE:
+		snprintf(text, size,
+			 "file,mem-path=/proc/self/fd/%d,share=off,"
+			 "readonly=on,rom=off",
+			 config->ram_fd);
+		break;
+	}
+}
+
 static int launch(struct qemu *qemu, const struct qemu_config *config,
 		  int pipes[NR_PIPES][2])
 {
@@ -57,12 +81,13 @@ static int launch(struct qemu *qemu, const struct qemu_config *config,
 		.output = pipes[FROM_MONITOR][1],
 		.errors = STDERR_FILENO,
 		.extra = { pipes[TO_CONSOLE][0], pipes[FROM_CONSOLE][1],
-			   config->stream_fd },
+			   config->stream_fd, config->ram_fd },
 		.in_cgroup = config->in_cgroup,
 		.no_thp = config->ram != RAM_THP,
 	};
-	char line[1024];
+	char backend[128], line[1024];
 
+	describe_backend(backend, sizeof(backend), config);
 	snprintf(line, sizeof(line),
 		 "./ld.so --library-path lib ./qemu -L firmware -accel kvm "
 		 "-nodefaults -no-user-config -no-reboot -display none "
@@ -74,8 +99,7 @@ static int launch(struct qemu *qemu, const struct qemu_config *config,
 		 "path=/proc/self/fd/%d -kernel kernel -initrd initrd "
 		 "-append 'console=" CONSOLE " quiet panic=-1 oops=panic "
 		 "transparent_hugepage=never cryptomgr.notests'%s%s",
-		 config->vcpus, config->size,
-		 config->ram == RAM_MEMFD ? "memfd" : "ram", config->size,
+		 config->vcpus, config->size, backend, config->size,
 		 on_off(config->prealloc), on_off(config->mergeable),
 		 setup.extra[0], setup.extra[1],
 		 config->balloon ? " -device " BALLOON : "",
@@ -189,6 +213,26 @@ int qemu_await_migration(struct qemu *qemu)
 	if (err == -EAGAIN)
 		return fail(ETIMEDOUT, "the migration does not end");
 	return err;
+}
+
+static int migrate_file(struct qemu *qemu, const char *command, int fd)
+{
+	int err;
+
+	err = qemu_command(qemu, command, "'uri': 'file:/proc/self/fd/%d'", fd);
+	if (err)
+		return err;
+	return qemu_await_migration(qemu);
+}
+
+int qemu_save(struct qemu *qemu, int fd)
+{
+	return migrate_file(qemu, "migrate", fd);
+}
+
+int qemu_load(struct qemu *qemu, int fd)
+{
+	return migrate_file(qemu, "migrate-incoming", fd);
 }
 
 int qemu_find_ram(struct qemu *qemu, char **ram)

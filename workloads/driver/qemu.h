@@ -11,7 +11,9 @@
 enum ram {
 	RAM_ANON,
 	RAM_THP,
-	RAM_MEMFD
+	RAM_MEMFD,
+	RAM_SHARED_FILE,
+	RAM_PRIVATE_FILE
 };
 
 struct qemu_config {
@@ -20,6 +22,7 @@ struct qemu_config {
 	bool prealloc, mergeable, balloon, in_cgroup;
 	bool incoming; /* it boots nothing, and stays paused */
 	int stream_fd; /* one that it inherits, or 0 */
+	int ram_fd; /* likewise: the file behind RAM */
 };
 
 struct qemu {
@@ -47,6 +50,9 @@ double qemu_reply_number(const struct qemu *qemu, const char *name);
 /* Quietly returns -EAGAIN if it is still going on. */
 int qemu_poll_migration(struct qemu *qemu, int timeout_ms);
 int qemu_await_migration(struct qemu *qemu);
+/* A whole migration, to or from a file that QEMU has inherited. */
+int qemu_save(struct qemu *qemu, int fd);
+int qemu_load(struct qemu *qemu, int fd);
 
 /* Where guest RAM starts in QEMU's address space. x86 only. */
 int qemu_find_ram(struct qemu *qemu, char **ram);

@@ -55,6 +55,12 @@ struct measure {
 	uint64_t elapsed_ns;
 };
 
+/* From the snapshot's end until stress-ng has written all its memory again. */
+struct rewrite {
+	struct vm_counts counts;
+	uint64_t elapsed_ns;
+};
+
 /* A snapshot leaves the huge pages split, so join them for the next one. */
 static int make_huge(struct qemu *qemu)
 {
@@ -128,6 +134,21 @@ static void record_measure(const char *phase, const struct measure *measure)
 	record_latency(phase, &measure->probe, 1);
 }
 
+static void record_rewrite(const struct rewrite *rewrite,
+			   const struct measure *snapshot)
+{
+	record_begin_sample("rewrite", 0);
+	record_u64("elapsed_ns", rewrite->elapsed_ns);
+	vm_counts_record(&rewrite->counts);
+	record_end();
+
+	record_begin_sample("whole", 0);
+	record_u64("elapsed_ns", snapshot->elapsed_ns + rewrite->elapsed_ns);
+	record_number("faults",
+		      snapshot->counts.faults + rewrite->counts.faults);
+	record_end();
+}
+
 static int measure_control(struct qemu *qemu)
 {
 	struct measure control = {};
@@ -165,11 +186,7 @@ static int take_snapshot(struct qemu *qemu, struct measure *measure)
 		return err;
 
 	start = now_ns();
-	err = qemu_command(qemu, "migrate", "'uri': 'file:/proc/self/fd/%d'",
-			   guest.stream_fd);
-	if (err)
-		return err;
-	err = qemu_await_migration(qemu);
+	err = qemu_save(qemu, guest.stream_fd);
 	if (err)
 		return err;
 	measure->elapsed_ns = now_ns() - start;
@@ -220,11 +237,7 @@ static int restore(struct qemu *qemu, unsigned int method,
 
 	err = qemu_start(&restored, &config);
 	if (!err)
-		err = qemu_command(restored, "migrate-incoming",
-				   "'uri': 'file:/proc/self/fd/%d'",
-				   guest.stream_fd);
-	if (!err)
-		err = qemu_await_migration(restored);
+		err = qemu_load(restored, guest.stream_fd);
 	if (!err)
 		err = written_compare(written, qemu, restored);
 	/* A guest that does not verify fails the check, but the run goes on. */
@@ -236,8 +249,32 @@ static int restore(struct qemu *qemu, unsigned int method,
 	return err;
 }
 
+/* Resumes the guest. The probe is paused, as it times the snapshot alone. */
+static int measure_rewrite(struct qemu *qemu, struct rewrite *rewrite)
+{
+	uint64_t start;
+	int err;
+
+	err = vm_counts_begin(&rewrite->counts, qemu->child.pid);
+	if (err)
+		return err;
+	start = now_ns();
+	err = qemu_set_running(qemu, true);
+	if (err)
+		return err;
+	err = guest_command(qemu, "probe-pause");
+	if (err)
+		return err;
+	err = guest_command(qemu, "await-pass");
+	if (err)
+		return err;
+	rewrite->elapsed_ns = now_ns() - start;
+	vm_counts_end(&rewrite->counts);
+	return 0;
+}
+
 static int measure_method(struct qemu *qemu, unsigned int method,
-			  struct measure *measure)
+			  struct measure *measure, struct rewrite *rewrite)
 {
 	int err;
 
@@ -262,7 +299,10 @@ static int measure_method(struct qemu *qemu, unsigned int method,
 	err = restore(qemu, method, &measure->written);
 	if (err)
 		return err;
-	err = qemu_set_running(qemu, true);
+	if (method == READ64)
+		err = qemu_set_running(qemu, true);
+	else
+		err = measure_rewrite(qemu, rewrite);
 	if (err)
 		return err;
 	return collect_probe(qemu, &measure->probe);
@@ -271,6 +311,7 @@ static int measure_method(struct qemu *qemu, unsigned int method,
 static int run_method(struct qemu *qemu, unsigned int method)
 {
 	struct measure measure = {};
+	struct rewrite rewrite = {};
 	int err;
 
 	workload_begin_case("snapshot");
@@ -283,9 +324,11 @@ static int run_method(struct qemu *qemu, unsigned int method)
 
 	if (ftruncate(guest.stream_fd, 0))
 		return fail_errno(errno, "cannot empty the snapshot");
-	err = measure_method(qemu, method, &measure);
+	err = measure_method(qemu, method, &measure, &rewrite);
 	if (!err) {
 		record_measure("snapshot", &measure);
+		if (method != READ64)
+			record_rewrite(&rewrite, &measure);
 		workload_verdict("original", workload_stop_guest(qemu),
 				 "the guest that went on");
 	}
