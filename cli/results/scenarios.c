@@ -27,7 +27,7 @@ static const struct key_row snapshot_rows[] = {
 	{}
 };
 
-/* A write to a protected page has to fault, so only reads are judged. */
+/* A write to a protected page has to fault, so only other accesses are judged. */
 static const struct conclusion snapshot_conclusions[] = {
 	{ IF("after_release.faults_per_page", MANY), WITH("access", "read"),
 	  .text = "a background snapshot stalls this host's guests: one that only reads takes {whole.faults_per_page fault} per page, and its p99 access time goes from {control.p99_ns} to {after_release.p99_ns}" },
@@ -37,6 +37,8 @@ static const struct conclusion snapshot_conclusions[] = {
 	  .text = "a live snapshot stalls this host's guests: one that only reads takes {live.faults_per_page fault} per page" },
 	{ IF("write_after_unprotect.faults_per_page", MANY),
 	  .text = "unprotecting memory that was never protected stalls this host's guests, with {write_after_unprotect.faults_per_page fault} per page written" },
+	{ IF("after_release.faults_per_page", MANY),
+	  .text = "a background snapshot stalls this host's guests when they write to pages that it has already released, with {after_release.faults_per_page fault} per page" },
 	{ ELSE("whole.faults_per_page"), WITH("access", "read"),
 	  .text = "a background snapshot hardly stalls a guest that reads on this host: it takes {whole.faults_per_page fault} per page, and its p99 access time goes from {control.p99_ns} to {after_release.p99_ns}" },
 	{ ELSE("after_protect.faults_per_page"),
@@ -51,6 +53,7 @@ static const struct conclusion snapshot_conclusions[] = {
 static const struct key_row mprotect_rows[] = {
 	{ .figure = "read_after_rw_to_r.faults_per_page", "Faults per page, reading after write access is removed" },
 	{ .figure = "read_after_r_to_rw.faults_per_page", "Faults per page, reading after write access is restored" },
+	{ .figure = "both_after_r_to_rw.faults_per_page", "Faults per page, reading and writing after it is restored" },
 	{ .figure = "write_after_rw_to_rwx.faults_per_page", "Faults per page, writing after execute access is added" },
 	{ .figure = "control.p99_ns", "p99 access time, undisturbed" },
 	{ .figure = "read_after_r_to_rw.p99_ns", "p99 access time after write access is restored" },
@@ -64,8 +67,43 @@ static const struct conclusion mprotect_conclusions[] = {
 	  .text = "removing write access stalls this host's guests even when they only read, with {read_after_rw_to_r.faults_per_page fault} per page" },
 	{ IF("write_after_rw_to_rwx.faults_per_page", MANY),
 	  .text = "adding execute access stalls this host's guests, with {write_after_rw_to_rwx.faults_per_page fault} per page written" },
+	{ IF("both_after_r_to_rw.faults_per_page", MANY),
+	  .text = "mprotect() spares the reads of this host's guests, but their writes take {both_after_r_to_rw.faults_per_page fault} per page once write access is restored" },
 	{ ELSE("read_after_r_to_rw.faults_per_page"),
 	  .text = "mprotect() hardly stalls this host's guests: reads take {read_after_rw_to_r.faults_per_page fault} per page when write access is removed, and {read_after_r_to_rw.faults_per_page} when it is restored" },
+	{}
+};
+
+static const struct key_row restore_rows[] = {
+	{ .figure = "counted.faults_per_page", "Faults per page touched" },
+	{ .figure = "counted.mapped_around_per_page", "Pages mapped ahead of the guest, per page touched", .optional = true },
+	{ .figure = "counted.misses", "Misses that the server handled", .optional = true },
+	{ .figure = "timed.elapsed_ns", "Time until the guest has touched every page" },
+	{ .figure = "timed.ns_per_page", "Time per page touched" },
+	{ .figure = "control.ns_per_page", "Time per page once it is mapped" },
+	{}
+};
+
+static const struct conclusion restore_conclusions[] = {
+	{ IF("counted.faults_per_page", 0.5),
+	  .text = "a guest that this host restores stalls page by page: each takes {counted.faults_per_page fault} and {timed.ns_per_page}, against {control.ns_per_page} once it is mapped" },
+	{ ELSE("counted.faults_per_page"),
+	  .text = "a guest that this host restores gets several pages for each stall: a page takes {counted.faults_per_page fault} and {timed.ns_per_page}, against {control.ns_per_page} once it is mapped" },
+	{}
+};
+
+static const struct key_row relocate_rows[] = {
+	{ .figure = "read_after.faults_per_page", "Faults per page, reading after the pages were replaced" },
+	{ .figure = "control.p99_ns", "p99 access time, undisturbed" },
+	{ .figure = "read_after.p99_ns", "p99 access time after the pages were replaced" },
+	{}
+};
+
+static const struct conclusion relocate_conclusions[] = {
+	{ IF("read_after.faults_per_page", MANY),
+	  .text = "replacing a guest's pages on this host stalls it, with {read_after.faults_per_page fault} per page read" },
+	{ ELSE("read_after.faults_per_page"),
+	  .text = "replacing a guest's pages on this host hardly stalls its reads afterwards: they take {read_after.faults_per_page fault} per page" },
 	{}
 };
 
@@ -148,7 +186,7 @@ static const struct key_row fault_rows[] = {
 
 static const struct conclusion fault_conclusions[] = {
 	{ ELSE("read_resident.fault_ns"),
-	  .text = "each page that this host unmaps costs the guest {read_resident.fault_ns} at its next read, and a fresh page costs {write_fresh.fault_ns}" },
+	  .text = "a single page that this host unmaps costs the guest {read_resident.fault_ns} at its next read, and a fresh page costs {write_fresh.fault_ns}" },
 	{}
 };
 
@@ -251,9 +289,11 @@ static const struct conclusion swapin_conclusions[] = {
 	.scenario = #name, .rows = name##_rows, .conclusions = name##_conclusions
 
 const struct benchmark benchmarks[] = {
-	/* The workloads have a snapshot too, with other phases. */
+	/* The workloads have a snapshot and a restore too, with other phases. */
 	{ BENCHMARK(snapshot), .parameter = "access" },
 	{ BENCHMARK(mprotect) },
+	{ BENCHMARK(restore), .parameter = "order" },
+	{ BENCHMARK(relocate) },
 	{ BENCHMARK(track) },
 	{ BENCHMARK(boundary) },
 	{ BENCHMARK(balloon) },
@@ -273,6 +313,7 @@ const struct term phase_terms[] = {
 	{ "after_release", "after the release" },
 	{ "alone", "guest idle" },
 	{ "arm", "arming the tracking" },
+	{ "both_after_r_to_rw", "reading and writing, writable again" },
 	{ "contended", "guest faulting" },
 	{ "control", "undisturbed" },
 	{ "discarding", "while discarding" },
@@ -318,6 +359,7 @@ const struct term metric_terms[] = {
 	{ "inval_split_kept", "splits that kept mappings" },
 	{ "inval_write_protected", "write-protected in place" },
 	{ "invalidation_ns", "time to invalidate" },
+	{ "mapped_around_per_page", "mapped ahead per page" },
 	{ "max_ns", "highest latency" },
 	{ "mean_ns", "mean latency" },
 	{ "mean_ns_over_no_vm", "mean time relative to no VM" },
@@ -351,6 +393,8 @@ const struct value_term value_terms[] = {
 	{ "backing", "hugetlb", "hugetlb pages" },
 	{ "backing", "memfd", "shared memfd" },
 	{ "backing", "thp", "transparent huge pages" },
+	{ "by", "merging", "merged by KSM" },
+	{ "by", "migration", "moved to another node" },
 	{ "call", "dontneed", "MADV_DONTNEED" },
 	{ "call", "madvise", "MADV_DONTDUMP" },
 	{ "call", "mmap", "mmap(MAP_FIXED)" },
@@ -372,6 +416,11 @@ const struct value_term value_terms[] = {
 	{ "method", "soft-dirty", "soft-dirty bits" },
 	{ "method", "uffd", "userfaultfd" },
 	{ "method", "write64", "stress-ng write64" },
+	{ "nested", "huge", "nested on huge pages" },
+	{ "nested", "small", "nested on small pages" },
+	{ "order", "backward", "backward" },
+	{ "order", "forward", "forward" },
+	{ "order", "random", "in random order" },
 	{ "page", "fixed", "always the same page" },
 	{ "page", "moving", "another page each time" },
 	{ "pages", "mapped", "protected and resident" },
@@ -381,6 +430,12 @@ const struct value_term value_terms[] = {
 	{ "place", "far", "in another slot" },
 	{ "place", "near", "between the guest's pages" },
 	{ "seconds", "0", "no minimum time" },
+	{ "source", "anon", "anonymous memory" },
+	{ "source", "continue", "UFFDIO_CONTINUE" },
+	{ "source", "copy", "UFFDIO_COPY" },
+	{ "source", "file", "private file" },
+	{ "source", "memfd", "shared memfd" },
+	{ "stride", "1", "every page" },
 	{}
 };
 
@@ -398,6 +453,7 @@ const struct number_term number_terms[] = {
 	{ "seconds", NUMBER_COUNT, "at least ", "second" },
 	{ "size", NUMBER_SIZE, "", "" },
 	{ "steps", NUMBER_COUNT, "", "step" },
+	{ "stride", NUMBER_PLAIN, "one page in ", "" },
 	{ "threads", NUMBER_COUNT, "", "thread" },
 	{ "vcpus", NUMBER_COUNT, "", "vCPU" },
 	{ "vms", NUMBER_COUNT, "", "VM" },

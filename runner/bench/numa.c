@@ -18,13 +18,11 @@
 #include "runner/host/ksm.h"
 #include "runner/host/numa.h"
 #include "runner/host/thread.h"
-#include "runner/host/pagemap.h"
 #include "runner/measure/debugfs.h"
 
 #define GUP_TEST "/sys/kernel/debug/gup_test"
 
 #define MAX_NODES 64
-#define MERGE_ROUNDS 8
 #define TIMEOUT_NS (120 * NSEC_PER_SEC)
 
 /* From mm/gup_test.h, which is not exported. */
@@ -135,7 +133,6 @@ static int merge_fixed_pages(struct numa *numa)
 {
 	const struct memory *ram = &numa->rig->ram;
 	int err = memory_alloc(&numa->twins, BACKING_ANON, ram->size);
-	uint64_t nr_merged = 0;
 
 	if (err)
 		return err;
@@ -144,24 +141,7 @@ static int merge_fixed_pages(struct numa *numa)
 			memcpy(page_hva(&numa->twins, page),
 			       page_hva(ram, page), host_page_size());
 	}
-	err = ksm_offer(ram->hva, ram->size);
-	if (err)
-		return err;
-	err = ksm_offer(numa->twins.hva, ram->size);
-	if (err)
-		return err;
-
-	/* ksmd skips pages for a while once it has failed to merge them. */
-	for (int i = 0; i < MERGE_ROUNDS; i++) {
-		err = ksm_merge();
-		if (!err)
-			err = pagemap_count_shared(ram->hva, ram->nr_pages,
-						   &nr_merged);
-		if (err || nr_merged == numa->nr_pages[FIXED])
-			return err;
-	}
-	return fail(EAGAIN, "KSM merged %" PRIu64 " pages, not %" PRIu64,
-		    nr_merged, numa->nr_pages[FIXED]);
+	return ksm_merge_twins(ram, &numa->twins, numa->nr_pages[FIXED]);
 }
 
 /* The pin lasts as long as the descriptor. */

@@ -59,6 +59,7 @@ static const char *dir;
 
 static const struct opt option_table[] = {
 	RIG_SIZE_OPTIONS(&options),
+	RIG_NESTED_OPTION(&options),
 	{ "source", OPT_LIST, &sources, "anon,file,copy",
 	  .help = "where the pages come from", .choices = source_names },
 	{ "order", OPT_LIST, &orders, "forward",

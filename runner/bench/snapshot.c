@@ -42,6 +42,7 @@ static uint64_t accesses, chunk_size, parts;
 
 static const struct opt option_table[] = {
 	RIG_OPTIONS(&options),
+	RIG_NESTED_OPTION(&options),
 	RIG_ACCESS_OPTION(&accesses),
 	{ "chunk", OPT_SIZE, &chunk_size, "4K", .min = 1, .max = GIB,
 	  .help = "saved and released at once, in whole pages" },

@@ -18,6 +18,9 @@
 #define GUEST_VCPU_SIZE 0x8000
 #define GUEST_MAX_VCPUS 256
 
+/* VM_NESTED_SMALL ends the slot with a directory and 512 tables. */
+#define GUEST_SMALL_TABLES_SIZE 0x201000
+
 /* Never backed, for architectures that leave the guest by an MMIO store. */
 #define GUEST_DOORBELL 0x30000000
 

@@ -21,6 +21,8 @@ static const char *const counter_names[] = {
 /* Counters from this index on exist only in the patched kernel. */
 #define FIRST_DETAIL 3
 
+const char *const rig_nesting_names[] = { "no", "huge", "small", NULL };
+
 const char *const rig_access_names[] = { "read", "write", "both", NULL };
 const uint32_t rig_access_flags[] = { SWEEP_READ, SWEEP_WRITE,
 				      SWEEP_READ | SWEEP_WRITE };
@@ -34,6 +36,19 @@ int rig_add_slot(struct rig *rig)
 	return 0;
 }
 
+static int create_vm(struct rig *rig, const struct rig_options *options)
+{
+	uint64_t features = VM_NESTED;
+
+	rig->nesting = options->nesting;
+	if (rig->nesting == NESTING_NONE)
+		return vm_create_prepared(&rig->vm, options->nr_vcpus,
+					  options->prepare_vm);
+	if (rig->nesting == NESTING_SMALL)
+		features |= VM_NESTED_SMALL;
+	return vm_create_with(&rig->vm, options->nr_vcpus, features);
+}
+
 static int rig_init(struct rig *rig, const struct rig_options *options)
 {
 	int err;
@@ -41,8 +56,7 @@ static int rig_init(struct rig *rig, const struct rig_options *options)
 	err = memory_alloc(&rig->ram, rig->backing, options->size);
 	if (err)
 		return err;
-	err = vm_create_prepared(&rig->vm, options->nr_vcpus,
-				 options->prepare_vm);
+	err = create_vm(rig, options);
 	if (err)
 		return err;
 	err = rig_add_slot(rig);
@@ -88,6 +102,9 @@ int rig_run_cases(const struct rig_options *options, uint64_t variants,
 	uint64_t nr_cases = (uint64_t)__builtin_popcountll(options->backings) *
 			    __builtin_popcountll(variants);
 	uint64_t done = 0;
+
+	if (options->nesting == NESTING_SMALL && options->size > GIB)
+		return misuse("--size: the most for --nested=small is 1G");
 
 	for_each_choice(type, options->backings) {
 		for_each_choice(variant, variants) {
@@ -140,6 +157,8 @@ void rig_end_case(const struct rig *rig)
 	const char *flushes = counters_how(rig->counters, "tlb_flushes");
 	const char *locks = counters_how(rig->counters, "notifier_locks");
 
+	if (rig->nesting != NESTING_NONE)
+		record_text("nested", rig_nesting_names[rig->nesting]);
 	record_end();
 	record_source("faults", faults);
 	record_source("faults_per_page", faults);

@@ -12,12 +12,22 @@
 
 #define RIG_MAX_PHASES 16
 
+/* The size of the pages in which a nested guest's hypervisor maps its RAM. */
+enum rig_nesting {
+	NESTING_NONE,
+	NESTING_HUGE,
+	NESTING_SMALL
+};
+
+extern const char *const rig_nesting_names[];
+
 struct rig_options {
 	uint64_t backings; /* an OPT_LIST of enum backing_type */
 	uint64_t size;
 	uint64_t nr_vcpus;
 	uint64_t nr_repeats;
-	/* Optional: see vm_create_prepared(). */
+	uint64_t nesting; /* an OPT_CHOICE of enum rig_nesting */
+	/* Optional, and not with nesting: see vm_create_prepared(). */
 	int (*prepare_vm)(struct vm *vm);
 	/* Optional: what to count instead of the usual, ending with NULL. */
 	const char *const *counters;
@@ -39,6 +49,10 @@ struct rig_options {
 	{ "repeats", OPT_NUMBER, &(options)->nr_repeats, "5",		\
 	  .help = "times to measure each phase", .min = 1,		\
 	  .max = 1000000 }
+#define RIG_NESTED_OPTION(options)					\
+	{ "nested", OPT_CHOICE, &(options)->nesting, "no",		\
+	  .help = "run a nested guest, on its hypervisor's huge or small pages", \
+	  .choices = rig_nesting_names }
 /* A list of indexes into the two arrays below. */
 #define RIG_ACCESS_OPTION(accesses)					\
 	{ "access", OPT_LIST, accesses, "read",				\
@@ -60,6 +74,7 @@ struct phase {
 
 struct rig {
 	struct vm *vm;
+	enum rig_nesting nesting;
 	enum backing_type backing;
 	struct memory ram;
 	int slot;

@@ -9,6 +9,7 @@
 
 #include "runner/harness/watchdog.h"
 #include "runner/host/knob.h"
+#include "runner/host/pagemap.h"
 
 #define POLL_US 1000
 
@@ -18,6 +19,7 @@
 
 /* The rest of an interrupted scan, one for checksums, and one to merge. */
 #define SCANS_TO_MERGE 3
+#define MERGE_ROUNDS 8
 
 bool ksm_usable(void)
 {
@@ -121,4 +123,30 @@ int ksm_merge(void)
 	if (stop_err)
 		return stop_err;
 	return err;
+}
+
+int ksm_merge_twins(const struct memory *ram, const struct memory *twins,
+		    uint64_t nr_pages)
+{
+	uint64_t nr_merged = 0;
+	int err;
+
+	err = ksm_offer(ram->hva, ram->size);
+	if (err)
+		return err;
+	err = ksm_offer(twins->hva, twins->size);
+	if (err)
+		return err;
+
+	/* ksmd skips pages for a while once it has failed to merge them. */
+	for (int i = 0; i < MERGE_ROUNDS; i++) {
+		err = ksm_merge();
+		if (!err)
+			err = pagemap_count_shared(ram->hva, ram->nr_pages,
+						   &nr_merged);
+		if (err || nr_merged == nr_pages)
+			return err;
+	}
+	return fail(EAGAIN, "KSM merged %" PRIu64 " pages, not %" PRIu64,
+		    nr_merged, nr_pages);
 }

@@ -3,7 +3,7 @@
 #ifndef RUNNER_HOST_KSM_H
 #define RUNNER_HOST_KSM_H
 
-#include "runner/harness/util.h"
+#include "runner/host/memory.h"
 
 #define KSM_DIR "/sys/kernel/mm/ksm"
 
@@ -18,6 +18,9 @@ int ksm_offer(void *hva, uint64_t size);
  * merge it, then stop it. Some memory must be mergeable, or it times out.
  */
 int ksm_merge(void);
+/* Offer both, and merge the @nr_pages of @ram that have a copy in @twins. */
+int ksm_merge_twins(const struct memory *ram, const struct memory *twins,
+		    uint64_t nr_pages);
 /* Leave ksmd running at the kernel's default pace, until the run ends. */
 int ksm_start(void);
 

@@ -37,6 +37,22 @@ bool numa_node_has_cpu(int node, int cpu)
 	return !access(path, F_OK);
 }
 
+bool numa_find_two_nodes(int nodes[2])
+{
+	unsigned long allowed[16];
+	int found = 0;
+
+	if (syscall(SYS_get_mempolicy, NULL, allowed,
+		    CHAR_BIT * sizeof(allowed), NULL, MPOL_F_MEMS_ALLOWED))
+		return false;
+	/* numa_bind() takes no higher node. */
+	for (int node = 0; node < LONG_BIT - 1 && found < 2; node++) {
+		if (allowed[0] >> node & 1)
+			nodes[found++] = node;
+	}
+	return found == 2;
+}
+
 bool numa_can_balance(void)
 {
 	return !access(NUMA_BALANCING, F_OK);

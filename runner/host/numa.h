@@ -11,6 +11,8 @@
 bool numa_has_node(int node);
 bool numa_has_several_nodes(void);
 bool numa_node_has_cpu(int node, int cpu);
+/* Quiet. Whether this process may take memory from two nodes, and from which. */
+bool numa_find_two_nodes(int nodes[2]);
 
 /* The bit of the mode that moves pages toward the CPUs that use them. */
 #define NUMA_BALANCING_NORMAL 0x1

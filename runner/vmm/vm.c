@@ -146,11 +146,14 @@ int vm_get_dirty_log(struct vm *vm, int slot, uint64_t *bitmap)
  */
 static int create_system_slot(struct vm *vm, unsigned int nr_vcpus)
 {
-	size_t size = ALIGN_UP(GUEST_VCPUS + (size_t)nr_vcpus * GUEST_VCPU_SIZE,
-			       host_page_size());
-	void *hva = mmap(NULL, size, PROT_READ | PROT_WRITE,
-			 MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	size_t size = GUEST_VCPUS + (size_t)nr_vcpus * GUEST_VCPU_SIZE;
+	void *hva;
 
+	if (vm->features & VM_NESTED_SMALL)
+		size += GUEST_SMALL_TABLES_SIZE;
+	size = ALIGN_UP(size, host_page_size());
+	hva = mmap(NULL, size, PROT_READ | PROT_WRITE,
+		   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	if (hva == MAP_FAILED)
 		return fail_errno(errno, "cannot map the guest's program");
 	vm->system = hva;

@@ -17,6 +17,8 @@
 #define VM_DIRTY_RING 0x1U /* log through rings, with no bitmap in KVM */
 #define VM_NESTED 0x2U /* vCPUs 0, 2 and so on run a nested guest */
 #define VM_MTE 0x4U /* arm64's memory tags */
+/* With VM_NESTED, on x86: the hypervisor maps a GiB of RAM in small pages. */
+#define VM_NESTED_SMALL 0x8U
 
 struct vm_slot {
 	uint64_t gpa;

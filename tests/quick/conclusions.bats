@@ -43,7 +43,7 @@ fits() {
 
 @test "every benchmark has a few rows in words, and a conclusion with its figures" {
 	# swapin is for x86 alone.
-	(($(benchmarks | wc -l) >= 11))
+	(($(benchmarks | wc -l) >= 13))
 	for name in $(benchmarks); do
 		for file in "$STOCK" "$PATCHED"; do
 			echo "$name in $file"
@@ -159,7 +159,7 @@ fits() {
 @test "several scenarios and hosts each get a sentence, within 100 columns" {
 	run -0 unstall bench --records "$STOCK" --records "$PATCHED"
 	fits
-	[ "$(grep -c '^[a-z]* (Linux ' <<<"$output")" = 24 ]
+	[ "$(grep -c '^[a-z]* (Linux ' <<<"$output")" = 28 ]
 }
 
 @test "compare fits in 100 columns, and wraps a label that would not" {

@@ -80,6 +80,7 @@ assert_misuse() {
 	assert_misuse "'early_retry=2' is not NAME=0 or NAME=1" snapshot --switch=early_retry=2
 	assert_misuse "no switch called 'nope'" snapshot --switch=early_retry=0,nope=1
 	assert_misuse "'0' is below the minimum" snapshot --timeout=0
+	assert_misuse "'0' is below the minimum" restore --stride=0
 	assert_misuse "unexpected argument 'numa'" --restore numa
 }
 

@@ -134,8 +134,11 @@ static int start_nested(struct vcpu *vcpu)
 
 int arch_vm_nest(struct vm *vm)
 {
-	int err = create_gic(vm);
+	int err;
 
+	if (vm->features & VM_NESTED_SMALL)
+		return fail(ENOTSUP, "--nested=small is for x86_64");
+	err = create_gic(vm);
 	if (err)
 		return err;
 	build_tables(vm);

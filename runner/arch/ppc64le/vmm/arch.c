@@ -111,7 +111,7 @@ int arch_vcpu_init(struct vcpu *vcpu)
 int arch_vm_nest(struct vm *vm)
 {
 	(void)vm;
-	return fail(ENOTSUP, "--with=nested is for x86_64 and arm64");
+	return fail(ENOTSUP, "a nested guest is for x86_64 and arm64");
 }
 
 bool arch_is_doorbell(struct vcpu *vcpu)

@@ -21,6 +21,8 @@
 /* Likewise, and a leaf is write-back memory. */
 #define EPTE_TABLE 0x107
 #define EPTE_LEAF 0x3b7
+/* In both formats. */
+#define LEAF_HUGE 0x80ULL
 
 #define RFLAGS_FIXED 0x2
 #define RFLAGS_IF 0x200
@@ -52,8 +54,25 @@ static void write_msr(uint32_t index, uint64_t value)
 		     : "c"(index), "a"((uint32_t)value), "d"(value >> 32));
 }
 
+/* Map the first gigabyte of RAM in small pages, with the tables at @gpa. */
+static void split_ram(uint64_t gpa, uint64_t table_bits, uint64_t leaf_bits)
+{
+	volatile uint64_t *second = guest_ptr(NEST_SECOND_STAGE);
+	volatile uint64_t *directory = guest_ptr(gpa);
+	volatile uint64_t *leaves = &directory[PAGE_WORDS];
+
+	for (uint64_t i = 0; i < (uint64_t)PAGE_WORDS * PAGE_WORDS; i++)
+		leaves[i] = (GUEST_RAM + i * NEST_PAGE_SIZE) |
+			    (leaf_bits & ~LEAF_HUGE);
+	for (uint64_t i = 0; i < PAGE_WORDS; i++)
+		directory[i] = (uintptr_t)&leaves[i * PAGE_WORDS] | table_bits;
+	second[PAGE_WORDS + NR_GIGABYTES + (GUEST_RAM >> 30)] = gpa |
+								table_bits;
+}
+
 /* Every vCPU writes the same entries. */
-static void build_tables(uint64_t table_bits, uint64_t leaf_bits)
+static void build_tables(uint64_t small_tables, uint64_t table_bits,
+			 uint64_t leaf_bits)
 {
 	volatile uint64_t *own = guest_ptr(NEST_GUEST_TABLES);
 	volatile uint64_t *second = guest_ptr(NEST_SECOND_STAGE);
@@ -64,6 +83,8 @@ static void build_tables(uint64_t table_bits, uint64_t leaf_bits)
 		own[PAGE_WORDS + i] = (GUEST_LIMIT + (i << 30)) | PTE_LEAF;
 		second[PAGE_WORDS + NR_GIGABYTES + i] = (i << 30) | leaf_bits;
 	}
+	if (small_tables)
+		split_ram(small_tables, table_bits, leaf_bits);
 }
 
 /* AMD */
@@ -108,7 +129,6 @@ static bool has_npt(void)
 
 static void nest_with_svm(uint64_t save_area, uint64_t vmcb)
 {
-	build_tables(PTE_TABLE, PTE_LEAF);
 	write_msr(MSR_EFER, read_msr(MSR_EFER) | EFER_SVME);
 	write_msr(MSR_HOST_SAVE_AREA, save_area);
 
@@ -252,7 +272,6 @@ static void nest_with_vmx(uint64_t vmxon_area, uint64_t vmcs)
 {
 	uint64_t eptp = NEST_SECOND_STAGE | EPTP_FOUR_LEVELS_CACHED;
 
-	build_tables(EPTE_TABLE, EPTE_LEAF);
 	load_vmcs(vmxon_area, vmcs);
 	if (read_msr(MSR_VMX_EPT_FEATURES) & EPT_HAS_ACCESSED_BITS)
 		eptp |= EPTP_ACCESSED_BITS;
@@ -300,13 +319,19 @@ static void nest_with_vmx(uint64_t vmxon_area, uint64_t vmcs)
 		: "rax", "memory", "cc");
 }
 
-/* id is the vCPU's. Without nested paging, the guest stays what it is. */
+/*
+ * id is the vCPU's, and gpa is 0 or room for the tables of small pages. Without
+ * nested paging, the guest stays what it is.
+ */
 void work_nest(struct guest_ctl *ctl)
 {
 	uint64_t pages = NEST_VCPUS + ctl->cmd.id * NEST_VCPU_SIZE;
 
-	if (has_npt())
+	if (has_npt()) {
+		build_tables(ctl->cmd.gpa, PTE_TABLE, PTE_LEAF);
 		nest_with_svm(pages, pages + NEST_PAGE_SIZE);
-	else if (has_ept())
+	} else if (has_ept()) {
+		build_tables(ctl->cmd.gpa, EPTE_TABLE, EPTE_LEAF);
 		nest_with_vmx(pages, pages + NEST_PAGE_SIZE);
+	}
 }

@@ -145,8 +145,11 @@ static int nest(struct vcpu *vcpu)
 {
 	struct guest_cmd cmd = { .work = WORK_NEST, .id = vcpu->id };
 	struct kvm_sregs sregs;
-	int err = vcpu_run(vcpu, &cmd);
+	int err;
 
+	if (vcpu->vm->features & VM_NESTED_SMALL)
+		cmd.gpa = vcpu->vm->system_size - GUEST_SMALL_TABLES_SIZE;
+	err = vcpu_run(vcpu, &cmd);
 	if (err)
 		return err;
 	err = kvm_ioctl(vcpu->fd, KVM_GET_SREGS, &sregs);
