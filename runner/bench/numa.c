@@ -4,11 +4,9 @@
  * on one node, and the guest reads it from another.
  */
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <sched.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "runner/harness/record.h"
@@ -17,22 +15,12 @@
 #include "runner/host/knob.h"
 #include "runner/host/ksm.h"
 #include "runner/host/numa.h"
+#include "runner/host/pin.h"
 #include "runner/host/thread.h"
 #include "runner/measure/debugfs.h"
 
-#define GUP_TEST "/sys/kernel/debug/gup_test"
-
 #define MAX_NODES 64
 #define TIMEOUT_NS (120 * NSEC_PER_SEC)
-
-/* From mm/gup_test.h, which is not exported. */
-struct pin_longterm_test {
-	uint64_t addr;
-	uint64_t size;
-	uint32_t flags;
-};
-#define PIN_LONGTERM_TEST_START _IOW('g', 7, struct pin_longterm_test)
-#define PIN_LONGTERM_TEST_FLAG_USE_WRITE 1
 
 enum layout {
 	LAYOUT_MERGED, /* every page */
@@ -144,25 +132,11 @@ static int merge_fixed_pages(struct numa *numa)
 	return ksm_merge_twins(ram, &numa->twins, numa->nr_pages[FIXED]);
 }
 
-/* The pin lasts as long as the descriptor. */
 static int pin_fixed_pages(struct numa *numa)
 {
-	struct pin_longterm_test pin = {
-		.addr = (uintptr_t)numa->rig->ram.hva,
-		.size = numa->run * host_page_size(),
-		.flags = PIN_LONGTERM_TEST_FLAG_USE_WRITE,
-	};
-
-	numa->pin_fd = open(GUP_TEST, O_RDWR | O_CLOEXEC);
-	if (numa->pin_fd < 0) {
-		int err = fail_errno(errno, "cannot open " GUP_TEST);
-
-		hint("pinned layouts need root and CONFIG_GUP_TEST");
-		return err;
-	}
-	if (ioctl(numa->pin_fd, PIN_LONGTERM_TEST_START, &pin))
-		return fail_errno(errno, "cannot pin guest memory");
-	return 0;
+	numa->pin_fd =
+		pin_open(numa->rig->ram.hva, numa->run * host_page_size());
+	return numa->pin_fd < 0 ? numa->pin_fd : 0;
 }
 
 static int lay_out(struct numa *numa)

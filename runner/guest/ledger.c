@@ -37,7 +37,7 @@ void work_ledger(struct guest_ctl *ctl)
 			gpa = cmd->arg[1] + visit.zone * cmd->arg[2];
 		else
 			gpa = ledger_get(ledger->zones[visit.zone].gpa);
-		visit.words = guest_ptr(gpa + visit.page * ledger->stride);
+		visit.words = guest_ptr(gpa + ledger->offsets[visit.page]);
 		if (!ledger_play(&visit, &random))
 			return;
 		guest_count(&ctl->result.accesses);

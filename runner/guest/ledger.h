@@ -48,7 +48,7 @@ struct ledger_error {
 
 struct ledger {
 	uint32_t nr_zones, nr_pages, nr_players;
-	uint64_t stride; /* in bytes, from one live page to the next */
+	uint64_t offsets[LEDGER_PAGES]; /* of the live pages in a zone, rising */
 	/* Where each host thread is at work: zone * nr_pages + first page. */
 	uint32_t focus[LEDGER_PLAYERS], nr_focus;
 	struct ledger_error error;

@@ -38,15 +38,15 @@ int rig_add_slot(struct rig *rig)
 
 static int create_vm(struct rig *rig, const struct rig_options *options)
 {
-	uint64_t features = VM_NESTED;
+	uint64_t features = options->features;
 
 	rig->nesting = options->nesting;
-	if (rig->nesting == NESTING_NONE)
-		return vm_create_prepared(&rig->vm, options->nr_vcpus,
-					  options->prepare_vm);
+	if (rig->nesting == NESTING_HUGE)
+		features |= VM_NESTED;
 	if (rig->nesting == NESTING_SMALL)
 		features |= VM_NESTED_SMALL;
-	return vm_create_with(&rig->vm, options->nr_vcpus, features);
+	return vm_create_prepared(&rig->vm, options->nr_vcpus, features,
+				  options->prepare_vm);
 }
 
 static int rig_init(struct rig *rig, const struct rig_options *options)

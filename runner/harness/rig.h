@@ -27,7 +27,8 @@ struct rig_options {
 	uint64_t nr_vcpus;
 	uint64_t nr_repeats;
 	uint64_t nesting; /* an OPT_CHOICE of enum rig_nesting */
-	/* Optional, and not with nesting: see vm_create_prepared(). */
+	/* Both optional: see vm_create_prepared(). */
+	uint64_t features;
 	int (*prepare_vm)(struct vm *vm);
 	/* Optional: what to count instead of the usual, ending with NULL. */
 	const char *const *counters;

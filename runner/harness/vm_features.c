@@ -4,7 +4,8 @@
 #include "runner/harness/record.h"
 #include "runner/vmm/vm.h"
 
-const char *const vm_feature_names[] = { "dirty_ring", "nested", "mte", NULL };
+const char *const vm_feature_names[] = { "dirty_ring", "nested", "mte",
+					 "nested_small", NULL };
 
 void record_vm_features(uint64_t features)
 {

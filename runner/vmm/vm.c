@@ -234,8 +234,8 @@ static int vm_init(struct vm *vm, unsigned int nr_vcpus,
 	return vm_warm_up(vm);
 }
 
-static int create(struct vm **vmp, unsigned int nr_vcpus, uint64_t features,
-		  int (*prepare)(struct vm *vm))
+int vm_create_prepared(struct vm **vmp, unsigned int nr_vcpus,
+		       uint64_t features, int (*prepare)(struct vm *vm))
 {
 	struct vm *vm;
 	int err;
@@ -249,6 +249,8 @@ static int create(struct vm **vmp, unsigned int nr_vcpus, uint64_t features,
 	vm->fd = -1;
 	vm->creator = gettid();
 	vm->features = features;
+	if (features & VM_NESTED_SMALL)
+		vm->features |= VM_NESTED;
 
 	err = vm_init(vm, nr_vcpus, prepare);
 	if (err)
@@ -260,18 +262,12 @@ static int create(struct vm **vmp, unsigned int nr_vcpus, uint64_t features,
 
 int vm_create(struct vm **vmp, unsigned int nr_vcpus)
 {
-	return create(vmp, nr_vcpus, 0, NULL);
+	return vm_create_prepared(vmp, nr_vcpus, 0, NULL);
 }
 
 int vm_create_with(struct vm **vmp, unsigned int nr_vcpus, uint64_t features)
 {
-	return create(vmp, nr_vcpus, features, NULL);
-}
-
-int vm_create_prepared(struct vm **vmp, unsigned int nr_vcpus,
-		       int (*prepare)(struct vm *vm))
-{
-	return create(vmp, nr_vcpus, 0, prepare);
+	return vm_create_prepared(vmp, nr_vcpus, features, NULL);
 }
 
 void vm_destroy(struct vm *vm)

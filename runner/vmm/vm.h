@@ -17,7 +17,7 @@
 #define VM_DIRTY_RING 0x1U /* log through rings, with no bitmap in KVM */
 #define VM_NESTED 0x2U /* vCPUs 0, 2 and so on run a nested guest */
 #define VM_MTE 0x4U /* arm64's memory tags */
-/* With VM_NESTED, on x86: the hypervisor maps a GiB of RAM in small pages. */
+/* On x86, VM_NESTED with a hypervisor that maps a GiB of RAM in small pages. */
 #define VM_NESTED_SMALL 0x8U
 
 struct vm_slot {
@@ -87,7 +87,7 @@ int vm_create(struct vm **vmp, unsigned int nr_vcpus);
 int vm_create_with(struct vm **vmp, unsigned int nr_vcpus, uint64_t features);
 /* Also calls @prepare, for what KVM allows only before the first vCPU. */
 int vm_create_prepared(struct vm **vmp, unsigned int nr_vcpus,
-		       int (*prepare)(struct vm *vm));
+		       uint64_t features, int (*prepare)(struct vm *vm));
 /* Such a step, for x86: it puts the local APICs in the kernel. */
 int vm_create_local_apic(struct vm *vm);
 /*

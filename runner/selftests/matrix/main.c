@@ -4,6 +4,7 @@
  * range and a state of dirty logging; each action is one check of it.
  */
 #include <errno.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -118,6 +119,17 @@ static const char *action_lacks(const struct action *action,
 	return reason;
 }
 
+/* NAN if the kernel does not count them. */
+static double count_mapped_around(const struct bench *bench)
+{
+	uint64_t nr_pages;
+
+	if (debugfs_read_field(bench->vm, "stage2_stats",
+			       "stage2_mapped_around", &nr_pages))
+		return NAN;
+	return (double)nr_pages;
+}
+
 /* After a failure nothing is known of the VM, so the next trial gets its own. */
 static int run_action(struct trial trial, enum range_shape shape)
 {
@@ -129,7 +141,9 @@ static int run_action(struct trial trial, enum range_shape shape)
 		record_skip(name, "%s", lack);
 		return 0;
 	}
+	trial.tally->mapped_around -= count_mapped_around(trial.bench);
 	err = trial_run(&trial, shape);
+	trial.tally->mapped_around += count_mapped_around(trial.bench);
 	if (record_check(name, !err, "%s",
 			 trial.failed ? trial.reason : strerror(-err)))
 		return 0;
@@ -145,6 +159,7 @@ static void record_tally(const struct bench *bench, const struct tally *tally)
 	record_u64("reads_verified", tally->reads);
 	record_u64("writes_verified", tally->writes);
 	record_u64("reports", tally->reports);
+	record_number("mapped_around", tally->mapped_around);
 	if (bench->has_checker) {
 		record_u64("entries_swept", tally->entries_swept);
 		record_u64("entries_checked", tally->entries_checked);

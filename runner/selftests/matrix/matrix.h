@@ -12,6 +12,7 @@
 
 #include "runner/guest/listed.h"
 #include "runner/harness/compat.h"
+#include "runner/host/child.h"
 #include "runner/host/memory.h"
 #include "runner/vmm/vm.h"
 
@@ -81,6 +82,7 @@ struct action {
 
 struct tally {
 	uint64_t reads, writes, reports;
+	double mapped_around; /* pages, or NAN */
 	uint64_t entries_swept; /* by all sweeps */
 	uint64_t entries_checked; /* after invalidations, unasked */
 	uint64_t most_entries; /* for this memory, in one sweep */
@@ -142,10 +144,8 @@ int protect_range(struct trial *trial, int prot);
 void tracker_close(struct trial *trial);
 
 /* witness.c */
-int child_start(pid_t *child);
 int child_read(struct trial *trial, pid_t child, const struct probe *probe,
 	       uint64_t *value);
-void child_stop(pid_t *child);
 int check_child(struct trial *trial);
 int check_witnesses(struct trial *trial);
 

@@ -3,17 +3,15 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <linux/kernel-page-flags.h>
 #include <unistd.h>
 
 #include "runner/host/ksm.h"
+#include "runner/host/page_flags.h"
 #include "runner/host/pagemap.h"
 #include "runner/selftests/matrix/matrix.h"
 
 /* The memory, a copy for each of two children, and one being made. */
 #define NR_HUGETLB (4 * NR_UNITS)
-
-#define FLAG(name) (1ULL << KPF_##name)
 
 static uint64_t first_value(struct trial *trial, struct probe *probe)
 {
@@ -96,21 +94,21 @@ static int fill_forked(struct trial *trial)
 #define SHARED(store, pages) { STORE_##store, PAGES_##pages, .shared = true }
 
 const struct source sources[] = {
-	{ "anon",	    PRIVATE(ANON, SMALL),   false, FLAG(ANON),	    fill_memory },
-	{ "thp",	    PRIVATE(ANON, THP),	    false, FLAG(THP),	    fill_memory },
-	{ "mthp",	    PRIVATE(ANON, MTHP),    false, FLAG(THP),	    fill_memory },
-	{ "memfd",	    SHARED(MEMFD, SMALL),   false, FLAG(SWAPBACKED), fill_memory },
-	{ "memfd_thp",	    SHARED(MEMFD, THP),	    false, FLAG(THP),	    fill_memory },
-	{ "memfd_private",  PRIVATE(MEMFD, SMALL),  true,  FLAG(SWAPBACKED), fill_file },
-	{ "file",	    SHARED(FILE, SMALL),    false, FLAG(MMAP),	    fill_memory },
-	{ "file_private",   PRIVATE(FILE, SMALL),   true,  FLAG(MMAP),	    fill_file },
-	{ "hugetlb",	    PRIVATE(ANON, HUGETLB), false, FLAG(HUGE),	    fill_memory },
-	{ "hugetlb_shared", SHARED(MEMFD, HUGETLB), false, FLAG(HUGE),	    fill_memory },
-	{ "zero",	    PRIVATE(ANON, SMALL),   true,  FLAG(ZERO_PAGE), fill_zero },
-	{ "zero_thp",	    PRIVATE(ANON, THP),	    true,  FLAG(ZERO_PAGE) | FLAG(THP), fill_zero },
-	{ "ksm",	    PRIVATE(ANON, SMALL),   true,  FLAG(KSM),	    fill_merged },
-	{ "forked",	    PRIVATE(ANON, SMALL),   true,  FLAG(ANON),	    fill_forked },
-	{ "forked_thp",	    PRIVATE(ANON, THP),	    true,  FLAG(THP),	    fill_forked },
+	{ "anon",	    PRIVATE(ANON, SMALL),   false, PAGE_FLAG(ANON),	    fill_memory },
+	{ "thp",	    PRIVATE(ANON, THP),	    false, PAGE_FLAG(THP),	    fill_memory },
+	{ "mthp",	    PRIVATE(ANON, MTHP),    false, PAGE_FLAG(THP),	    fill_memory },
+	{ "memfd",	    SHARED(MEMFD, SMALL),   false, PAGE_FLAG(SWAPBACKED), fill_memory },
+	{ "memfd_thp",	    SHARED(MEMFD, THP),	    false, PAGE_FLAG(THP),	    fill_memory },
+	{ "memfd_private",  PRIVATE(MEMFD, SMALL),  true,  PAGE_FLAG(SWAPBACKED), fill_file },
+	{ "file",	    SHARED(FILE, SMALL),    false, PAGE_FLAG(MMAP),	    fill_memory },
+	{ "file_private",   PRIVATE(FILE, SMALL),   true,  PAGE_FLAG(MMAP),	    fill_file },
+	{ "hugetlb",	    PRIVATE(ANON, HUGETLB), false, PAGE_FLAG(HUGE),	    fill_memory },
+	{ "hugetlb_shared", SHARED(MEMFD, HUGETLB), false, PAGE_FLAG(HUGE),	    fill_memory },
+	{ "zero",	    PRIVATE(ANON, SMALL),   true,  PAGE_FLAG(ZERO_PAGE), fill_zero },
+	{ "zero_thp",	    PRIVATE(ANON, THP),	    true,  PAGE_FLAG(ZERO_PAGE) | PAGE_FLAG(THP), fill_zero },
+	{ "ksm",	    PRIVATE(ANON, SMALL),   true,  PAGE_FLAG(KSM),	    fill_merged },
+	{ "forked",	    PRIVATE(ANON, SMALL),   true,  PAGE_FLAG(ANON),	    fill_forked },
+	{ "forked_thp",	    PRIVATE(ANON, THP),	    true,  PAGE_FLAG(THP),	    fill_forked },
 	{}
 };
 /* clang-format on */
@@ -126,15 +124,13 @@ const char *source_enable(const struct source *source, const char *dir)
 static int source_verify(struct trial *trial)
 {
 	uint64_t entry = 0, flags = 0, wanted = trial->source->page_flags;
-	int err, fd = open("/proc/kpageflags", O_RDONLY | O_CLOEXEC);
+	int err;
 
-	if (fd < 0)
+	if (!page_flags_usable())
 		return 0;
 	err = pagemap_read(trial->memory.hva, 1, &entry);
-	if (!err && pread(fd, &flags, sizeof(flags),
-			  (off_t)((entry & PAGEMAP_PFN) * sizeof(flags))) < 0)
-		err = fail_errno(errno, "cannot read a page's flags");
-	close(fd);
+	if (!err)
+		err = page_flags_read(entry & PAGEMAP_PFN, &flags);
 	if (err || (flags & wanted) == wanted)
 		return err;
 	return trial_fail(trial,

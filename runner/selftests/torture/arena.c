@@ -14,6 +14,7 @@
 #include "runner/selftests/torture/torture.h"
 
 #define DENIED_NAP_US 200
+#define RUN_PAGES 4
 
 static const struct zone_type {
 	const char *name;
@@ -99,6 +100,18 @@ int arena_add_ledger(struct arena *arena, struct vm *vm)
 	return 0;
 }
 
+/* They come in runs, so that a fault on one can map others ahead. */
+static void place_live_pages(struct ledger *ledger, uint64_t zone_size)
+{
+	for (uint64_t page = 0; page < ledger->nr_pages; page++) {
+		uint64_t within = page % RUN_PAGES;
+
+		ledger->offsets[page] =
+			(page - within) * zone_size / ledger->nr_pages +
+			within * host_page_size();
+	}
+}
+
 int arena_open(struct arena *arena, const char *dir, unsigned int nr_vcpus,
 	       unsigned int nr_workers)
 {
@@ -126,7 +139,7 @@ int arena_open(struct arena *arena, const char *dir, unsigned int nr_vcpus,
 	arena->ledger->nr_focus = nr_workers;
 	arena->ledger->nr_players = nr_vcpus + nr_workers;
 	arena->ledger->nr_pages = MIN(nr_pages, LEDGER_PAGES);
-	arena->ledger->stride = size / arena->ledger->nr_pages;
+	place_live_pages(arena->ledger, size);
 
 	/* What is left of a broken huge page then refills with large folios. */
 	if (memory_enable(mthp, NULL, 0))
@@ -190,7 +203,7 @@ static struct ledger_visit spectate(struct arena *arena, unsigned int nth)
 				      .player = LEDGER_SPECTATOR };
 
 	visit.words = (void *)(arena->zones[visit.zone].memory.hva +
-			       visit.page * ledger->stride);
+			       ledger->offsets[visit.page]);
 	return visit;
 }
 
@@ -232,7 +245,7 @@ int arena_check_files(struct arena *arena)
 		if (zone->memory.fd < 0)
 			continue;
 		err = memory_read_file(&zone->memory,
-				       visit.page * ledger->stride, &word);
+				       ledger->offsets[visit.page], &word);
 		if (err)
 			return err;
 		if (word != (zone->memory.kind.shared ? visit.words[0] : 0))

@@ -15,8 +15,7 @@ int act_touch(struct worker *worker)
 
 	for_each_live_page(page, worker) {
 		visit.page = page;
-		visit.words = (void *)(worker->zone->memory.hva +
-				       page * arena->ledger->stride);
+		visit.words = live_page_hva(worker, page);
 		if (!ledger_play(&visit, &worker->random))
 			arena->stopping = true;
 		arena->host_accesses++;
@@ -94,8 +93,6 @@ const char *enable_merge(struct arena *arena)
 int act_merge(struct worker *worker)
 {
 	uint32_t *odds = &zone_ledger(worker)->write_odds;
-	uint64_t stride = worker->arena->ledger->stride;
-	char *hva = worker->zone->memory.hva;
 	int err;
 
 	if (!worker->zone->mergeable)
@@ -103,7 +100,7 @@ int act_merge(struct worker *worker)
 	ledger_put(*odds, pick(worker, 2));
 	err = act_discard(worker);
 	for_each_live_page(page, worker) {
-		volatile uint64_t *words = (void *)(hva + page * stride);
+		volatile uint64_t *words = live_page_hva(worker, page);
 
 		words[LEDGER_PLAYERS] = 0;
 	}

@@ -120,8 +120,11 @@ static void aim(struct worker *worker)
 
 	worker->start = unit * pick(worker, size / unit);
 	worker->size = unit;
-	if (shape == 2)
-		worker->start -= worker->start % arena->ledger->stride;
+	if (shape == 2) {
+		uint64_t page = pick(worker, arena->ledger->nr_pages);
+
+		worker->start = arena->ledger->offsets[page] / unit * unit;
+	}
 	if (shape > 2)
 		worker->size +=
 			unit * pick(worker, (size - worker->start) / unit);
@@ -318,7 +321,8 @@ static void record_checker(const struct arena *arena)
 {
 	static const char *const kept[] = { "inval_skipped",
 					    "inval_write_protected",
-					    "inval_split_kept" };
+					    "inval_split_kept",
+					    "stage2_mapped_around" };
 	struct checker_counts counts = {};
 	uint64_t value;
 

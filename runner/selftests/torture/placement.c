@@ -94,12 +94,12 @@ const char *enable_migrate(struct arena *arena)
 
 int act_migrate(struct worker *worker)
 {
-	uint64_t stride = worker->arena->ledger->stride, nr = 0;
+	uint64_t nr = 0;
 	int node = (int)pick(worker, 2);
 	void *pages[LEDGER_PAGES];
 
 	for_each_live_page(page, worker)
-		pages[nr++] = worker->zone->memory.hva + page * stride;
+		pages[nr++] = live_page_hva(worker, page);
 	if (!nr || numa_move_pages(pages, nr, node))
 		return DECLINED;
 	return 0;
@@ -189,13 +189,12 @@ const char *enable_idle(struct arena *arena)
 /* Marking a page idle clears its accessed bits, and asking tests them. */
 int act_idle(struct worker *worker)
 {
-	uint64_t stride = worker->arena->ledger->stride;
 	int ret = DECLINED, fd = idle_open();
 
 	if (fd < 0)
 		return fd;
 	for_each_live_page(page, worker) {
-		const char *hva = worker->zone->memory.hva + page * stride;
+		const char *hva = live_page_hva(worker, page);
 		uint64_t entry, pfn;
 		bool idle;
 

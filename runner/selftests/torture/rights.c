@@ -223,9 +223,7 @@ static uint64_t digest_range(const struct worker *worker)
 	uint64_t digest = 0;
 
 	for_each_live_page(page, worker) {
-		const volatile uint64_t *words =
-			(void *)(worker->zone->memory.hva +
-				 page * ledger->stride);
+		const volatile uint64_t *words = live_page_hva(worker, page);
 
 		for (uint32_t i = 0; i < ledger->nr_players; i++)
 			digest = mix64(digest ^ words[i]);

@@ -111,9 +111,17 @@ static inline struct ledger_zone *zone_ledger(const struct worker *worker)
 static inline uint64_t live_page_after(const struct worker *worker,
 				       uint64_t offset)
 {
-	uint64_t stride = worker->arena->ledger->stride;
+	const struct ledger *ledger = worker->arena->ledger;
+	uint64_t page = 0;
 
-	return (offset + stride - 1) / stride;
+	while (page < ledger->nr_pages && ledger->offsets[page] < offset)
+		page++;
+	return page;
+}
+
+static inline void *live_page_hva(const struct worker *worker, uint64_t page)
+{
+	return worker->zone->memory.hva + worker->arena->ledger->offsets[page];
 }
 
 /* Loop over the live pages in the worker's range. */

@@ -50,7 +50,7 @@ void watch_writes(struct worker *worker, uint64_t *written)
 {
 	const struct arena *arena = worker->arena;
 	struct ledger_page *pages = zone_ledger(worker)->pages;
-	uint64_t step = arena->ledger->stride / host_page_size();
+	const uint64_t *offsets = arena->ledger->offsets;
 	uint32_t begun[LEDGER_PAGES][MAX_VCPUS];
 
 	for_each_live_page(page, worker) {
@@ -62,7 +62,8 @@ void watch_writes(struct worker *worker, uint64_t *written)
 		for (unsigned int i = 0; i < arena->vm->nr_vcpus; i++) {
 			if (ledger_get(pages[page].notes[i].finished) >
 			    begun[page][i])
-				bitmap_set(written, page * step);
+				bitmap_set(written,
+					   offsets[page] / host_page_size());
 		}
 	}
 }
