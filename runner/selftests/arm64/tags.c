@@ -5,11 +5,13 @@
 #include "runner/harness/compat.h"
 #include "runner/harness/record.h"
 #include "runner/host/hugetlb.h"
+#include "runner/selftests/around/proof.h"
 #include "runner/selftests/regress/regress.h"
 #include "runner/vmm/arch.h"
 
 #define TAG 0xa
 #define TAG_GRANULE 16
+#define NR_NEIGHBOURS 8
 
 /* The cases skip themselves if there is no MTE. */
 int regress_enable_tags(struct vm *vm)
@@ -65,6 +67,22 @@ static int map_one_page(struct vm *vm, int slot)
 	return vm_set_dirty_logging(vm, slot, false);
 }
 
+/* KVM keeps the guest's tag only in a page whose tags it has initialised. */
+static int check_tag_kept(struct vm *vm, uint64_t gpa, const char *name)
+{
+	int ret = guest_store_tag(vm, gpa);
+
+	if (ret)
+		return ret;
+	ret = host_load_tag(vm, gpa);
+	if (ret < 0)
+		return ret;
+	record_check(name, ret == TAG,
+		     "the guest stored tag %d, and the host reads %d", TAG,
+		     ret);
+	return 0;
+}
+
 /* A write to the one page that is mapped makes KVM map its whole block. */
 int regress_block_tags(struct rig *rig, const char *name)
 {
@@ -84,16 +102,29 @@ int regress_block_tags(struct rig *rig, const char *name)
 	ret = vcpu_store(&rig->vm->vcpus[0], GUEST_RAM, 0);
 	if (ret)
 		return ret;
-	ret = guest_store_tag(rig->vm, second);
+	return check_tag_kept(rig->vm, second, name);
+}
+
+/* The second write maps the pages after it. */
+int regress_neighbour_tags(struct rig *rig, const char *name)
+{
+	struct phase phase;
+	int ret;
+
+	if (skip_without_tags(rig, name))
+		return 0;
+	ret = around_count_or_skip(rig, name);
+	if (ret)
+		return ret < 0 ? ret : 0;
+
+	rig_host_write(rig);
+	phase_begin(rig, &phase, "write");
+	ret = regress_write_pages(rig, 2, 1);
 	if (ret)
 		return ret;
-	ret = host_load_tag(rig->vm, second);
-	if (ret < 0)
-		return ret;
-	record_check(name, ret == TAG,
-		     "the guest stored tag %d, and the host reads %d", TAG,
-		     ret);
-	return 0;
+	around_check_mapped(&phase, NR_NEIGHBOURS);
+	return check_tag_kept(
+		rig->vm, GUEST_RAM + NR_NEIGHBOURS * host_page_size(), name);
 }
 
 /* The pool's only page comes back after a reset, with its last owner's tags. */

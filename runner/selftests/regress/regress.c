@@ -29,6 +29,7 @@ static const struct regress_case {
 	enum backing_type backing;
 	unsigned int half_huge_pages; /* the size of RAM */
 	int (*prepare_vm)(struct vm *vm);
+	uint64_t features;
 	bool second_vcpu;
 } cases[] = {
 	{ CASE(folio_reclaim, BACKING_ANON, 1) },
@@ -54,11 +55,15 @@ static const struct regress_case {
 	  .prepare_vm = regress_create_ring },
 	{ CASE(eager_split, BACKING_THP, 32),
 	  .prepare_vm = regress_nest_and_clear },
+	{ CASE(shadowed_neighbour, BACKING_ANON, 1), .features = VM_NESTED,
+	  .second_vcpu = true },
 #endif
 #ifdef __aarch64__
 	{ CASE(ring_block, BACKING_THP, 2), .prepare_vm = regress_enable_ring },
 	{ CASE(block_tags, BACKING_THP, 2), .prepare_vm = regress_enable_tags },
 	{ CASE(folio_tags, BACKING_ANON, 2),
+	  .prepare_vm = regress_enable_tags },
+	{ CASE(neighbour_tags, BACKING_ANON, 1),
 	  .prepare_vm = regress_enable_tags },
 	{ CASE(logged_fetch, BACKING_THP, 96) },
 	{ CASE(rollback_fetch, BACKING_ANON, 1) },
@@ -149,6 +154,7 @@ static int run_case(const struct regress_case *test)
 	struct rig_options options = {
 		.size = test->half_huge_pages * host_huge_page_size() / 2,
 		.nr_vcpus = test->second_vcpu ? 2 : 1,
+		.features = test->features,
 		.prepare_vm = test->prepare_vm,
 	};
 	struct rig *rig;
