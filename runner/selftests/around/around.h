@@ -8,8 +8,8 @@
  * The subjects are put into some state. The guest touches the lead-in, so that
  * the window counts as in use, and its fault on the trigger maps the rest.
  *
- * On arm64 a fault maps nothing outside its VMA. So whatever a state needs of a
- * VMA, it gives to the whole window if it can.
+ * A fault maps nothing outside its VMA. So whatever a state needs of a VMA, it
+ * gives to the whole window if it can.
  */
 #ifndef RUNNER_SELFTESTS_AROUND_AROUND_H
 #define RUNNER_SELFTESTS_AROUND_AROUND_H

@@ -6,7 +6,7 @@
  */
 #include <errno.h>
 #include <inttypes.h>
-#include <string.h>
+#include <unistd.h>
 
 #include "runner/harness/bitmap.h"
 #include "runner/harness/record.h"
@@ -18,12 +18,13 @@
 #include "runner/measure/debugfs.h"
 #include "runner/selftests/around/around.h"
 #include "runner/selftests/around/proof.h"
-#include "runner/vmm/arch.h"
 
 #define MAX_STATES 32
 #define NR_ORDINARY (WINDOW_END - TRIGGER - 1 - NR_SUBJECTS)
 #define TOUCHED 0x55 /* a bit for each subject */
 #define POLL_MS 1
+/* A fault that has been repeated this often is waiting for something. */
+#define BLOCKED_RETRIES 32
 
 /* What the fault on the trigger is. */
 enum fault {
@@ -182,9 +183,11 @@ static int lead_in(struct trial *trial, enum fault fault,
 		if (state->gain != GAIN_NOTHING || !is_subject(page))
 			err = touch(trial, page, WORK_LOAD);
 	}
-	if (err)
-		return err;
-	return protect_window(trial, state, PROT_RW);
+	if (!err)
+		err = protect_window(trial, state, PROT_RW);
+	if (!err && !only_upgrades())
+		err = touch(trial, LEAD_IN, WORK_STORE);
+	return err;
 }
 
 /* The least that the fault on the trigger must map ahead. */
@@ -195,7 +198,7 @@ static uint64_t expected_pages(enum fault fault, const struct state *state)
 
 	if (needed == GAIN_WRITE && state->slot_withholds_write)
 		return 0;
-	if (state->own_vma && !strcmp(arch_name, "arm64"))
+	if (state->own_vma)
 		return before_subjects;
 	if (state->gain >= needed)
 		return NR_ORDINARY + NR_SUBJECTS;
@@ -293,26 +296,37 @@ static int change_during_fault(struct trial *trial, enum fault fault)
 struct intruder {
 	struct trial *trial;
 	enum fault fault;
+	bool blocked; /* the invalidation covers the trigger too */
 	int err;
 };
 
-static int fault_while_held(struct trial *trial, enum fault fault)
+/* Returns once the fault has ended, or is plainly waiting for the hook. */
+static int fault_while_held(struct intruder *intruder)
 {
-	struct vm *vm = trial->rig->vm;
-	int err = hook_wait_until_held(vm, HOOK_INVALIDATION);
+	struct trial *trial = intruder->trial;
+	struct counts start, counts;
+	int err = hook_wait_until_held(trial->rig->vm, HOOK_INVALIDATION);
 
-	if (!err)
-		err = touch(trial, TRIGGER, work_of(fault));
-	/* A fault that has waited for the hook to time out was in no race. */
-	if (!err)
-		err = hook_wait_until_held(vm, HOOK_INVALIDATION);
-	return err;
+	if (err)
+		return err;
+	counters_read(trial->rig->counters, &start);
+	start_touch(trial, TRIGGER, work_of(intruder->fault));
+	while (!intruder->blocked && vcpu_is_busy(trial_vcpu(trial))) {
+		usleep(POLL_MS * 1000);
+		counts = start;
+		counts_since(&counts);
+		intruder->blocked = counts_get(&counts, "stage2_retries") >=
+				    BLOCKED_RETRIES;
+	}
+
+	/* If the hook has timed out meanwhile, there was no race. */
+	return hook_wait_until_held(trial->rig->vm, HOOK_INVALIDATION);
 }
 
 static void *intrude(void *arg)
 {
 	struct intruder *intruder = arg;
-	int err = fault_while_held(intruder->trial, intruder->fault);
+	int err = fault_while_held(intruder);
 
 	intruder->err =
 		hook_release(intruder->trial->rig->vm, HOOK_INVALIDATION);
@@ -342,7 +356,13 @@ static int change_around_fault(struct trial *trial, enum fault fault)
 	pthread_join(thread, NULL);
 	if (err)
 		return err;
-	return intruder.err;
+	if (intruder.err)
+		return intruder.err;
+
+	record_begin_sample("race", 0);
+	record_u64("blocked", intruder.blocked);
+	record_end();
+	return finish_touch(trial);
 }
 
 static int race(struct trial *trial, enum fault fault, enum timing timing)

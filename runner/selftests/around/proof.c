@@ -9,7 +9,8 @@
 
 int around_count_or_skip(struct rig *rig, const char *name)
 {
-	static const char *const names[] = { COUNTER, "inval_numa", NULL };
+	static const char *const names[] = { COUNTER, "inval_numa",
+					     "stage2_retries", NULL };
 	int err = rig_set_counters(rig, names);
 
 	if (err)

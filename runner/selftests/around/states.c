@@ -375,7 +375,7 @@ static const char *lacks_balancing(const struct trial *trial)
 	return pin_usable() ? NULL : "no CONFIG_GUP_TEST";
 }
 
-/* The scanner passes over pinned pages, and so leaves the trigger alone. */
+/* The scanner passes over pinned pages, and so makes no hint of the trigger. */
 static int invite_scanner(struct trial *trial)
 {
 	static const struct numa_pace pace = { SCAN_PERIOD_MS, SCAN_PERIOD_MS,

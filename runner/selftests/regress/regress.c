@@ -57,6 +57,9 @@ static const struct regress_case {
 	  .prepare_vm = regress_nest_and_clear },
 	{ CASE(shadowed_neighbour, BACKING_ANON, 1), .features = VM_NESTED,
 	  .second_vcpu = true },
+	{ CASE(clean_huge_entry, BACKING_ANON, 1), .features = VM_NESTED },
+	{ CASE(clean_small_entry, BACKING_ANON, 1),
+	  .features = VM_NESTED_SMALL },
 #endif
 #ifdef __aarch64__
 	{ CASE(ring_block, BACKING_THP, 2), .prepare_vm = regress_enable_ring },

@@ -41,6 +41,8 @@ int regress_create_ring(struct vm *vm);
 int regress_nest_and_clear(struct vm *vm);
 int regress_eager_split(struct rig *rig, const char *name);
 int regress_shadowed_neighbour(struct rig *rig, const char *name);
+int regress_clean_huge_entry(struct rig *rig, const char *name);
+int regress_clean_small_entry(struct rig *rig, const char *name);
 int regress_held_timer(struct rig *rig, const char *name);
 int regress_yield_flush(struct rig *rig, const char *name);
 int regress_discard_beside(struct rig *rig, const char *name);
