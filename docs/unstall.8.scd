@@ -58,6 +58,9 @@ changed. It only reads settings, and does not go by the kernel's version.
 |  vma-split
 :  Remapping one page unmaps those around it
 :  yes
+|  restore
+:  Guests fault on each page that the host has
+:  yes
 |  retry
 :  An invalidation restarts unrelated faults
 :  as root
@@ -80,7 +83,7 @@ changed. It only reads settings, and does not go by the kernel's version.
 :  A read of a swapped page counts as a write
 :  no
 
-No setting of an unpatched (stock) host ends the first six, because the VMM (such
+No setting of an unpatched (stock) host ends the first seven, because the VMM (such
 as QEMU) sets them off. *check* cannot see what a VMM does, so its verdict
 stays the same if you change that.
 
@@ -96,6 +99,10 @@ stays the same if you change that.
 *vma-split*
 	comes from a balloon that gives pages back with mmap(MAP_FIXED), and not
 	with MADV_DONTNEED.
+
+*restore*
+	comes from starting a guest on memory that is already filled, as from a
+	snapshot, and from the guest's return to pages that were moved or merged.
 
 *retry*, *retry-lock*
 	come from any invalidation while vCPUs fault, as with ballooning and free

@@ -16,6 +16,7 @@
 #include "cli/util/text.h"
 
 #define LRU_GEN_CORE 0x0001
+#define EPTAD "/sys/module/kvm_intel/parameters/eptad"
 
 /* Whether the host does what causes a stall */
 
@@ -137,6 +138,14 @@ static void checks_before_lock(struct finding *finding)
 			"x86 gained this check in Linux 6.8, and nothing shows whether a kernel has it");
 }
 
+/* A patched 6.12 is whole without this switch, and should not look otherwise. */
+static void only_in_newer_series(struct finding *finding)
+{
+	if (host_has(MMU_NOTIFIER_PARAMETERS) &&
+	    !host_has(KVM_PARAMETERS "map_around"))
+		remark(finding, "only the series for Linux 7.3 adds it");
+}
+
 static void is_inherent(struct finding *finding)
 {
 	remark(finding, "no kernel can merge a page and keep its mapping");
@@ -151,15 +160,48 @@ static bool parameter_is_off(const char *path)
 	return text_equal(text, "N");
 }
 
+static bool is_pkvm(void)
+{
+	return boots_with("kvm-arm.mode=protected");
+}
+
 /* The series covers pKVM on 6.12 and not on 7.3, so only the probe can tell. */
 static bool mode_is_pkvm(struct finding *finding, bool switched_on)
 {
-	if (!switched_on || !boots_with("kvm-arm.mode=protected"))
+	if (!switched_on || !is_pkvm())
 		return false;
 
 	conclude(
 		finding, STATE_UNKNOWN,
 		"kvm-arm.mode is protected, which the series covers on some kernels only");
+	return true;
+}
+
+static bool lacks_svadu(void)
+{
+	AUTO_FREE char *cpus = host_read("/proc/cpuinfo");
+
+	return cpus && !strstr(cpus, "_svadu");
+}
+
+/* A page that is mapped ahead is unaccessed, and so may still make one exit. */
+static bool mode_faults_on_each_page(struct finding *finding, bool switched_on)
+{
+	const char *reason;
+
+	if (!switched_on)
+		return false;
+	if (is_pkvm())
+		reason =
+			"kvm-arm.mode is protected, and pKVM maps no page ahead";
+	else if (parameter_is_off(EPTAD))
+		reason = "eptad is off, so each page still takes a short exit";
+	else if (arch_is("riscv64") && lacks_svadu())
+		reason = "without Svadu, KVM maps no page ahead";
+	else
+		return false;
+
+	conclude(finding, STATE_EXPOSED, "%s", reason);
 	return true;
 }
 
@@ -197,7 +239,7 @@ static bool mode_needs_lock(struct finding *finding, bool switched_on)
 		off = "lockless_aging";
 	else if (parameter_is_off(KVM_PARAMETERS "tdp_mmu"))
 		off = "tdp_mmu";
-	else if (parameter_is_off("/sys/module/kvm_intel/parameters/eptad"))
+	else if (parameter_is_off(EPTAD))
 		off = "eptad";
 	else
 		return false;
@@ -291,6 +333,14 @@ const struct stall stalls[] = {
 		.summary = "remapping one page unmaps the hundreds around it",
 		.applies = has_huge_pages,
 		.switch_name = "precise_vma_split",
+		.workarounds = { turn_switch_on },
+	}, {
+		.name = "restore",
+		.summary = "guests fault on each page that the host already has",
+		.switch_name = "map_around",
+		.arches = " x86_64 aarch64 riscv64 ",
+		.overrules = mode_faults_on_each_page,
+		.without_fix = only_in_newer_series,
 		.workarounds = { turn_switch_on },
 	}, {
 		.name = "retry",

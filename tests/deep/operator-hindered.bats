@@ -51,7 +51,7 @@ common_answers() {
 @test "without root, the probe runs what it can and names what it cannot" {
 	lab_result patched user_probe
 	holds '[.stalls[] | select(.probed).name] ==
-		["release", "protect", "huge-split", "vma-split"]'
+		["release", "protect", "huge-split", "vma-split", "restore"]'
 	holds '.stalls[] | select(.name == "retry").evidence | test("not probed.*root")'
 }
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-only
-# check --probe under x86's shadow MMU, which maps eight pages for each fault.
+# check --probe under x86's shadow MMU, which on stock maps eight pages a fault.
 # bats file_tags=no:arm64,no:riscv64,no:ppc64le
 # shellcheck disable=SC2016
 
@@ -39,24 +39,31 @@ ages_as_expected() {
 
 stock_is_exposed() {
 	lab_result "$1-stock" probe
-	holds "$SEEN"' == ["release", "protect", "huge-split", "vma-split", "retry", "numa-scan"]'
+	holds "$SEEN"' == ["release", "protect", "huge-split", "vma-split", "restore",
+		"retry", "numa-scan"]'
 	ages_as_expected
 }
 
 patched_loses_only_splits() {
 	lab_result "$1-patched" probe
-	holds "$SEEN"' == ["huge-split"]'
-	holds "$UNSEEN"' == ["release", "protect", "vma-split", "retry", "retry-lock", "numa-scan"]'
+	holds "$SEEN == [\"huge-split\"] + $UNFIXED"
+	holds "$UNSEEN"' == ["release", "protect", "vma-split", "restore", "retry",
+		"retry-lock", "numa-scan"] - '"$UNFIXED"
 	holds '.stalls[] | select(.name == "huge-split").evidence | test("probed: 1.00")'
 	ages_as_expected
 	lab_result "$1-patched" settings 1
-	holds "$(in_state exposed)"' == ["huge-split"]'
+	holds "$(in_state exposed) == [\"huge-split\"] + $UNFIXED"
 }
 
 each_switch_shows() {
+	local around=''
+
+	if has_switch map_around; then
+		around='map_around: ["restore"],'
+	fi
 	lab_result "$1-patched" switches
-	holds --slurp "map({(.off): (.check | $SEEN - [\"huge-split\"])}) | add"' |
-		with_entries(select(.value != [])) == {
+	holds --slurp "map({(.off): (.check | $SEEN - [\"huge-split\"] - $UNFIXED)}) | add"' |
+		with_entries(select(.value != [])) == {'"$around"'
 		keep_on_upgrade: ["release"], keep_on_write_protect: ["protect"],
 		precise_vma_split: ["vma-split"], precise_numa_scan: ["numa-scan"],
 		precise_retry: ["retry"]}'

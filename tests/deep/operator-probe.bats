@@ -5,12 +5,12 @@
 
 load ../lab/lab
 
-STALLS=(release protect huge-split vma-split retry retry-lock aging-lock)
+STALLS=(release protect huge-split vma-split restore retry retry-lock aging-lock)
 # The stall that comes back with a switch off. The other switches bring none back
 # that the probe can see here.
 declare -gA STALL_OF=([keep_on_upgrade]=release [keep_on_write_protect]=protect
 	[keep_on_split]=huge-split [precise_vma_split]=vma-split [precise_retry]=retry
-	[early_retry]=retry-lock [lockless_aging]=aging-lock)
+	[early_retry]=retry-lock [lockless_aging]=aging-lock [map_around]=restore)
 
 setup_file() {
 	local switch
@@ -33,17 +33,26 @@ stalls() {
 # bats test_tags=stock
 @test "the probe finds a stock kernel exposed to all that it can count there" {
 	lab_result stock probe
-	[[ $(stalls '>=') == "${STALLS[*]:0:5}"?( aging-lock) && -z $(stalls '<') ]]
+	[[ $(stalls '>=') == "${STALLS[*]:0:6}"?( aging-lock) && -z $(stalls '<') ]]
+}
+
+# A series that lacks map_around leaves its stall, which is then no matter here.
+patched_result() {
+	lab_result patched "$1"
+	if ! has_switch map_around; then
+		output=$(grep -v '^sample phase=restore ' <<<"$output")
+		read -ra STALLS <<<"${STALLS[*]/restore/}"
+	fi
 }
 
 @test "the probe finds the patched kernel exposed to none" {
-	lab_result patched probe
+	patched_result probe
 	[ "$(stalls '<')" = "${STALLS[*]}" ]
 }
 
 @test "with each switch off, the probe finds that stall and no other" {
 	for switch in $(effective_switches); do
-		lab_result patched "$switch"
+		patched_result "$switch"
 		[ "$(stalls '>=')" = "${STALL_OF[$switch]-}" ]
 	done
 }

@@ -1,6 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-only
-# shellcheck shell=bash disable=SC2016,SC2154
+# shellcheck shell=bash disable=SC2016,SC2034,SC2154
 # For the tests that run the unstall command in the lab, after "load lab".
+
+# The stalls whose fix the series for $BASE lacks.
+UNFIXED='["restore"]'
+if has_switch map_around; then
+	UNFIXED=[]
+fi
 
 # host NAME 'FUNCTION ARGS...': queue a function of operator-host.bash.
 host() {

@@ -44,32 +44,32 @@ measured_8_of_32() {
 		own='["aging-lock"]'
 	fi
 	lab_result stock probe
-	holds "$PROBED | length == 7"
+	holds "$PROBED | length == 8"
 	holds "$PROBED - $(in_state exposed) == $own"
 	holds "$(in_state fixed) == $own"
 }
 
 @test "the probe finds the patched kernel fixed" {
 	lab_result patched probe
-	holds "$PROBED | length == 8"
-	holds "[.stalls[].name] - $(in_state fixed) == [\"ksm\"]"
+	holds "$PROBED | length == 9"
+	holds "[.stalls[].name] - $(in_state fixed) == $UNFIXED + [\"ksm\"]"
 }
 
 # bats test_tags=stock
 @test "beside a guest, the probe sets no kprobe and changes nothing" {
 	lab_result stock beside
-	holds "$PROBED"' == ["release", "protect", "huge-split", "vma-split", "retry"]'
+	holds "$PROBED"' == ["release", "protect", "huge-split", "vma-split", "restore", "retry"]'
 	holds '.stalls[] | select(.name == "aging-lock").evidence | test("not probed.*kprobe")'
 }
 
 @test "beside a guest, the probe of the patched kernel lacks nothing" {
 	lab_result patched beside
-	holds "$PROBED | length == 7"
+	holds "$PROBED | length == 8"
 }
 
 @test "with a hugetlb pool, check is exposed where such a guest loses its mappings" {
 	lab_result patched hugetlb
-	holds "$(in_state exposed)"' == ["release", "protect"]'
+	holds "$(in_state exposed) == [\"release\", \"protect\"] + $UNFIXED"
 	lab_result patched hugetlb_faults
 	assert_samples faults '>=' 2 phase=read_after_r_to_rw
 }

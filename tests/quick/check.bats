@@ -115,6 +115,17 @@ exposes() {
 	[ "$(stall aging-batch workaround)" = 'echo 0x000b > /sys/kernel/mm/lru_gen/enabled' ]
 }
 
+@test "map_around is the fix for restore, and a series that lacks it is not blamed" {
+	patch_kernel
+	exposes $PARAMETERS/map_around N restore 'map_around is off'
+	[ "$(stall restore workaround)" = "echo Y > /$PARAMETERS/map_around" ]
+	exposes sys/module/kvm_intel/parameters/eptad N restore 'eptad is off'
+	rm root/$PARAMETERS/map_around
+	exposed restore
+	[[ $(stall restore evidence) == *'only the series for Linux 7.3 adds it' ]]
+	[ "$(stall restore workaround)" = none ]
+}
+
 @test "a switch is no fix on an architecture that ignores it" {
 	patch_kernel
 	put proc/sys/kernel/arch ppc64le
@@ -142,7 +153,7 @@ exposes() {
 	for file in $PARAMETERS/{lockless_aging,tdp_mmu} sys/module/kvm_intel/parameters/eptad; do
 		put "$file" N
 		run -1 unstall check --json
-		[[ $(in_state exposed) == ?('huge-split ')aging-lock ]]
+		[[ $(in_state exposed) == ?('huge-split '|'restore ')aging-lock ]]
 		[[ $(stall aging-lock evidence) == *"${file##*/} is off"* ]]
 		[[ $file != *aging || $(stall aging-lock workaround) == "echo Y > /$file" ]]
 		put "$file" Y
@@ -227,15 +238,18 @@ exposes() {
 	put proc/sys/kernel/arch aarch64
 	exposes proc/cmdline 'ro kvm-arm.mode=nested' 'protect huge-split numa-scan' nested
 	put proc/cmdline 'ro kvm-arm.mode=protected'
-	run -3 unstall check --json
+	exposed restore
 	[ "$(in_state unknown)" = 'protect huge-split aging-lock' ]
 	rm root/proc/cmdline
 	put proc/sys/kernel/arch riscv64
+	put proc/cpuinfo 'isa : rv64imafdch_sstc_svadu'
 	exposed 'protect huge-split numa-scan'
+	put proc/cpuinfo 'isa : rv64imafdch_sstc_svade'
+	exposed 'protect huge-split restore numa-scan'
 	put proc/sys/kernel/arch s390x
 	put boot/config-9.9 $'#\nCONFIG_KVM=m'
 	put $PARAMETERS/precise_async_pf N
-	exposed 'protect huge-split retry numa-scan aging-lock swap-in'
+	exposed 'protect huge-split restore retry numa-scan aging-lock swap-in'
 }
 
 @test "a switch is not the advice where it would leave the stall" {

@@ -25,6 +25,7 @@ static const struct test {
 	{ "protect", "refaults_per_page", probe_protect },
 	{ "huge-split", "refaults_per_page", probe_huge_split },
 	{ "vma-split", "refaults_per_page", probe_vma_split },
+	{ "restore", "faults_per_page", probe_restore },
 	{ "retry", "retries_per_fault", probe_retry },
 	{ "retry-lock", "locked_retries_per_fault", probe_retry_lock },
 	{ "numa-scan", "refaults_per_page", probe_numa_scan },

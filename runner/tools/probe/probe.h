@@ -23,6 +23,8 @@ int probe_huge_split(struct rig *rig, struct outcome *outcome);
 int probe_vma_split(struct rig *rig, struct outcome *outcome);
 int probe_numa_scan(struct rig *rig, struct outcome *outcome);
 
+int probe_restore(struct rig *rig, struct outcome *outcome);
+
 int probe_retry(struct rig *rig, struct outcome *outcome);
 int probe_retry_lock(struct rig *rig, struct outcome *outcome);
 

@@ -61,6 +61,14 @@ static double added(const struct phase *phases, enum disturbance disturbance,
 	       counts_get(&phases[DISCARD_NOTHING].counts, counter);
 }
 
+/* A kernel that counts its retries may repeat a fault without a second exit. */
+static const char *repeat_counter(const struct rig *rig)
+{
+	if (counters_how(rig->counters, "stage2_retries"))
+		return "stage2_retries";
+	return "stage2_faults";
+}
+
 /* What @disturbance adds to @counter, for each fault that the control repeats. */
 static int hold_faults(struct rig *rig, enum disturbance disturbance,
 		       const char *counter, struct outcome *outcome)
@@ -83,7 +91,7 @@ static int hold_faults(struct rig *rig, enum disturbance disturbance,
 	}
 	close(uffd);
 
-	nr_repeated = added(phases, DISCARD_SAME_PAGE, "stage2_faults");
+	nr_repeated = added(phases, DISCARD_SAME_PAGE, repeat_counter(rig));
 	if (nr_repeated > NR_HELD_FAULTS / 2.0)
 		outcome->value =
 			added(phases, disturbance, counter) / nr_repeated;
@@ -95,7 +103,7 @@ static int hold_faults(struct rig *rig, enum disturbance disturbance,
 
 int probe_retry(struct rig *rig, struct outcome *outcome)
 {
-	return hold_faults(rig, DISCARD_FAR_PAGE, "stage2_faults", outcome);
+	return hold_faults(rig, DISCARD_FAR_PAGE, repeat_counter(rig), outcome);
 }
 
 int probe_retry_lock(struct rig *rig, struct outcome *outcome)
