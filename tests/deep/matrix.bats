@@ -29,6 +29,7 @@ setup_file() {
 	lab_boot ring patched --timeout 7200
 
 	lab_command run "$MATRIX --with=nested"
+	lab_command small "$MATRIX --with=nested_small"
 	lab_boot nested patched --timeout 7200
 
 	shadow_boots "$MATRIX --range=all" "${HOST[@]}"
@@ -76,4 +77,5 @@ setup_file() {
 # bats test_tags=no:arm64,no:riscv64,no:ppc64le
 @test "the whole matrix holds for a nested guest" {
 	assert_matrix nested run
+	assert_matrix nested small
 }

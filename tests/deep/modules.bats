@@ -9,6 +9,10 @@ load ../lab/lab
 load ../lab/safety
 
 SNAPSHOT='unstall-runner snapshot --size=4M --repeats=2 --parts=release --backing=anon,memfd'
+# Mapping ahead would hide the faults that it counts.
+if has_switch map_around; then
+	SNAPSHOT+=' --switch=map_around=0'
+fi
 BUILT_IN_SWITCH=/sys/module/mmu_notifier/parameters/keep_on_upgrade
 MODULE_SWITCH=/sys/module/kvm/parameters/precise_retry
 # Only a module has an initstate.

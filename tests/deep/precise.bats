@@ -9,6 +9,7 @@ load ../lab/lab
 NUMA='unstall-runner numa --layout=all'
 
 setup_file() {
+	lab_map_around N
 	lab_command numa "$NUMA"
 	lab_command numa-thp "$NUMA --backing=thp --seconds=0 --scans=6 --period=100"
 	lab_boot numa patched --numa

@@ -20,6 +20,9 @@ setup_file() {
 	lab_boot ours patched
 
 	for kernel in stock patched; do
+		if [[ $kernel == patched ]]; then
+			lab_map_around N
+		fi
 		lab_command fault "$FAULT"
 		lab_boot "icount-$kernel" "$kernel" --icount \
 			--append 'kvm.check_stage2=0 norandmaps'

@@ -10,7 +10,9 @@ load regress
 
 setup_file() {
 	# The default processor has neither FWB nor DIC.
-	queue_cases ring_block logged_fetch rollback_fetch clean_written
+	queue_cases ring_block logged_fetch rollback_fetch
+	lab_map_around N
+	queue_cases clean_written
 	lab_boot old patched --cpus 1
 
 	lab_prepare 'write /proc/sys/vm/nr_hugepages 1'

@@ -15,6 +15,8 @@ HUGE_PAGES=3
 setup_file() {
 	local upgrade="$MATRIX --logging=off --action=r_to_rw"
 
+	lab_command around "$upgrade --backing=anon"
+	lab_map_around N
 	lab_command on "$upgrade --backing=anon,hugetlb"
 	lab_prepare 'write /sys/module/kvm/parameters/check_stage2 N'
 	lab_command off "$upgrade --backing=anon"
@@ -26,6 +28,12 @@ setup_file() {
 
 @test "a sweep checks each small entry once" {
 	assert_matrix main on
+	assert_samples most_entries == $PROBES backing=anon
+}
+
+# Only the probes exist in the host, so there is nothing else to map.
+@test "a sweep checks entries that were mapped ahead, and each once" {
+	assert_matrix main around
 	assert_samples most_entries == $PROBES backing=anon
 }
 

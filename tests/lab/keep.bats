@@ -23,6 +23,8 @@ setup_file() {
 		methods=all
 	fi
 	lab_prepare 'write /proc/sys/vm/nr_hugepages 2'
+	lab_command track-around "$TRACK --method=$methods --backing=anon,memfd,thp"
+	lab_map_around N
 	lab_command snapshot "$SNAPSHOT --access=read,write"
 	lab_command mprotect "$MPROTECT"
 	lab_command track "$TRACK --method=$methods --backing=anon,memfd,thp"
@@ -89,15 +91,18 @@ setup_file() {
 }
 
 @test "dirty tracking reports every write, round after round" {
-	for command in track-hugetlb track; do
+	for command in track-hugetlb track-around track; do
 		lab_result ours $command
 		assert_samples written_pages == $((PAGES / 64)) phase=report
 		assert_samples missed_pages == 0 phase=report
 		assert_checks name=stage2_matches_host
 		assert_checks
 	done
-	assert_samples extra_pages == 0 phase=report backing=anon
-	assert_samples extra_pages == 0 phase=report backing=memfd
+	for command in track-around track; do
+		lab_result ours $command
+		assert_samples extra_pages == 0 phase=report backing=anon
+		assert_samples extra_pages == 0 phase=report backing=memfd
+	done
 }
 
 @test "with keep_on_write_protect off, protecting costs a fault a mapping" {

@@ -33,6 +33,8 @@ setup_file() {
 	for name in "${OFF[@]}"; do
 		lab_command "$name" "$MATRIX $FEW --switch=$name=0 --action=release,split"
 	done
+	lab_map_around N
+	short_matrix single anon,thp,memfd --logging=on
 	lab_boot off patched --cpus 1
 
 	lab_command freeze "$MATRIX --backing=anon,thp --action=freeze_uffd,freeze_mprotect,freeze_fork,freeze_paravirt"
@@ -41,6 +43,7 @@ setup_file() {
 
 	short_matrix ring anon,thp,memfd --logging=on --with=dirty_ring
 	short_matrix nested anon,thp,memfd,forked --with=nested
+	short_matrix small anon,thp,forked --with=nested_small
 	short_matrix mte anon --with=mte
 	lab_boot features patched --cpus 1
 
@@ -61,7 +64,7 @@ setup_file() {
 }
 
 @test "the matrix holds with each switch off" {
-	for name in "${OFF[@]}"; do
+	for name in "${OFF[@]}" single; do
 		assert_matrix off "$name"
 	done
 }
@@ -98,6 +101,7 @@ setup_file() {
 # bats test_tags=no:arm64,no:riscv64,no:ppc64le
 @test "the matrix holds for a nested guest" {
 	assert_matrix features nested
+	assert_matrix features small
 }
 
 @test "a feature that the host lacks is named, and nothing runs without it" {

@@ -13,6 +13,10 @@ SWAPIN='unstall-runner swapin --size=1M --repeats=1 --loop-swap'
 setup_file() {
 	local options=()
 
+	if [[ $LAB_ARCH == x86_64 ]]; then
+		lab_command swapin-around "$SWAPIN"
+	fi
+	lab_map_around N
 	lab_command boundary "$BOUNDARY --backing=anon,memfd,thp"
 	lab_command boundary-off "$BOUNDARY --switch=precise_vma_split=0"
 	if [[ $LAB_ARCH == @(x86_64|arm64) ]]; then
@@ -81,20 +85,24 @@ setup_file() {
 
 # bats test_tags=no:arm64,no:riscv64,no:ppc64le
 @test "reading a swapped page breaks no sharing and raises no event" {
-	lab_result ours swapin
-	assert_checks
-	assert_samples async_faults_per_page '>' 0 phase=read pages=shared
-	assert_samples async_faults_per_page '>' 0 phase=read pages=protected
-	assert_samples copies_per_page == 0 phase=read pages=shared
-	assert_samples events_per_page == 0 phase=read pages=protected
+	for command in swapin swapin-around; do
+		lab_result ours $command
+		assert_checks
+		assert_samples async_faults_per_page '>' 0 phase=read pages=shared
+		assert_samples async_faults_per_page '>' 0 phase=read pages=protected
+		assert_samples copies_per_page == 0 phase=read pages=shared
+		assert_samples events_per_page == 0 phase=read pages=protected
+	done
 }
 
 # bats test_tags=no:arm64,no:riscv64,no:ppc64le
 @test "writing a swapped page still does both" {
-	lab_result ours swapin
-	assert_samples async_faults_per_page '>' 0 phase=write
-	assert_samples copies_per_page == 1 phase=write pages=shared
-	assert_samples events_per_page == 1 phase=write pages=protected
+	for command in swapin swapin-around; do
+		lab_result ours $command
+		assert_samples async_faults_per_page '>' 0 phase=write
+		assert_samples copies_per_page == 1 phase=write pages=shared
+		assert_samples events_per_page == 1 phase=write pages=protected
+	done
 }
 
 # bats test_tags=no:arm64,no:riscv64,no:ppc64le

@@ -44,11 +44,21 @@ safety_result() {
 	lab_result "$1" "$2"
 }
 
+# assert_met_neighbours METRIC [KEY=VALUE]...: if the run had map_around on, KVM
+# did map some pages ahead.
+assert_met_neighbours() {
+	if [[ " ${SWITCHES[*]} " == *' map_around '* &&
+		$(record_values host switch.map_around) != 0 ]]; then
+		assert_number "$(sample_sum "$@")" '>' 0 "$1"
+	fi
+}
+
 # assert_matrix BOOT COMMAND
 assert_matrix() {
 	safety_result "$1" "$2" || return
 	assert_skips || return
 	assert_samples writes_verified '>' 0 || return
+	assert_met_neighbours mapped_around || return
 	assert_samples entries_swept '>' 0
 }
 
@@ -59,6 +69,7 @@ assert_torture() {
 	assert_skips "${@:3}" || return
 	assert_checks name=data || return
 	assert_checks name=every_action || return
+	assert_met_neighbours stage2_mapped_around phase=checker || return
 	assert_checks name=checker
 }
 

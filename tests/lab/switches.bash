@@ -34,7 +34,7 @@ switch_parameter() {
 effective_switches() {
 	case $LAB_ARCH in
 	x86_64) switch_names ;;
-	arm64) switch_names | grep -vxE 'precise_async_pf|lazy_upgrade_flush' ;;
+	arm64 | riscv64) switch_names | grep -vxE 'precise_async_pf|lazy_upgrade_flush' ;;
 	*) switch_names | grep -vxE 'precise_async_pf|lazy_upgrade_flush|map_around' ;;
 	esac
 }

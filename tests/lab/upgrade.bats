@@ -20,10 +20,11 @@ setup_file() {
 	local lazy
 
 	lab_prepare 'write /proc/sys/vm/nr_hugepages 2'
-	lab_command snapshot "$SNAPSHOT --backing=all --vcpus=2"
-	lab_command mprotect "$MPROTECT --backing=all"
 	lab_command live "unstall-runner snapshot --size=2M --repeats=1 \
 		--parts=live --backing=all --access=all --vcpus=2"
+	lab_map_around N
+	lab_command snapshot "$SNAPSHOT --backing=all --vcpus=2"
+	lab_command mprotect "$MPROTECT --backing=all"
 	lab_command snapshot-off "$SNAPSHOT --backing=anon,memfd,thp $OFF"
 	lab_command mprotect-off "$MPROTECT --backing=anon,memfd $OFF"
 	lab_command traced "$MPROTECT --trace=always --switch=all=0"
