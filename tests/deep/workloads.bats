@@ -91,9 +91,9 @@ setup() {
 	lab_result rewrite off
 	assert_checks
 	assert_samples faults '>=' $PAGES phase=whole
-	assert_samples faults '>' $((PAGES / 16)) phase=rewrite method=rand-set
 	lab_result rewrite on
 	assert_checks
+	assert_samples faults '<=' $((PAGES / 2)) phase=whole
 	assert_samples faults '<=' $((PAGES / 16)) phase=rewrite
 }
 

@@ -126,7 +126,7 @@ static void record_measure(const char *phase, const struct measure *measure)
 		record_u64("pages_write_faulted", written->pages_faulted);
 		record_u64("pages_changed", written->pages_changed);
 		record_u64("pages_written", written->pages);
-		/* A page that only the host changed took no fault. */
+		/* One fault can map many pages, and the host writes some. */
 		record_number("excess_faults", excess < 0 ? 0 : excess);
 	}
 	vm_counts_record(&measure->counts);
