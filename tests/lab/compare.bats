@@ -4,6 +4,7 @@
 # bats file_tags=stock,no:arm64,no:riscv64,no:ppc64le
 
 load lab
+load around
 
 # Apart from the results that the user may have made.
 OUT=$BUILD/tests/compare
@@ -41,13 +42,13 @@ figure() {
 	}' "$TABLE"
 }
 
-# falls_to_nothing LABEL...: from about one for each page or call, or more.
-falls_to_nothing() {
+# falls_to LIMIT LABEL...: from about one for each page or call, or more.
+falls_to() {
 	local label
 
-	for label; do
+	for label in "${@:2}"; do
 		assert_number "$(figure "$label" 2)" '>=' 0.99 "$label, on stock"
-		assert_number "$(figure "$label" 3)" '<=' 0.01 "$label, when patched"
+		assert_number "$(figure "$label" 3)" '<=' "$1" "$label, when patched"
 	done
 }
 
@@ -60,13 +61,21 @@ falls_to_nothing() {
 	done
 }
 
+# Mappings that were dropped and then mapped around would leave 0.002 at least.
 @test "the table shows the faults, locks and flushes gone, and no wrong byte" {
-	falls_to_nothing 'Read faults/page after '{protect,release,'mprotect upgrade'}', '{anon,memfd} \
+	falls_to 0.001 'Read faults/page after '{protect,release,'mprotect upgrade'}', '{anon,memfd} \
 		'Read faults/page after release, THP' \
 		{mmu_lock,'TLB flushes'}' per release, '{anon,memfd}
 	for label in 'Wrong bytes in the snapshot, '{anon,memfd}; do
 		[[ $(figure "$label" 2) == 0 && $(figure "$label" 3) == 0 ]]
 	done
+}
+
+@test "the table shows few faults in a restore, and for writes after a release" {
+	need_map_around
+	falls_to "$FEW" 'Write faults/page after release, anon' 'Read faults/page in a restore, anon'
+	falls_to 0.07 'Read faults/page in a restore, private file'
+	falls_to 0.04 'Read faults/page in a restore, UFFDIO_COPY'
 }
 
 @test "the times are labelled as emulated, and the result files and the plot are left" {
