@@ -212,19 +212,30 @@ static int check_host(struct restore *restore)
 	return 0;
 }
 
-static void sample_counts(const struct restore *restore,
-			  const struct phase *phase)
+/* End the phase, and open its sample. */
+static void begin_counts(const struct rig *rig, struct phase *phase)
 {
-	double nr_pages = (double)rig_nr_visits(restore->rig);
+	double nr_pages = (double)rig_nr_visits(rig);
 
+	phase_end(phase);
 	record_begin_sample(phase->name, 0);
-	rig_record_faults(restore->rig, phase);
+	rig_record_faults(rig, phase);
 	record_number("mapped_around_per_page",
 		      counts_get(&phase->counts, "stage2_mapped_around") /
 			      nr_pages);
-	if (has_server(restore))
-		record_u64("misses", restore->misses);
-	record_end();
+}
+
+static bool only_reads(const struct restore *restore)
+{
+	return !(restore->sweep_flags & SWEEP_WRITE);
+}
+
+/* A page that is mapped already may now have to be copied, or made writable. */
+static int write_after_reading(struct restore *restore)
+{
+	uint32_t order = restore->sweep_flags & ~SWEEP_READ;
+
+	return rig_sweep(restore->rig, order | SWEEP_WRITE);
 }
 
 static int run_counted(struct restore *restore)
@@ -238,8 +249,19 @@ static int run_counted(struct restore *restore)
 	err = run_guest(restore);
 	if (err)
 		return err;
-	phase_end(&phase);
-	sample_counts(restore, &phase);
+	begin_counts(restore->rig, &phase);
+	if (has_server(restore))
+		record_u64("misses", restore->misses);
+	record_end();
+
+	if (only_reads(restore)) {
+		phase_begin(restore->rig, &phase, "write_after_counted");
+		err = write_after_reading(restore);
+		if (err)
+			return err;
+		begin_counts(restore->rig, &phase);
+		record_end();
+	}
 
 	err = rig_sweep(restore->rig, SWEEP_READ | SWEEP_BODY);
 	if (err)
@@ -275,6 +297,13 @@ static int run_timed(struct restore *restore)
 	if (err)
 		return err;
 	sample_time(restore->rig, "control");
+
+	if (only_reads(restore)) {
+		err = write_after_reading(restore);
+		if (err)
+			return err;
+		sample_time(restore->rig, "write_after");
+	}
 	return check_host(restore);
 }
 
