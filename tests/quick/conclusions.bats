@@ -61,7 +61,7 @@ fits() {
 }
 
 @test "the verdict, and not only its figures, differs between stock and patched" {
-	for name in snapshot mprotect track boundary balloon aging reclaim numa swapin; do
+	for name in snapshot mprotect track boundary balloon aging reclaim numa swapin restore relocate; do
 		stock=$(records "$STOCK" $name | conclusion)
 		patched=$(records "$PATCHED" $name | conclusion)
 		echo "$stock $patched"
