@@ -439,6 +439,7 @@ const struct value_term value_terms[] = {
 	{ "source", "file", "private file" },
 	{ "source", "memfd", "shared memfd" },
 	{ "stride", "1", "every page" },
+	{ "writes", "all", "then writing every page" },
 	{}
 };
 

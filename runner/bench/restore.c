@@ -49,12 +49,12 @@ static const char *const order_names[] = { "forward", "backward", "random",
 static const uint32_t order_flags[NR_ORDERS] = { 0, SWEEP_BACKWARD,
 						 SWEEP_SHUFFLED };
 
-static const char *const counter_names[] = { "stage2_faults",
+static const char *const counter_names[] = { "stage2_faults", "tlb_flushes",
 					     "stage2_mapped_around", NULL };
 
 static struct rig_options options = { .backings = 1U << BACKING_ANON,
 				      .counters = counter_names };
-static uint64_t sources, orders, accesses, chunk_size, stride;
+static uint64_t sources, orders, accesses, chunk_size, stride, write_all;
 static const char *dir;
 
 static const struct opt option_table[] = {
@@ -67,6 +67,8 @@ static const struct opt option_table[] = {
 	RIG_ACCESS_OPTION(&accesses),
 	{ "stride", OPT_NUMBER, &stride, "1", .min = 1, .max = 1000000,
 	  .help = "the guest touches one page in so many" },
+	{ "write-all", OPT_FLAG, &write_all,
+	  .help = "after reading those, it writes every page" },
 	{ "chunk", OPT_SIZE, &chunk_size, "256K", .min = 1, .max = GIB,
 	  .help = "what copy and continue supply for each miss, in whole pages" },
 	{ "dir", OPT_TEXT, .text = &dir, .preset = "/tmp",
@@ -155,6 +157,7 @@ static int load_image(struct restore *restore)
 
 	if (err)
 		return err;
+	restore->rig->stride = stride;
 	restore->rig->generation = SAVED_GENERATION;
 	if (restore->source == SOURCE_ANON)
 		memcpy(ram->hva, restore->image.hva, ram->size);
@@ -219,7 +222,7 @@ static void begin_counts(const struct rig *rig, struct phase *phase)
 
 	phase_end(phase);
 	record_begin_sample(phase->name, 0);
-	rig_record_faults(rig, phase);
+	rig_record_counts(rig, phase);
 	record_number("mapped_around_per_page",
 		      counts_get(&phase->counts, "stage2_mapped_around") /
 			      nr_pages);
@@ -235,6 +238,8 @@ static int write_after_reading(struct restore *restore)
 {
 	uint32_t order = restore->sweep_flags & ~SWEEP_READ;
 
+	if (write_all)
+		restore->rig->stride = 1;
 	return rig_sweep(restore->rig, order | SWEEP_WRITE);
 }
 
@@ -373,7 +378,6 @@ static int run_case(struct rig *rig, unsigned int variant)
 	};
 	int err;
 
-	rig->stride = stride;
 	record_begin_case("restore");
 	record_text("source", source_names[restore.source]);
 	if (has_server(&restore))
@@ -383,6 +387,8 @@ static int run_case(struct rig *rig, unsigned int variant)
 	record_text("order", order_names[order]);
 	record_text("access", rig_access_names[access]);
 	record_u64("stride", stride);
+	if (write_all && only_reads(&restore))
+		record_text("writes", "all");
 	rig_end_case(rig);
 
 	err = set_up(&restore);
@@ -396,6 +402,11 @@ static int run_case(struct rig *rig, unsigned int variant)
 static int run_restore(void)
 {
 	uint64_t variants = 0;
+
+	if (write_all && (is_chosen(sources, SOURCE_COPY) ||
+			  is_chosen(sources, SOURCE_CONTINUE)))
+		return misuse(
+			"--write-all needs a --source with no server: anon, file or memfd");
 
 	for_each_choice(source, sources) {
 		for_each_choice(order, orders)

@@ -272,17 +272,12 @@ void phase_end(struct phase *phase)
 	counts_since(&phase->counts);
 }
 
-void rig_record_faults(const struct rig *rig, const struct phase *phase)
+void rig_record_counts(const struct rig *rig, const struct phase *phase)
 {
 	double faults = counts_get(&phase->counts, "stage2_faults");
 
 	record_number("faults", faults);
 	record_number("faults_per_page", faults / (double)rig_nr_visits(rig));
-}
-
-void rig_record_counts(const struct rig *rig, const struct phase *phase)
-{
-	rig_record_faults(rig, phase);
 	record_number("tlb_flushes", counts_get(&phase->counts, "tlb_flushes"));
 }
 

@@ -136,8 +136,7 @@ int rig_sweep(struct rig *rig, uint32_t flags);
 void phase_begin(struct rig *rig, struct phase *phase, const char *name);
 void phase_end(struct phase *phase);
 
-/* Add to an open sample: faults; those and flushes; the last command's results. */
-void rig_record_faults(const struct rig *rig, const struct phase *phase);
+/* Add to an open sample: faults and flushes; the last command's results. */
 void rig_record_counts(const struct rig *rig, const struct phase *phase);
 void rig_record_guest(struct rig *rig, const struct phase *phase);
 
