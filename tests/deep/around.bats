@@ -26,7 +26,7 @@ cost_boots() {
 }
 
 x86_boots() {
-	local cpu kernel pages
+	local kernel pages
 
 	lab_command parameter 'cat /sys/module/kvm/parameters/tdp_mmu'
 	around_commands all
@@ -36,13 +36,15 @@ x86_boots() {
 	around_commands all
 	lab_boot no-npt patched --numa --append kvm_amd.npt=0 --timeout 900
 
-	for cpu in intel intel-noad; do
-		around_commands
-		for pages in huge small; do
-			lab_command "nested-$pages" "$RELEASE --access=write --nested=$pages"
-		done
-		intel_boot $cpu $cpu --append kvm.check_stage2=0 --timeout 3600
+	around_commands
+	for pages in huge small; do
+		lab_command "nested-$pages" "$RELEASE --access=write --nested=$pages"
 	done
+	intel_boot intel intel --append kvm.check_stage2=0 --timeout 3600
+
+	on_and_off resident "$TIMED --size=8M --source=anon"
+	on_and_off released "$RELEASE --access=both"
+	intel_boot noad intel-noad --append kvm.check_stage2=0 --timeout 3600
 
 	for kernel in stock patched; do
 		for pages in huge small; do
@@ -67,6 +69,10 @@ setup() {
 	need_map_around
 }
 
+calculate() {
+	awk "BEGIN { print $1 }"
+}
+
 # at_most FACTOR BOOTS COMMAND METRIC [KEY=VALUE]...: so many times stock's median.
 at_most() {
 	local stock
@@ -75,14 +81,14 @@ at_most() {
 	stock=$(sample_median "${@:4}")
 	lab_result "$2-patched" "$3"
 	assert_checks
-	assert_number "$(sample_median "${@:4}")" '<=' "$(awk "BEGIN { print $1 * $stock }")" \
+	assert_number "$(sample_median "${@:4}")" '<=' "$(calculate "$1 * $stock")" \
 		"${*:2}, with $stock on stock,"
 }
 
-# resident_costs FACTOR BOOTS
+# resident_costs BOOTS
 resident_costs() {
-	at_most "$1" "$2" resident ns_per_page phase=timed access=read
-	at_most "$1" "$2" resident ns_per_page phase=timed access=write
+	at_most 0.1 "$1" resident ns_per_page phase=timed access=read
+	at_most 0.1 "$1" resident ns_per_page phase=timed access=write
 }
 
 # little_to_gain BOOTS
@@ -92,19 +98,14 @@ little_to_gain() {
 	at_most 1.25 "$1" sparse ns_per_page phase=timed
 }
 
-# bats test_tags=stock,no:arm64
+# bats test_tags=stock
 @test "a resident page takes 10 times fewer instructions than on stock" {
-	resident_costs 0.1 usual
+	resident_costs usual
 }
 
 # bats test_tags=stock,no:x86_64
 @test "with FWB, a resident page takes 10 times fewer instructions than on stock" {
-	resident_costs 0.1 fwb
-}
-
-# bats test_tags=stock,no:x86_64
-@test "without FWB, where each page is cleaned, it takes half as many at most" {
-	resident_costs 0.5 usual
+	resident_costs fwb
 }
 
 # bats test_tags=stock
@@ -152,6 +153,28 @@ little_to_gain() {
 @test "every gain holds on EPT" {
 	assert_intel intel Y
 	all_gains intel
+}
+
+# Each new entry then takes a fault to become accessed, and another to become dirty,
+# but those need no lookup. Bochs's clock counts instructions too.
+# bats test_tags=no:arm64
+@test "without accessed and dirty bits a read costs less, and a later write no more in all" {
+	local read write
+
+	assert_intel noad N
+	lab_result noad resident-off
+	read=$(sample_median ns_per_page phase=timed)
+	write=$(sample_median ns_per_page phase=write_after)
+	lab_result noad resident
+	assert_checks
+	assert_number "$(sample_median ns_per_page phase=timed)" '<=' "$(calculate "0.6 * $read")"
+	assert_number "$(calculate "$(sample_median ns_per_page phase=timed) + \
+		$(sample_median ns_per_page phase=write_after)")" '<=' "$(calculate "$read + $write")"
+}
+
+# bats test_tags=no:arm64
+@test "without accessed and dirty bits, writing after a release hardly faults" {
+	after_release noad
 }
 
 # bats test_tags=no:arm64

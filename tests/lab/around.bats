@@ -4,24 +4,30 @@
 # A fault also maps the neighbours that the host already has.
 # tests/deep/around.bats has the other hosts, and the costs beside stock's.
 #
-# bats file_tags=no:riscv64,no:ppc64le
+# bats file_tags=no:ppc64le
 
 load lab
 load around
 
 setup_file() {
-	local pages
+	local pages host=()
 
-	around_commands all
+	if [[ $LAB_ARCH == riscv64 ]]; then
+		around_commands
+	else
+		around_commands all
+		host=(--numa)
+	fi
 	on_and_off rewritten "$RESTORE --size=4M --source=memfd --access=both"
 	lab_command sparse "$RESTORE --size=16M --source=anon --stride=64"
+	lab_command copies "$RESTORE --size=2M --source=file --stride=16 --write-all"
 	lab_command vcpus "$RESTORE --size=4M --source=all --order=random --access=both --vcpus=3"
 	if [[ $LAB_ARCH == x86_64 ]]; then
 		for pages in huge small; do
 			on_and_off "nested-$pages" "$RELEASE --access=write --nested=$pages"
 		done
 	fi
-	lab_boot ours patched --numa
+	lab_boot ours patched "${host[@]}"
 }
 
 setup() {
@@ -58,10 +64,14 @@ setup() {
 	behind_server ours
 }
 
+# riscv does not look a page up a second time.
+# bats test_tags=no:riscv64
 @test "copy-on-write of a private file's page takes one fault, not two" {
 	copied_on_write ours
 }
 
+# riscv has no uffd-wp.
+# bats test_tags=no:riscv64
 @test "reading and then writing after a release hardly faults" {
 	after_release ours
 }
@@ -80,13 +90,20 @@ setup() {
 	assert_samples mapped_around_per_page == 0 phase=counted
 }
 
+@test "writing pages that were mapped ahead but never read leaves a private file alone" {
+	lab_result ours copies
+	assert_samples mapped_around_per_page '>=' 1 phase=counted
+	assert_checks name=file_unchanged
+	assert_checks
+}
+
 @test "several vCPUs restore the right data from every source" {
 	lab_result ours vcpus
 	assert_checks
 }
 
 # A stock kernel prefetches 8 pages, which a kept read-only entry must not defeat.
-# bats test_tags=no:arm64
+# bats test_tags=no:arm64,no:riscv64
 @test "a nested guest that writes after a release faults once in 8 pages at most" {
 	assert_gain ours nested-huge "$FEW" phase=after_release
 	assert_gain ours nested-small 0.125 phase=after_release
