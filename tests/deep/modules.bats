@@ -41,6 +41,7 @@ setup_file() {
 	lab_prepare "systemctl stop 'libvirtd*'"
 	lab_prepare 'modprobe kvm_amd'
 	queue_run first
+	lab_command forbidden 'unstall-runner around --state=protection_key,secret'
 
 	lab_prepare "echo N >$BUILT_IN_SWITCH && echo N >$MODULE_SWITCH"
 	lab_command off "$SNAPSHOT"
@@ -86,6 +87,15 @@ release_is_free() {
 
 @test "with KVM as modules, a read after a release does not fault" {
 	release_is_free first
+}
+
+# The lab's small kernels have neither.
+@test "no neighbour is mapped behind a protection key or in secret memory" {
+	need_base 7.3
+	lab_result main forbidden
+	assert_checks name=neighbours_mapped state=protection_key
+	assert_checks name=neighbours_mapped state=secret
+	assert_checks
 }
 
 @test "the module obeys a switch that is built into the kernel" {

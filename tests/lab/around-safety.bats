@@ -4,6 +4,7 @@
 #
 # Mapping a fault's neighbours is invisible to the host, and gives the guest no
 # right that it lacks. Each case first proves that neighbours were mapped.
+# tests/deep/modules.bats has the cases that need a distribution's kernel.
 
 load lab
 load regress
@@ -94,17 +95,6 @@ states_hold() {
 	done
 }
 
-# optional_state_holds STATE: for what the lab's kernel may be built without.
-optional_state_holds() {
-	local reason
-
-	lab_load main states
-	if reason=$(record_values check reason "state=$1" result=skip 2>/dev/null); then
-		skip "the lab's kernel has $(sed 's/%20/ /g; q' <<<"$reason")"
-	fi
-	states_hold "$1"
-}
-
 # all_hold BOOT COMMAND
 all_hold() {
 	holds "$1" "$2"
@@ -161,14 +151,6 @@ core_holds() {
 
 @test "mprotect() holds for a neighbour" {
 	states_hold read_only no_access
-}
-
-@test "a protection key holds for a neighbour" {
-	optional_state_holds protection_key
-}
-
-@test "a neighbour in secret memory is not mapped" {
-	optional_state_holds secret
 }
 
 @test "a write to a neighbour in a read-only slot exits" {
