@@ -69,7 +69,8 @@ describe_arm64() {
 	queue_core --with=mte
 	lab_boot mte patched --cpu mte "${HOST[@]}"
 
-	queue_core
+	# This processor has no hardware access flag, so KVM only upgrades.
+	lab_command run "$AROUND --state=${CORE/idle,/} --fault=upgrade"
 	lab_boot nvhe patched --cpu nvhe "${HOST[@]}"
 }
 
@@ -240,7 +241,7 @@ core_holds() {
 }
 
 # bats test_tags=no:x86_64,no:riscv64
-@test "a neighbour's MTE tags are initialised" {
+@test "a neighbour is mapped only if its MTE tags are initialised" {
 	passes mte neighbour_tags
 }
 
@@ -250,6 +251,6 @@ core_holds() {
 }
 
 # bats test_tags=no:x86_64,no:riscv64
-@test "neighbours are safe under nVHE" {
-	core_holds nvhe
+@test "upgrading neighbours is safe under nVHE" {
+	all_hold nvhe run
 }

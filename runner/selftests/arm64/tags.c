@@ -11,7 +11,7 @@
 
 #define TAG 0xa
 #define TAG_GRANULE 16
-#define NR_NEIGHBOURS 8
+#define NR_TAGGED 8
 
 /* The cases skip themselves if there is no MTE. */
 int regress_enable_tags(struct vm *vm)
@@ -105,7 +105,7 @@ int regress_block_tags(struct rig *rig, const char *name)
 	return check_tag_kept(rig->vm, second, name);
 }
 
-/* The second write maps the pages after it. */
+/* A write maps the neighbours that have tags, and leaves those after them. */
 int regress_neighbour_tags(struct rig *rig, const char *name)
 {
 	struct phase phase;
@@ -118,13 +118,21 @@ int regress_neighbour_tags(struct rig *rig, const char *name)
 		return ret < 0 ? ret : 0;
 
 	rig_host_write(rig);
+	ret = regress_write_pages(rig, NR_TAGGED, 1);
+	if (!ret)
+		ret = memory_protect_all(&rig->ram, PROT_NONE);
+	if (!ret)
+		ret = memory_protect_all(&rig->ram, PROT_RW);
+	if (ret)
+		return ret;
+
 	phase_begin(rig, &phase, "write");
 	ret = regress_write_pages(rig, 2, 1);
 	if (ret)
 		return ret;
-	around_check_mapped(&phase, NR_NEIGHBOURS);
-	return check_tag_kept(
-		rig->vm, GUEST_RAM + NR_NEIGHBOURS * host_page_size(), name);
+	around_check_mapped(&phase, NR_TAGGED - 2);
+	return check_tag_kept(rig->vm, GUEST_RAM + NR_TAGGED * host_page_size(),
+			      name);
 }
 
 /* The pool's only page comes back after a reset, with its last owner's tags. */

@@ -169,18 +169,28 @@ static int protect_window(struct trial *trial, const struct state *state,
 	return err;
 }
 
+static int forget_window(struct trial *trial)
+{
+	int err = protect_window(trial, &unchanged, PROT_NONE);
+
+	if (err)
+		return err;
+	return protect_window(trial, &unchanged, PROT_RW);
+}
+
 static int lead_in(struct trial *trial, enum fault fault,
 		   const struct state *state)
 {
-	uint64_t end = only_upgrades() ? WINDOW_END : TRIGGER + 1;
+	/* Not every MMU maps them ahead, but a read must not end their state. */
+	bool read_subjects = state == &unchanged || state->gain == GAIN_READ;
 	int err;
 
 	if (fault != FAULT_UPGRADE)
 		return touch(trial, LEAD_IN, work_of(fault));
 
 	err = protect_window(trial, state, PROT_READ);
-	for (uint64_t page = LEAD_IN; !err && page < end; page++) {
-		if (state->gain != GAIN_NOTHING || !is_subject(page))
+	for (uint64_t page = LEAD_IN; !err && page < WINDOW_END; page++) {
+		if (read_subjects || !is_subject(page))
 			err = touch(trial, page, WORK_LOAD);
 	}
 	if (!err)
@@ -229,11 +239,9 @@ static int rehearse(struct trial *trial, enum fault fault)
 {
 	int err = approach(trial, fault, &unchanged);
 
-	if (!err)
-		err = protect_window(trial, &unchanged, PROT_NONE);
-	if (!err)
-		err = protect_window(trial, &unchanged, PROT_RW);
-	return err;
+	if (err)
+		return err;
+	return forget_window(trial);
 }
 
 static void write_ordinary_pages(struct trial *trial)
@@ -244,10 +252,28 @@ static void write_ordinary_pages(struct trial *trial)
 	}
 }
 
+/* With MTE, only a page that has been given tags is mapped ahead. */
+static int tag_window(struct trial *trial)
+{
+	for (uint64_t page = LEAD_IN; page < WINDOW_END; page++) {
+		int err = touch(trial, page, WORK_LOAD);
+
+		if (err)
+			return err;
+	}
+	return forget_window(trial);
+}
+
 static int prepare(struct trial *trial)
 {
 	for (uint64_t page = LEAD_IN; page < WINDOW_END; page++)
 		*trial_word(trial, page) = page_stamp(page, 0);
+	if (features & VM_MTE) {
+		int err = tag_window(trial);
+
+		if (err)
+			return err;
+	}
 	if (!trial->state->prepare)
 		return 0;
 	return trial->state->prepare(trial);
@@ -497,7 +523,7 @@ static bool makes_sense(const struct state *state, enum fault fault,
 		return false;
 	if (fault != FAULT_READ && state->slot_is_read_only)
 		return false;
-	/* The lead-in then reads the subjects, which would end their idleness. */
+	/* Idle subjects are left unread, and so would not be there to upgrade. */
 	if (only_upgrades())
 		return fault == FAULT_UPGRADE && state->gain != GAIN_WRITE;
 	return true;

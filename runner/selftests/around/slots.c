@@ -68,8 +68,13 @@ static int run_walk(struct walk *walk)
 {
 	struct rig *rig = walk->rig;
 	struct phase phase;
-	int err = vm_delete_slot(rig->vm, rig->slot);
+	int err = 0;
 
+	/* With MTE, only a page that has been given tags is mapped ahead. */
+	if (features & VM_MTE)
+		err = rig_sweep(rig, SWEEP_WRITE);
+	if (!err)
+		err = vm_delete_slot(rig->vm, rig->slot);
 	if (err)
 		return err;
 	rig_host_write(rig);
