@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # The probe behind check --probe, on an architecture where every switch counts.
 # bats file_tags=no:x86_64,no:riscv64,no:ppc64le
+# shellcheck disable=SC2030,SC2031
 
 load ../lab/lab
 
