@@ -45,8 +45,11 @@ safety_result() {
 }
 
 # assert_met_neighbours METRIC [KEY=VALUE]...: if the run had map_around on, KVM
-# did map some pages ahead.
+# did map some pages ahead. arm64 maps none for a nested guest.
 assert_met_neighbours() {
+	if [[ $LAB_ARCH == arm64 && $output == *' nested=on'* ]]; then
+		return 0
+	fi
 	if [[ " ${SWITCHES[*]} " == *' map_around '* &&
 		$(record_values host switch.map_around) != 0 ]]; then
 		assert_number "$(sample_sum "$@")" '>' 0 "$1"
