@@ -24,6 +24,10 @@ on_and_off() {
 # around_commands [WAYS]: queue all that the functions below look at. WAYS are those
 # of the scenario relocate, where migration needs two nodes.
 around_commands() {
+	# With two nodes the host would scan, and each hint takes a fault of its own.
+	if [[ ${1-} == all ]]; then
+		lab_prepare 'write /proc/sys/kernel/numa_balancing 0'
+	fi
 	on_and_off resident "$RESTORE --size=8M --source=anon --order=all --access=read,write"
 	on_and_off cached "$RESTORE --size=4M --source=file,memfd"
 	on_and_off served "$RESTORE --size=4M --source=copy,continue --chunk=256K"
