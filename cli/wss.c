@@ -1,29 +1,31 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* unstall wss: how much of its memory a VM used over a window. */
+/* unstall wss: how much of their memory VMs used over a window. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "cli/commands.h"
 #include "cli/host/files.h"
-#include "cli/host/idle.h"
 #include "cli/host/vms.h"
-#include "cli/util/json.h"
 #include "cli/util/options.h"
 #include "cli/util/text.h"
+#include "cli/wss/answer.h"
+#include "cli/wss/method.h"
+#include "cli/wss/progress.h"
 
 #define DEFAULT_RATE 250000
 #define MAX_RANGE_BYTES (1ULL << 46)
 
 struct options {
 	const char *vm;
-	struct idle_request request;
-	bool guessed, json;
+	struct wss_request request;
+	struct ram ram;
+	bool all, json;
 };
 
 static const struct argp_option option_table[] = {
+	{ "all", 'a', NULL, 0, "measure every VM, in the same window", 0 },
 	{ "window", 'w', "TIME", 0, "how long to watch (default 10s)", 0 },
 	{ "range", 'r', "START-END", 0,
 	  "guest RAM, in hex as in /proc/PID/maps, instead of a guess; may be repeated",
@@ -58,16 +60,21 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 {
 	struct options *options = state->input;
 
-	if (key == 'w')
+	if (key == 'a')
+		options->all = true;
+	else if (key == 'w')
 		options->request.window_ns = option_duration(state, arg);
 	else if (key == 'r')
-		add_range(state, arg, &options->request.ram);
+		add_range(state, arg, &options->ram);
 	else if (key == 'R')
 		options->request.rate = option_count(state, arg);
 	else if (key == 'j')
 		options->json = true;
 	else if (key == ARGP_KEY_ARG && !options->vm)
 		options->vm = arg;
+	else if (key == ARGP_KEY_END && options->all &&
+		 (options->vm || options->ram.nr))
+		argp_error(state, "--all takes neither a VM nor --range");
 	else
 		return ARGP_ERR_UNKNOWN;
 	return 0;
@@ -77,9 +84,9 @@ static const struct argp argp = {
 	.options = option_table,
 	.parser = parse_option,
 	.args_doc = "[NAME|PID]",
-	.doc = "Measure how much of its RAM a VM touches over a window, through idle page tracking. Needs root.\v"
+	.doc = "Measure how much of its RAM a VM touches over a window, through idle page tracking or, as an estimate, through DAMON. Needs root.\v"
 	       "The VM can be left out if there is only one.\n"
-	       "Exit status: 3 if it cannot measure.",
+	       "Exit status: 3 if it cannot measure, or with --all if it cannot measure them all.",
 };
 
 static bool is_wanted(const struct vm *vm, const char *wanted)
@@ -135,168 +142,195 @@ static enum status choose_vm(const struct vm_list *list, const char *wanted,
 	}
 	if (nr == 1)
 		return STATUS_OK;
-	if (nr)
-		return report(STATUS_MISUSE, "which VM? %s", matches);
+	if (!nr)
+		return report_no_vm(list, wanted);
 
-	return report_no_vm(list, wanted);
+	report(0, "which VM? %s", matches);
+	hint("--all measures every one");
+	return STATUS_MISUSE;
 }
 
-static int guess_ram(struct ram *ram, const struct vm *vm)
+/* Returns false while the VMM keeps its mmap lock from us, until the last try. */
+static bool try_guess(struct measurement *measurement, struct peek *maps,
+		      bool last_try)
 {
-	uint64_t deadline_ns = now_ns() + IDLE_PATIENCE_NS;
-	struct peek maps = {};
 	int err;
 
-	while ((err = ram_guess(ram, vm, &maps)) == -EINPROGRESS &&
-	       now_ns() < deadline_ns)
-		sleep_until(now_ns() + NSEC_PER_SEC / 10);
-	peek_stop(&maps);
-	return err;
-}
+	if (measurement->why || measurement->ram.nr)
+		return true;
+	err = ram_guess(&measurement->ram, measurement->vm, maps);
+	if (err == -EINPROGRESS && !last_try)
+		return false;
 
-/* Returns why there is no answer, or NULL. */
-static char *measure(struct options *options, const struct vm *vm,
-		     struct working_set *set)
-{
-	struct idle_request *request = &options->request;
-	char *why = NULL;
-	int err = 0;
-
-	if (!vm->pid)
-		return xstrdup("its process was not found");
-
-	request->pid = vm->pid;
-	options->guessed = !request->ram.nr;
-	if (options->guessed)
-		err = guess_ram(&request->ram, vm);
 	if (err)
-		why = host_explain("its memory map", -err);
-	else if (!request->ram.nr)
-		why = xstrdup("no mapping looks like guest RAM: give --range");
-	else
-		why = idle_measure(request, set);
+		measurement->why = host_explain("its memory map", -err);
+	else if (!measurement->ram.nr)
+		measurement->why = xstrdup(
+			"no mapping looks like guest RAM: give --range");
+	return true;
+}
 
-	if (!vm_alive(vm)) {
-		free(why);
-		return xstrdup("it exited during the window");
+/* The waits for stuck VMMs do not add up. */
+static void guess_ram(struct measurement *measurements, size_t nr)
+{
+	AUTO_FREE struct peek *maps = xcalloc(nr, sizeof(*maps));
+	uint64_t deadline_ns = now_ns() + WSS_PATIENCE_NS;
+
+	for (;;) {
+		bool last_try = now_ns() >= deadline_ns, done = true;
+
+		for (size_t i = 0; i < nr; i++)
+			done &= try_guess(&measurements[i], &maps[i], last_try);
+		if (done)
+			break;
+		sleep_until(now_ns() + NSEC_PER_SEC / 10);
 	}
-	if (why || set->measured)
-		return why;
-	if (set->resident)
-		return xstrdup("none of its resident pages can be tracked");
-	return xstrdup("no page in the range is resident");
+	for (size_t i = 0; i < nr; i++)
+		peek_stop(&maps[i]);
 }
 
-static double cpu_seconds(int who)
+/* Takes back an answer that cannot be trusted. */
+static void validate(struct measurement *measurement)
 {
-	struct rusage usage;
+	const char *why;
 
-	getrusage(who, &usage);
-	return usage.ru_utime.tv_sec + usage.ru_stime.tv_sec +
-	       (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6;
+	if (measurement->vm->pid && !vm_alive(measurement->vm))
+		why = "it exited during the window";
+	else if (measurement->why || measurement->pages.measured)
+		return;
+	else if (measurement->pages.resident)
+		why = "none of its resident pages can be tracked";
+	else
+		why = "no page in the range is resident";
+	free(measurement->why);
+	measurement->why = xstrdup(why);
 }
 
-static json_t *make_report(const struct options *options, const struct vm *vm,
-			   const struct working_set *set, const char *why)
+static json_t *measure(const struct options *options, const struct vm *vms,
+		       size_t nr, struct circumstances *circumstances)
 {
-	const struct ram *ram = &options->request.ram;
-	json_int_t page = getpagesize();
-	json_t *ranges = json_array(), *answer;
+	AUTO_FREE struct measurement *measurements =
+		xcalloc(nr, sizeof(*measurements));
+	json_t *answers = json_array();
 
-	for (size_t i = 0; i < ram->nr; i++)
-		json_array_append_new(
-			ranges,
-			json_sprintf("%jx-%jx", (uintmax_t)ram->ranges[i].start,
-				     (uintmax_t)ram->ranges[i].end));
-	answer = json_pack("{ss si ss si so sb so sn}", "format", "unstall-wss",
-			   "version", 1, "name", vm->name, "pid", vm->pid,
-			   "ranges", ranges, "ranges_guessed", options->guessed,
-			   "unknown", json_text(why), "working_set_bytes");
-	if (why)
-		return answer;
+	for (size_t i = 0; i < nr; i++) {
+		measurements[i].vm = &vms[i];
+		if (!vms[i].pid)
+			measurements[i].why =
+				xstrdup("its process was not found");
+	}
+	for (size_t i = 0; i < options->ram.nr; i++)
+		ram_add(&measurements->ram, options->ram.ranges[i]);
+	guess_ram(measurements, nr);
+	method_measure(&options->request, measurements, nr,
+		       &circumstances->remedy);
+	progress_clear();
 
-	const struct {
-		const char *key;
-		uint64_t pages;
-	} sizes[] = {
-		{ "working_set_bytes", set->accessed },
-		{ "ram_bytes",
-		  ram_overlap(ram, (struct range){ 0, UINT64_MAX }) / page },
-		{ "resident_bytes", set->resident },
-		{ "untracked_bytes", set->resident - set->measured },
-		{ "in_huge_pages_bytes", set->in_large },
-		{ "granularity_bytes", set->largest },
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++)
-		json_object_set_new(answer, sizes[i].key,
-				    json_integer(sizes[i].pages * page));
-
-	json_object_set_new(answer, "window_seconds",
-			    json_real((double)set->window_ns / NSEC_PER_SEC));
-	json_object_set_new(answer, "cpu_seconds",
-			    json_real(cpu_seconds(RUSAGE_SELF) +
-				      cpu_seconds(RUSAGE_CHILDREN)));
-	json_object_set_new(answer, "pages_aged", json_integer(set->nr_aged));
-	return answer;
+	for (size_t i = 0; i < nr; i++) {
+		validate(&measurements[i]);
+		json_array_append_new(answers, answer_create(&measurements[i],
+							     circumstances));
+		ram_destroy(&measurements[i].ram);
+		free(measurements[i].why);
+	}
+	return answers;
 }
 
-static double number(json_t *answer, const char *key)
+/* VMs that failed for the same reason share a line. Returns how many failed. */
+static size_t report_unknown(json_t *answers)
 {
-	return json_number_value(json_object_get(answer, key));
+	json_auto_t *by_reason = json_object();
+	json_t *answer, *names, *name;
+	size_t i, nr = 0;
+	const char *why;
+
+	json_array_foreach(answers, i, answer) {
+		why = json_get_text(answer, "unknown");
+		if (why)
+			json_array_append(json_ensure(by_reason, why,
+						      json_array),
+					  json_object_get(answer, "name"));
+	}
+	json_object_foreach(by_reason, why, names) {
+		AUTO_FREE char *list = NULL;
+
+		json_array_foreach(names, i, name)
+			append(&list, ", ", "%s", json_string_value(name));
+		report(0, "the working set of %s is unknown: %s", list, why);
+		nr += json_array_size(names);
+	}
+	return nr;
 }
 
-static void print_size(const char *before, json_t *answer, const char *key,
-		       const char *after)
+static void print_answers(const struct options *options, json_t *answers,
+			  const struct circumstances *circumstances)
 {
-	AUTO_FREE char *size = text_size(number(answer, key));
-
-	printf("%s%s%s", before, size, after);
-}
-
-static void print_report(json_t *answer, const struct options *options)
-{
-	json_t *range;
+	bool any_known = false;
+	json_t *answer;
 	size_t i;
 
-	printf("%s (pid %.0f), over %.1f s\n", json_get_text(answer, "name"),
-	       number(answer, "pid"), number(answer, "window_seconds"));
-	print_size("working set  ", answer, "working_set_bytes", "\n");
-	print_size("resident     ", answer, "resident_bytes", "\n");
-	if (number(answer, "untracked_bytes"))
-		print_size(
-			"untracked    ", answer, "untracked_bytes",
-			" of that, used or not: merged, zero, hugetlb or not on an LRU list\n");
-
-	print_size("guest RAM    ", answer, "ram_bytes", " at");
-	json_array_foreach(json_object_get(answer, "ranges"), i, range)
-		printf(" %s", json_string_value(range));
-	puts(options->guessed ? " (a guess; see --range)" : "");
-
-	print_size("granularity  ", answer, "granularity_bytes", "");
-	if (number(answer, "in_huge_pages_bytes"))
-		print_size(" for the ", answer, "in_huge_pages_bytes",
-			   " in huge pages: one access counts a whole one");
-	printf("\ncost         %.0f pages aged, at most %ju a second; %.2f s of CPU\n",
-	       number(answer, "pages_aged"), (uintmax_t)options->request.rate,
-	       number(answer, "cpu_seconds"));
+	json_array_foreach(answers, i, answer) {
+		any_known |= !json_get_text(answer, "unknown");
+		if (options->json)
+			json_print_line(answer);
+	}
+	if (options->json || !any_known)
+		return;
+	if (options->all)
+		answer_print_table(answers, circumstances);
+	else
+		answer_print(json_array_get(answers, 0), circumstances);
 }
 
-static enum status run(struct options *options, const struct vm *vm)
+static enum status run(const struct options *options, const struct vm *vms,
+		       size_t nr)
 {
-	struct working_set set = {};
-	AUTO_FREE char *why = measure(options, vm, &set);
-	json_auto_t *answer = make_report(options, vm, &set, why);
+	struct circumstances circumstances = {
+		.rate = options->request.rate,
+		.guessed = !options->ram.nr,
+		.lower_bound = method_misses_accesses(),
+	};
+	json_auto_t *answers = measure(options, vms, nr, &circumstances);
+	AUTO_FREE char *remedy = circumstances.remedy;
 
-	if (options->json)
-		json_print_line(answer);
-	else if (!why)
-		print_report(answer, options);
-	if (why)
-		return report(STATUS_UNKNOWN,
-			      "the working set of %s is unknown: %s", vm->name,
-			      why);
-	return STATUS_OK;
+	print_answers(options, answers, &circumstances);
+	if (!report_unknown(answers))
+		return STATUS_OK;
+	if (remedy)
+		hint("%s", remedy);
+	return STATUS_UNKNOWN;
+}
+
+static int compare_names(const void *a, const void *b)
+{
+	const struct vm *x = a, *y = b;
+
+	return strcmp(x->name, y->name);
+}
+
+static enum status run_all(const struct options *options, struct vm_list *list)
+{
+	enum status status;
+
+	if (!list->nr)
+		return report_no_vm(list, NULL);
+	qsort(list->vms, list->nr, sizeof(*list->vms), compare_names);
+	status = run(options, list->vms, list->nr);
+	if (list->complete)
+		return status;
+	return report(STATUS_UNKNOWN, "there may be more VMs: %s",
+		      list->no_debugfs);
+}
+
+static enum status run_one(const struct options *options,
+			   const struct vm_list *list)
+{
+	const struct vm *vm = NULL;
+	enum status status = choose_vm(list, options->vm, &vm);
+
+	if (status)
+		return status;
+	return run(options, vm, 1);
 }
 
 enum status wss_main(int argc, char **argv)
@@ -305,16 +339,16 @@ enum status wss_main(int argc, char **argv)
 		.request = { .window_ns = 10 * NSEC_PER_SEC,
 			     .rate = DEFAULT_RATE },
 	};
-	const struct vm *vm = NULL;
 	struct vm_list list;
 	enum status status;
 
 	options_parse(&argp, argc, argv, &options);
 	vm_list_read(&list);
-	status = choose_vm(&list, options.vm, &vm);
-	if (!status)
-		status = run(&options, vm);
+	if (options.all)
+		status = run_all(&options, &list);
+	else
+		status = run_one(&options, &list);
 	vm_list_destroy(&list);
-	ram_destroy(&options.request.ram);
+	ram_destroy(&options.ram);
 	return status;
 }

@@ -54,6 +54,11 @@ void ram_destroy(struct ram *ram)
 	*ram = (struct ram){};
 }
 
+uint64_t ram_size(const struct ram *ram)
+{
+	return ram_overlap(ram, (struct range){ 0, UINT64_MAX });
+}
+
 uint64_t ram_overlap(const struct ram *ram, struct range range)
 {
 	uint64_t bytes = 0;

@@ -31,6 +31,8 @@ int ram_guess(struct ram *ram, const struct vm *vm, struct peek *maps);
 void ram_add(struct ram *ram, struct range range);
 void ram_destroy(struct ram *ram);
 
+uint64_t ram_size(const struct ram *ram);
+
 /* How many bytes of @range are in @ram. */
 uint64_t ram_overlap(const struct ram *ram, struct range range);
 

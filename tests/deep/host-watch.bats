@@ -21,13 +21,13 @@ setup_file() {
 
 	cc -O2 -static -o "$BATS_FILE_TMPDIR/vmm" "$TOP/tests/deep/vmm.c"
 
-	lab_command wss 'unstall wss web --json'
 	watch top 'squeezed web unstall top --once --json --sort name --interval 5'
 	watch metrics 'squeezed db scrape'
 	watch - make_disk
 	watch stuck_guest 'stuck_guest web'
 	lab_command recovered 'guest-latency web 1 && virsh "destroy web; destroy db"'
 	watch stuck_vmm stuck_vmm
+	watch stuck_damon stuck_under_damon
 	watch unit stuck_under_unit
 	watch waits 'waits 1024 3'
 	host_boot debian 6.12 "${options[@]}" --timeout 1500
@@ -95,11 +95,10 @@ exporter_names_victim() {
 	serves 'unstall_vm_invalidations_per_second\{cause="reclaim",.*vm="web"\} 0'
 }
 
-@test "on Debian's kernel, wss finds a guest's RAM, and names what the kernel lacks" {
-	lab_result debian wss 3
-	holds '.working_set_bytes == null and (.unknown | test("CONFIG_IDLE_PAGE_TRACKING"))'
-	range=$(jq -r '.ranges | join(" ")' <<<"$output")
-	assert_number $((16#${range#*-} - 16#${range%-*})) == $((192 << 20))
+@test "wss gives up on a VMM that gets stuck under DAMON, which is freed afterwards" {
+	lab_result debian stuck_damon
+	tried wss '.status == 3 and (.errors | contains($stuck))'
+	tried kdamonds '.output == "0\n"'
 }
 
 @test "on our kernel, wss measures each of libvirt's guests" {

@@ -40,20 +40,8 @@ make_disk() {
 	chmod 666 $FILE
 }
 
-# Debian's kernels have no idle page tracking. A plain file in place of its bitmap
-# lets wss make all of its real reads of the VMM, though not find a working set.
 wss() {
-	local root=/tmp/root
-
-	if [[ -e /sys/kernel/mm/page_idle ]]; then
-		root=''
-	elif [[ ! -e $root ]]; then
-		mkdir -p $root/sys/kernel/mm/page_idle
-		touch $root/sys/kernel/mm/page_idle/bitmap
-		ln -s /proc $root
-		ln -s /sys/kernel/debug $root/sys/kernel
-	fi
-	UNSTALL_ROOT=$root exec unstall wss --window 0.1 "$@"
+	exec unstall wss --window 0.1 "$@"
 }
 
 # start_vmm NAME MIB: sets $vmm to its pid.
@@ -132,6 +120,22 @@ stuck_vmm() {
 	stick "$vmm"
 	try known 60 unstall top --once --json --interval 0.5
 	unstick
+	stop_vmm
+}
+
+# A VMM that gets stuck while DAMON watches it blocks the kdamond too.
+stuck_under_damon() {
+	local wss
+
+	start_vmm watched 16
+	try wss 120 unstall wss watched --window 10 &
+	wss=$!
+	until pgrep kdamond >/dev/null; do sleep 0.1; done
+	stick "$vmm"
+	wait $wss
+	unstick
+	while pgrep -x wss-damon >/dev/null; do sleep 0.1; done
+	try kdamonds 60 cat /sys/kernel/mm/damon/admin/kdamonds/nr_kdamonds
 	stop_vmm
 }
 

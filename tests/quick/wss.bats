@@ -5,42 +5,19 @@
 
 load cli
 load mock-host
-
-BITMAP=sys/kernel/mm/page_idle/bitmap
-PRESENT=$((1 << 63)) EXCLUSIVE=$((1 << 56))
-LRU=$((1 << 5)) HEAD=$((1 << 15)) TAIL=$((1 << 16))
-HUGETLB=$((1 << 17)) KSM=$((1 << 21))
-
-# words FILE INDEX VALUE...
-words() {
-	local value shift
-
-	for value in "${@:3}"; do
-		for shift in 0 8 16 24 32 40 48 56; do
-			printf '\\x%02x' $((value >> shift & 255))
-		done
-	done | xargs -0 printf |
-		dd of="root/$1" bs=8 seek="$2" conv=notrunc iflag=fullblock status=none
-}
-
-# map PFN...: the first pages of guest RAM.
-map() {
-	local pfn entries=()
-
-	for pfn; do
-		entries+=($((PRESENT | pfn)))
-	done
-	words proc/11/pagemap $((0x10000000 / PAGE)) "${entries[@]}"
-}
+load mock-pages
 
 setup() {
 	mock_host
 	mock_qemu 11 web
-	PAGE=$(getconf PAGESIZE)
 	mkdir -p "root/${BITMAP%/*}"
 	touch "root/$BITMAP"
 	map 64 65 66 67
 	words proc/kpageflags 64 $LRU $LRU $LRU $LRU $LRU
+}
+
+teardown() {
+	close_terminal
 }
 
 measure() {
@@ -136,4 +113,44 @@ measure() {
 	has "the working set of $ODD_TEXT is unknown"
 	run -1 measure mail
 	has "no VM with the name or pid 'mail'"
+}
+
+@test "--all marks every VM before it waits, and one that fails spoils no other" {
+	mock_qemu 12 db
+	PID=12 map 128 129
+	words proc/kpageflags 128 $LRU $LRU
+	during 'words $BITMAP 1 0xe 0' wss --all --window 2 --json
+	holds --slurp "map([.name, .working_set_bytes / $PAGE]) == [[\"db\", 2], [\"web\", 1]]"
+
+	rm root/proc/12/pagemap
+	run -3 measure --all
+	row 'db - - - - - -'
+	row "web 0 KiB 0 KiB $((4 * PAGE / 1024)) KiB .* 256 MiB"
+	has 'the working set of db is unknown'
+	run -2 measure --all web
+	run -2 measure --all --range 10000000-20000000
+}
+
+@test "under NUMA balancing it is a lower bound, unless KVM passes accessed bits on" {
+	put proc/sys/kernel/numa_balancing 1
+	put proc/kallsyms $'0000 T kvm_set_pfn_accessed_not\t[kvm]'
+	run -0 measure
+	row 'working set at least .*'
+	run -0 measure --all
+	has 'Each is a lower bound'
+
+	put proc/kallsyms $'0000 T kvm_set_pfn_accessed\t[kvm]'
+	run -0 measure --json
+	holds '.lower_bound == false'
+	put proc/sys/kernel/arch aarch64
+	run -0 measure --json
+	holds '.lower_bound'
+	put proc/sys/kernel/numa_balancing 0
+	run -0 measure --json
+	holds '.lower_bound == false'
+}
+
+@test "a terminal sees the window count down" {
+	terminal new-session -d 'unstall wss --window 10m'
+	await screen_has '^watching: [0-9]+ s left *$'
 }
