@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* unstall check: which stalls this host is exposed to. */
+/* unstall check: what stalls the VMs of this host, or can. */
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
+#include "cli/check/authors.h"
+#include "cli/check/print.h"
+#include "cli/check/survey.h"
 #include "cli/check/verdict.h"
-#include "cli/host/files.h"
 #include "cli/host/leftovers.h"
 #include "cli/results/figure.h"
 #include "cli/results/result.h"
@@ -14,21 +14,10 @@
 #include "cli/util/signals.h"
 #include "cli/util/options.h"
 #include "cli/util/text.h"
-
-#define LINE_WIDTH 79
-#define INDENT 16
-
-#define NO_WORKAROUND "none"
+#include "cli/wss/method.h"
 
 struct options {
 	bool probe, json;
-};
-
-static const char *const state_names[] = {
-	[STATE_EXPOSED] = "exposed",
-	[STATE_FIXED] = "fixed",
-	[STATE_NOT_APPLICABLE] = "not applicable",
-	[STATE_UNKNOWN] = "unknown",
 };
 
 static const struct argp_option option_table[] = {
@@ -59,8 +48,8 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 static const struct argp argp = {
 	.options = option_table,
 	.parser = parse_option,
-	.doc = "Tell which kinds of stall this host is exposed to, with the evidence and any workaround, and what killed benchmark runs have left changed. It changes nothing, and needs no privilege.\v"
-	       "Exit status: 1 if the host is exposed to any or something is left changed, else 3 if any is unknown or the probe could not run.",
+	.doc = "Rank what matters to the running VMs, with the commands that put it right. Then tell which kinds of stall this host is exposed to, and what killed runs have left changed. It changes nothing. It needs no privilege, but root sees more of the VMs.\v"
+	       "Exit status: 1 if the host is exposed to any stall or something is left changed, else 3 if any is unknown or the probe could not run.",
 };
 
 /* Returns the probe's one case, which *@result owns, or NULL. */
@@ -115,13 +104,14 @@ static struct sighting read_sighting(json_t *probe, const char *name)
 static json_t *describe(const struct stall *stall,
 			const struct finding *finding)
 {
-	return json_pack("{ss ss ss sb so so so so}", "name", stall->name,
+	return json_pack("{ss ss ss sb so so so so ss?}", "name", stall->name,
 			 "summary", stall->summary, "state",
-			 state_names[finding->state], "probed", finding->probed,
+			 state_name(finding->state), "probed", finding->probed,
 			 "evidence", json_text(finding->evidence), "workaround",
 			 json_text(finding->workaround ?: NO_WORKAROUND),
 			 "cost", json_text(finding->cost ?: NO_WORKAROUND),
-			 "undo", json_text(finding->undo ?: NO_WORKAROUND));
+			 "undo", json_text(finding->undo ?: NO_WORKAROUND),
+			 "vmm_advice", authors_advice(stall->name));
 }
 
 static json_t *examine(const struct options *options, json_t *probe)
@@ -141,89 +131,26 @@ static json_t *examine(const struct options *options, json_t *probe)
 	return findings;
 }
 
-static bool is_in_state(json_t *finding, enum state state)
+static json_t *describe_wss(void)
 {
-	return text_equal(json_get_text(finding, "state"), state_names[state]);
+	AUTO_FREE char *why = NULL, *remedy = NULL;
+	enum method method = method_choose(&why, &remedy);
+
+	return json_pack("{ss? so so}", "method", method_name(method),
+			 "unknown", json_text(why), "remedy",
+			 json_text(remedy));
 }
 
-static size_t count(json_t *findings, enum state state)
+static void add_vms(json_t *answer)
 {
-	size_t nr = 0;
+	const struct inventory *inventory = inventory_get();
 
-	for (size_t i = 0; i < json_array_size(findings); i++)
-		nr += is_in_state(json_array_get(findings, i), state);
-	return nr;
-}
-
-/* Wraps prose at blanks. A command stays on one line, to be copied. */
-static void print_field(json_t *finding, const char *key)
-{
-	AUTO_FREE char *line = xasprintf("  %-*s%s", INDENT - 2, key,
-					 json_get_text(finding, key));
-	bool is_command = strstr(line, " > /");
-
-	if (is_command)
-		puts(line);
-	else
-		text_print_wrapped(line, LINE_WIDTH, INDENT);
-}
-
-static bool lacks_workaround(json_t *finding)
-{
-	return is_in_state(finding, STATE_EXPOSED) &&
-	       text_equal(json_get_text(finding, "workaround"), NO_WORKAROUND);
-}
-
-static void print_finding(json_t *finding)
-{
-	printf("%-*s%s: %s\n", INDENT, json_get_text(finding, "state"),
-	       json_get_text(finding, "name"),
-	       json_get_text(finding, "summary"));
-	print_field(finding, "evidence");
-	if (is_in_state(finding, STATE_EXPOSED)) {
-		print_field(finding, "workaround");
-		if (!lacks_workaround(finding)) {
-			print_field(finding, "cost");
-			print_field(finding, "undo");
-		}
-	}
-	putchar('\n');
-}
-
-static void print_findings(const struct options *options, json_t *findings)
-{
-	bool any_lacks_workaround = false;
-	json_t *finding;
-	size_t i;
-
-	json_array_foreach(findings, i, finding) {
-		print_finding(finding);
-		any_lacks_workaround |= lacks_workaround(finding);
-	}
-
-	for (i = 0; i < ARRAY_SIZE(state_names); i++)
-		printf("%s%zu %s", i ? ", " : "", count(findings, i),
-		       state_names[i]);
-	puts(".");
-	if (count(findings, STATE_EXPOSED))
-		puts("Exposed means that it can happen; 'unstall top' shows whether it does.");
-	if (any_lacks_workaround)
-		puts("Where there is no workaround, 'man 8 unstall' says what sets the stall off.");
-	if (!options->probe && !host_has("/sys/module/mmu_notifier/parameters"))
-		puts("A vendor's own fix does not show in any setting; --probe tests for one.");
-}
-
-static void print_leftovers(json_t *leftovers)
-{
-	json_t *leftover;
-	size_t i;
-
-	if (!json_array_size(leftovers))
-		return;
-	puts("\nA benchmark was killed before it could put this host back as it was:");
-	json_array_foreach(leftovers, i, leftover)
-		printf("  %s\n", json_get_text(leftover, "description"));
-	puts("To put it back, run: " JOURNAL_REMEDY);
+	json_object_set_new(answer, "vms", inventory_describe(inventory));
+	json_object_set_new(answer, "complete",
+			    json_boolean(inventory->list.complete));
+	json_object_set_new(answer, "concerns",
+			    survey_concerns(inventory,
+					    json_object_get(answer, "stalls")));
 }
 
 enum status check_main(int argc, char **argv)
@@ -240,19 +167,18 @@ enum status check_main(int argc, char **argv)
 
 	findings = examine(&options, probe);
 	leftovers = leftovers_list();
-	answer = json_pack("{ss si so so}", "format", "unstall-check",
+	answer = json_pack("{ss si so so so}", "format", "unstall-check",
 			   "version", 1, "stalls", findings, "leftovers",
-			   leftovers);
-	if (options.json) {
+			   leftovers, "wss", describe_wss());
+	add_vms(answer);
+	if (options.json)
 		json_print_line(answer);
-	} else {
-		print_findings(&options, findings);
-		print_leftovers(leftovers);
-	}
+	else
+		check_print(answer, options.probe);
 
-	if (count(findings, STATE_EXPOSED) || json_array_size(leftovers))
+	if (state_count(findings, STATE_EXPOSED) || json_array_size(leftovers))
 		return STATUS_FAILED;
-	if (count(findings, STATE_UNKNOWN) || (options.probe && !probe))
+	if (state_count(findings, STATE_UNKNOWN) || (options.probe && !probe))
 		return STATUS_UNKNOWN;
 	return STATUS_OK;
 }

@@ -19,6 +19,37 @@ void finding_destroy(struct finding *finding)
 	free(finding->undo);
 }
 
+const char *state_name(enum state state)
+{
+	static const char *const names[] = {
+		[STATE_EXPOSED] = "exposed",
+		[STATE_FIXED] = "fixed",
+		[STATE_NOT_APPLICABLE] = "not applicable",
+		[STATE_UNKNOWN] = "unknown",
+	};
+
+	return names[state];
+}
+
+bool state_is(json_t *stall, enum state state)
+{
+	return text_equal(json_get_text(stall, "state"), state_name(state));
+}
+
+size_t state_count(json_t *verdicts, enum state state)
+{
+	size_t nr = 0;
+
+	for (size_t i = 0; i < json_array_size(verdicts); i++)
+		nr += state_is(json_array_get(verdicts, i), state);
+	return nr;
+}
+
+bool workaround_is_command(const char *text)
+{
+	return strstr(text, " > /");
+}
+
 /* Frees @why. */
 static void doubt(struct finding *finding, char *why)
 {

@@ -2,7 +2,10 @@
 #ifndef UNSTALL_FINDING_H
 #define UNSTALL_FINDING_H
 
+#include "cli/util/json.h"
 #include "cli/util/util.h"
+
+#define NO_WORKAROUND "none"
 
 enum state {
 	STATE_EXPOSED,
@@ -20,6 +23,15 @@ struct finding {
 };
 
 void finding_destroy(struct finding *finding);
+
+const char *state_name(enum state state);
+
+/* These take a stall, or an array of them, as check prints it in JSON. */
+bool state_is(json_t *stall, enum state state);
+size_t state_count(json_t *verdicts, enum state state);
+
+/* Whether a workaround or its undoing is for a shell, and not prose. */
+bool workaround_is_command(const char *text);
 
 /* Each of these adds a clause to the evidence. The first keeps the state. */
 #define remark(finding, ...) append(&(finding)->evidence, "; ", __VA_ARGS__)

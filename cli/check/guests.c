@@ -2,8 +2,8 @@
 /* What the running VMs change about a verdict. None of this can stall them. */
 #include "cli/check/guests.h"
 
+#include "cli/check/inventory.h"
 #include "cli/host/files.h"
-#include "cli/host/vms.h"
 #include "cli/util/text.h"
 
 struct census {
@@ -24,45 +24,32 @@ static void count_vm(struct census *census, const char *status)
 		census->nr_in_files++;
 }
 
-/* Taken once, for all the stalls that ask. */
-static const struct census *take_census(void)
+static struct census take_census(void)
 {
-	static struct census census;
-	static bool taken;
-	struct vm_list list;
+	const struct inventory *inventory = inventory_get();
+	struct census census = { .nr_vms = inventory->nr,
+				 .complete = inventory->list.complete };
 
-	if (taken)
-		return &census;
-	taken = true;
-
-	vm_list_read(&list);
-	census.nr_vms = list.nr;
-	census.complete = list.complete;
-	for (size_t i = 0; i < list.nr; i++) {
-		AUTO_FREE char *status =
-			host_read("/proc/%d/status", list.vms[i].pid);
-
-		if (status)
-			count_vm(&census, status);
-	}
-	vm_list_destroy(&list);
-	return &census;
+	for (size_t i = 0; i < inventory->nr; i++)
+		if (inventory->guests[i].status)
+			count_vm(&census, inventory->guests[i].status);
+	return census;
 }
 
 void guests_heed_locks(struct finding *finding)
 {
-	const struct census *census;
+	struct census census;
 
 	if (finding->state == STATE_FIXED)
 		return;
 	census = take_census();
-	if (!census->nr_locked)
+	if (!census.nr_locked)
 		return;
 
-	if (census->nr_locked < census->nr_vms)
+	if (census.nr_locked < census.nr_vms)
 		remark(finding, "only %zu of %zu VMs have their RAM locked",
-		       census->nr_locked, census->nr_vms);
-	else if (census->complete)
+		       census.nr_locked, census.nr_vms);
+	else if (census.complete)
 		conclude(finding, STATE_NOT_APPLICABLE,
 			 "every running VM has its RAM locked");
 	else
@@ -73,7 +60,7 @@ void guests_heed_locks(struct finding *finding)
 
 bool guests_map_files(void)
 {
-	return take_census()->nr_in_files;
+	return take_census().nr_in_files;
 }
 
 bool guests_nest(struct finding *finding)

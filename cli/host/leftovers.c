@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Reads the journals of runs that died before they could undo their changes. */
+/* What runs left behind that died before they could undo their changes. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "cli/host/files.h"
 #include "cli/host/leftovers.h"
 #include "cli/util/text.h"
+#include "cli/wss/damon.h"
 #include "lib/setting.h"
 
 static json_t *new_leftover(const struct journal_entry *entry,
@@ -127,6 +128,17 @@ json_t *leftovers_list(void)
 	}
 	if (dir)
 		closedir(dir);
+
+	if (damon_is_abandoned()) {
+		struct journal_entry kdamond = { .kind = LEFTOVER_DAMON,
+						 .path = DAMON_KDAMOND };
+
+		json_array_append_new(
+			leftovers,
+			new_leftover(
+				&kdamond,
+				"keeps others from DAMON, and may still be running"));
+	}
 	return leftovers;
 }
 

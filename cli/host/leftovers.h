@@ -5,11 +5,13 @@
 #include "cli/util/json.h"
 #include "lib/journal.h"
 
+#define LEFTOVER_DAMON "damon"
+
 /*
- * What killed runs of unstall bench have left changed on this host, as a new
- * array. Each element has a "kind" (setting, cgroup, swap or file), a "path"
- * and a "description"; a setting also has its "value" and its "original".
- * It needs no privilege.
+ * What killed runs of bench and wss have left changed on this host, as a new
+ * array. Each element has a "kind" (setting, cgroup, swap, file or damon), a
+ * "path" and a "description"; a setting also has its "value" and its "original".
+ * Only damon takes privilege to see.
  */
 json_t *leftovers_list(void);
 
