@@ -112,7 +112,7 @@ static void print_working_set(json_t *answer, bool lower_bound)
 {
 	print_size(lower_bound ? "working set  at least " : "working set  ",
 		   answer, "working_set_bytes", "");
-	if (is_estimate(answer)) {
+	if (number(answer, "error_bytes")) {
 		print_size(", give or take ", answer, "error_bytes", "\n");
 		printf("estimate     from %.0f pages that DAMON watched, with 95%% confidence",
 		       number(answer, "pages_sampled"));

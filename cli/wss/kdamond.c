@@ -18,9 +18,11 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "cli/host/files.h"
 #include "cli/util/text.h"
 #include "cli/wss/damon.h"
 
@@ -32,6 +34,8 @@
 #define NSEC_PER_USEC 1000
 /* How long before the window's end we ask for the answer. */
 #define LEAD_NS (2 * NSEC_PER_SEC)
+#define POLL_NS (NSEC_PER_SEC / 500)
+#define MAX_WINDOWS 3
 
 /* After the first error, nothing more is written. */
 struct run {
@@ -175,26 +179,73 @@ static void set_up(struct run *run, const struct kdamond_target *targets,
 	}
 }
 
-static int64_t read_nr_used(int kdamond, size_t n, size_t nr_pages)
+static bool read_number(const struct run *run, const char *name,
+			uint64_t *number)
 {
-	AUTO_FREE char *name = xasprintf(SCHEME "tried_regions/total_bytes", n);
-	int fd = openat(kdamond, name, O_RDONLY | O_CLOEXEC);
-	uint64_t bytes, nr_idle;
+	int fd = openat(run->dir, name, O_RDONLY | O_CLOEXEC);
 	char text[24] = "";
 	ssize_t size;
 
 	if (fd < 0)
-		return -1;
+		return false;
 	size = read(fd, text, sizeof(text) - 1);
 	close(fd);
-	if (size < 0 || !text_number(text, 10, &bytes))
-		return -1;
+	return size > 0 && text_number(text, 10, number);
+}
 
+static int64_t read_nr_used(const struct run *run, size_t n, size_t nr_pages)
+{
+	AUTO_FREE char *name = xasprintf(SCHEME "tried_regions/total_bytes", n);
+	uint64_t bytes, nr_idle;
+
+	if (!read_number(run, name, &bytes))
+		return -1;
 	/* Without the page at 0, the scheme did not run. */
 	nr_idle = bytes / getpagesize();
 	if (!nr_idle || nr_idle - 1 > nr_pages)
 		return -1;
 	return nr_pages - (nr_idle - 1);
+}
+
+/* In a pid namespace, the number is that of another process or of none. */
+static bool is_busy_kdamond(uint64_t pid)
+{
+	AUTO_FREE char *stat = host_read("/proc/%ju/stat", (uintmax_t)pid);
+
+	return stat && strstr(stat, " (kdamond.") && !strstr(stat, ") I ");
+}
+
+/* The window begins when the kdamond has aged every page, and goes to sleep. */
+static void await_window(struct run *run, uint64_t window_ns)
+{
+	uint64_t pid;
+
+	run->report->end_ns = now_ns() + window_ns;
+	if (!read_number(run, "pid", &pid))
+		return;
+	while (!run->err && is_busy_kdamond(pid))
+		pause_until(run, now_ns() + POLL_NS);
+	run->report->end_ns = now_ns() + window_ns;
+}
+
+/*
+ * The write returns when the window in which it was made has ended. If it is made
+ * before the window begins, Linux 6.12 can time out and answer for no VM.
+ */
+static bool ask(struct run *run, const struct kdamond_target *targets,
+		size_t nr, uint64_t window_ns)
+{
+	struct kdamond_report *report = run->report;
+	bool answered = false;
+
+	await_window(run, window_ns);
+	pause_until(run, report->end_ns - MIN(LEAD_NS, window_ns));
+	put_text(run, "state", "update_schemes_tried_bytes");
+	for (size_t n = 0; !run->err && n < nr; n++) {
+		report->nr_used[n] = read_nr_used(run, n, targets[n].nr_pages);
+		answered |= report->nr_used[n] >= 0;
+	}
+	return answered;
 }
 
 int kdamond_run(int kdamond, const struct kdamond_target *targets, size_t nr,
@@ -204,16 +255,9 @@ int kdamond_run(int kdamond, const struct kdamond_target *targets, size_t nr,
 
 	set_up(&run, targets, nr, window_ns);
 	put_text(&run, "state", "on");
-	report->end_ns = now_ns() + window_ns;
-
-	/* This write returns when the window in which it was made has ended. */
-	pause_until(&run, report->end_ns - MIN(LEAD_NS, window_ns / 2));
-	put_text(&run, "state", "update_schemes_tried_bytes");
-	if (run.err)
-		return run.err;
-
-	for (size_t n = 0; n < nr; n++)
-		report->nr_used[n] =
-			read_nr_used(kdamond, n, targets[n].nr_pages);
-	return 0;
+	/* The regions never change, so a later window is as good as the first. */
+	for (int i = 0; !run.err && i < MAX_WINDOWS; i++)
+		if (ask(&run, targets, nr, window_ns))
+			break;
+	return run.err;
 }

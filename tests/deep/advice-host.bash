@@ -89,6 +89,24 @@ large_set() {
 	stop_guests
 }
 
+# DAMON takes longer to age the pages than the window lasts.
+short_window() {
+	start idle-1 small 128 contiguous 1
+	unstall wss --window 10ms --json
+	stop_guests
+}
+
+# One more than a kdamond takes.
+crowd() {
+	local n
+
+	for ((n = 0; n < 65; n++)); do
+		start "vm$n-$((n % 2 + 1))" sparse 10 contiguous $((n % 2 + 1))
+	done
+	unstall wss --all --window 5 --rate 100000 --json
+	stop_guests
+}
+
 await_kdamond() {
 	until pgrep kdamond >/dev/null; do
 		kill -0 $!

@@ -31,6 +31,8 @@ setup_file() {
 	lab_command serving 'guest-latency web 1 && virsh destroy web'
 	advice sets known_sets
 	advice large large_set
+	advice short short_window
+	advice crowd crowd
 	advice balanced under_balancing
 	advice killed killed
 	advice exits vm_exits
@@ -113,6 +115,17 @@ survives_an_exit() {
 	within_a_tenth 4
 	lab_result 6.12 large
 	within_a_tenth 1
+}
+
+@test "6.12: wss gets an answer in the shortest window" {
+	lab_result 6.12 short
+	holds '.working_set_bytes <= 1048576 + .error_bytes'
+}
+
+@test "6.12: wss gives each of 65 VMs its own answer" {
+	lab_result 6.12 crowd
+	holds --slurp 'length == 65 and all(.working_set_bytes / 1048576 /
+		(.name | split("-")[1] | tonumber) - 1 | fabs <= 0.1)'
 }
 
 @test "6.12: NUMA balancing does not make the result a lower bound" {
