@@ -24,7 +24,7 @@ static char *read_ram_command(const struct guest *guest)
 		struct range range = guest->ram.ranges[i];
 
 		append(&command, " && ",
-		       "dd if=/proc/%d/mem of=/dev/null bs=1M iflag=skip_bytes,count_bytes skip=%" PRIu64
+		       "dd if=/proc/%d/mem of=/dev/null status=none bs=1M iflag=skip_bytes,count_bytes skip=%" PRIu64
 		       " count=%" PRIu64,
 		       guest->vm->pid, range.start, range.end - range.start);
 	}
