@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "cli/check/authors.h"
+#include "cli/check/patched.h"
 #include "cli/check/print.h"
 #include "cli/check/survey.h"
 #include "cli/check/verdict.h"
@@ -171,6 +172,7 @@ enum status check_main(int argc, char **argv)
 			   "version", 1, "stalls", findings, "leftovers",
 			   leftovers, "wss", describe_wss());
 	add_vms(answer);
+	json_object_set_new(answer, "patched_kernel", patched_examine());
 	if (options.json)
 		json_print_line(answer);
 	else

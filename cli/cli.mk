@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # The unstall command. Unlike the runner, it is always built natively.
 
-CLI_PACKAGES := jansson smartcols ncursesw libtraceevent
+CLI_PACKAGES := jansson smartcols ncursesw libbpf libsystemd
 
 c_string = $(call literal,"$(subst ",\",$(subst \,\\,$1))")
 CLI_SETTINGS = -DVERSION=$(call c_string,$(VERSION)) \
@@ -34,7 +34,26 @@ $(BUILD)/cli/settings: FORCE
 	@printf '%s\n' $(CLI_SETTINGS) | cmp -s - $@ || \
 		printf '%s\n' $(CLI_SETTINGS) >$@
 
-$(CLI_ARCHIVE): $(filter-out %/main.o,$(CLI_OBJECTS))
+# The BPF program, which the command carries inside. Old arm64 kernels need kprobes.
+BPF_CC ?= clang
+BPF_BUILDS_x86_64 := trampolines
+BPF_BUILDS_arm64 := trampolines kprobes
+BPF_OBJECTS := $(BPF_BUILDS_$(HOST_ARCH):%=$(BUILD)/cli/watch/bpf/%.o)
+BPF_CPPFLAGS = -I. -DFOR_$(HOST_ARCH) \
+	-idirafter $(shell pkg-config --variable=includedir libbpf)
+
+$(BPF_OBJECTS): $(BUILD)/cli/watch/bpf/%.o: $(wildcard cli/watch/bpf/*.[ch])
+	@mkdir -p $(@D)
+	$(BPF_CC) -target bpf -mcpu=v3 -std=gnu11 -O2 -g -fdebug-compilation-dir . \
+		$(BPF_CPPFLAGS) $(if $(filter kprobes,$*),-DWITH_KPROBES) \
+		$(WARNINGS) -Wno-unused-parameter -c -o $@ cli/watch/bpf/probes.c
+
+$(BUILD)/cli/watch/objects.o: cli/watch/objects.S $(BPF_OBJECTS)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) -DTRAMPOLINES='"$(word 1,$(BPF_OBJECTS))"' \
+		-DKPROBES='"$(word 2,$(BPF_OBJECTS))"' -c -o $@ $<
+
+$(CLI_ARCHIVE): $(filter-out %/main.o,$(CLI_OBJECTS)) $(BUILD)/cli/watch/objects.o
 	$(RM) $@
 	$(AR) rcs $@ $^
 
@@ -56,7 +75,7 @@ FUZZ_FLAGS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 FUZZ_SOURCES := tests/fuzz/parsers.c $(wildcard cli/util/*.c lib/*.c) \
 	$(filter-out %/plot.c %/runner.c,$(wildcard cli/results/*.c)) \
 	$(addprefix cli/host/,files.c names.c peek.c ram.c vmm.c vms.c) \
-	$(addprefix cli/watch/,stacks.c stats.c)
+	$(addprefix cli/watch/,causes.c landmarks.c stats.c)
 
 $(BUILD)/fuzz-parsers: $(FUZZ_SOURCES) $(wildcard cli/*/*.h lib/*.h)
 	@mkdir -p $(@D)

@@ -12,6 +12,8 @@ enum status check_main(int argc, char **argv);
 enum status compare_main(int argc, char **argv);
 enum status lab_main(int argc, char **argv);
 enum status metrics_main(int argc, char **argv);
+enum status record_main(int argc, char **argv);
+enum status report_main(int argc, char **argv);
 enum status top_main(int argc, char **argv);
 enum status wss_main(int argc, char **argv);
 

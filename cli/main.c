@@ -20,8 +20,13 @@ static const struct command {
 	enum status (*run)(int argc, char **argv);
 	const char *summary;
 } commands[] = {
-	{ "check", check_main, "tell which stalls this host is exposed to" },
-	{ "top", top_main, "show which VM is being stalled, and by what" },
+	{ "check", check_main,
+	  "tell what stalls this host's VMs, and what to do" },
+	{ "top", top_main, "show how much time each VM loses, and why" },
+	{ "record", record_main,
+	  "keep watching, and write each episode to the journal" },
+	{ "report", report_main,
+	  "list past episodes, and what the patched kernel would save" },
 	{ "wss", wss_main, "measure a VM's working set" },
 	{ "metrics", metrics_main, "write top's figures for Prometheus" },
 	{ "bench", bench_main, "measure how a host action stalls a guest" },

@@ -1,50 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* unstall metrics: one sample in Prometheus's text format. */
-#include <errno.h>
-#include <stdio.h>
-#include <stdlib.h>
-
 #include "cli/host/names.h"
 #include "cli/util/file.h"
 #include "cli/util/options.h"
 #include "cli/util/text.h"
 #include "cli/util/util.h"
 #include "cli/watch/monitor.h"
+#include "cli/watch/prometheus.h"
 #include "cli/watch/view.h"
 
 struct options {
 	uint64_t interval_ns;
 	const char *output;
 	bool json;
-};
-
-/* The samples of one metric, which must stand together under one heading. */
-struct family {
-	FILE *out;
-	const char *name, *type, *help;
-	bool begun;
-};
-
-/* Each figure is written twice, and has two places in a sample. */
-struct form {
-	const char *suffix, *type, *period;
-	const char *figures_key, *causes_key;
-};
-
-static const struct form rate_form = {
-	.suffix = "per_second",
-	.type = "gauge",
-	.period = ", over the last sample",
-	.figures_key = "per_second",
-	.causes_key = "causes_per_second",
-};
-
-static const struct form total_form = {
-	.suffix = "total",
-	.type = "counter",
-	.period = "",
-	.figures_key = "totals",
-	.causes_key = "cause_totals",
 };
 
 static const struct argp_option option_table[] = {
@@ -79,152 +47,6 @@ static const struct argp argp = {
 	       "Exit status: 3 if it could not tell about some VM. The file is written all the same, and says so.",
 };
 
-/* @value is already escaped, and so holds no newline. */
-static void add_label(char **labels, const char *name, const char *value)
-{
-	AUTO_FREE char *quoted = text_quote(value, "\\\"", '\\');
-
-	append(labels, ",", "%s=\"%s\"", name, quoted);
-}
-
-static void put_sample(struct family *family, const char *labels, double value)
-{
-	if (!family->begun)
-		fprintf(family->out,
-			"# HELP unstall_%1$s %2$s.\n# TYPE unstall_%1$s %3$s\n",
-			family->name, family->help, family->type);
-	family->begun = true;
-
-	fprintf(family->out, "unstall_%s", family->name);
-	if (labels)
-		fprintf(family->out, "{%s}", labels);
-	fprintf(family->out, " %.16g\n", value);
-}
-
-static void put_host_gauge(FILE *out, const char *name, const char *help,
-			   double value)
-{
-	struct family family = { out, name, "gauge", help, false };
-
-	put_sample(&family, NULL, value);
-}
-
-/* Names need not be unique, so the id is a label too. */
-static void put_vm_sample(struct family *family, json_t *entry,
-			  const char *cause, json_t *value)
-{
-	AUTO_FREE char *labels = NULL;
-
-	/* A VM that exited would share its labels with one that took its id. */
-	if (!json_is_number(value) ||
-	    !text_equal(json_get_text(entry, "state"), "running"))
-		return;
-
-	add_label(&labels, "vm", json_get_text(entry, "name"));
-	add_label(&labels, "id", json_get_text(entry, "id"));
-	if (cause)
-		add_label(&labels, "cause", cause);
-	put_sample(family, labels, json_number_value(value));
-}
-
-static void put_stat(FILE *out, json_t *entries, enum stat_id stat,
-		     const struct form *form)
-{
-	const struct stat_info *info = &stat_info[stat];
-	AUTO_FREE char *name = xasprintf("vm_%s_%s", info->name, form->suffix);
-	AUTO_FREE char *help = xasprintf("%s%s", info->meaning, form->period);
-	struct family family = { out, name, form->type, help, false };
-	json_t *entry, *value;
-	const char *cause;
-	size_t i;
-
-	json_array_foreach(entries, i, entry) {
-		json_t *figures = json_object_get(entry, form->figures_key);
-		json_t *causes = json_object_get(entry, form->causes_key);
-
-		if (stat != STAT_INVALIDATIONS) {
-			put_vm_sample(&family, entry, NULL,
-				      json_object_get(figures, info->name));
-			continue;
-		}
-		json_object_foreach(causes, cause, value)
-			put_vm_sample(&family, entry, cause, value);
-	}
-}
-
-static bool is_measured(json_t *entry)
-{
-	return !text_equal(json_get_text(entry, "cause"), "unknown");
-}
-
-static bool is_inferred(json_t *entry)
-{
-	return json_array_size(json_object_get(entry, "inferred"));
-}
-
-static bool is_partial(json_t *entry)
-{
-	return json_is_true(json_object_get(entry, "partial"));
-}
-
-static void put_flags(FILE *out, json_t *entries)
-{
-	static const struct {
-		const char *name, *help;
-		bool (*test)(json_t *entry);
-	} flags[] = {
-		{ "vm_measured",
-		  "1 if the VM's invalidations and their cause could be told",
-		  is_measured },
-		{ "vm_inferred",
-		  "1 if figures come from tracepoints, not from counters",
-		  is_inferred },
-		{ "vm_partial",
-		  "1 if events were lost or left out, so that figures are too low",
-		  is_partial },
-	};
-	json_t *entry;
-	size_t i;
-
-	for (size_t n = 0; n < ARRAY_SIZE(flags); n++) {
-		struct family family = { out, flags[n].name, "gauge",
-					 flags[n].help, false };
-
-		json_array_foreach(entries, i, entry) {
-			json_auto_t *value = json_integer(flags[n].test(entry));
-
-			put_vm_sample(&family, entry, NULL, value);
-		}
-	}
-}
-
-static int write_metrics(json_t *sample, const char *path)
-{
-	json_t *entries = json_object_get(sample, "vms");
-	AUTO_FREE char *text = NULL;
-	size_t size;
-	FILE *out = allocated(open_memstream(&text, &size));
-
-	/* A memory stream that cannot grow sets errno, but not its error flag. */
-	errno = 0;
-	put_host_gauge(out, "up", "1 if every VM could be listed and measured",
-		       sample_status(sample) == STATUS_OK);
-	put_host_gauge(out, "sample_timestamp_seconds",
-		       "When the last sample ended",
-		       json_number_value(json_object_get(sample, "time")));
-	put_host_gauge(out, "sample_duration_seconds",
-		       "Length of the last sample",
-		       json_number_value(json_object_get(sample, "seconds")));
-	put_flags(out, entries);
-	for (int stat = 0; stat < NR_FIGURES; stat++) {
-		put_stat(out, entries, stat, &rate_form);
-		put_stat(out, entries, stat, &total_form);
-	}
-	if (fclose(out) || errno == ENOMEM)
-		out_of_memory();
-	return file_replace(path, text, size);
-}
-
 enum status metrics_main(int argc, char **argv)
 {
 	struct options options = { .interval_ns = 5 * NSEC_PER_SEC,
@@ -244,7 +66,8 @@ enum status metrics_main(int argc, char **argv)
 	if (options.json)
 		err = json_write(sample, options.output, SIZE_MAX);
 	else
-		err = write_metrics(sample, options.output);
+		err = prometheus_write(sample, options.output,
+				       STALLS_OF_SAMPLE);
 	if (err || names_save())
 		return STATUS_FAILED;
 	if (sample_status(sample) != STATUS_OK) {

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "cli/commands.h"
+#include "cli/host/choose.h"
 #include "cli/host/files.h"
 #include "cli/host/vms.h"
 #include "cli/util/options.h"
@@ -88,67 +89,6 @@ static const struct argp argp = {
 	       "The VM can be left out if there is only one.\n"
 	       "Exit status: 3 if it cannot measure, or with --all if it cannot measure them all.",
 };
-
-static bool is_wanted(const struct vm *vm, const char *wanted)
-{
-	AUTO_FREE char *pid = xasprintf("%d", vm->pid);
-	AUTO_FREE char *name = NULL;
-
-	if (!wanted)
-		return true;
-	name = text_escape(wanted);
-	return !strcmp(name, vm->name) || !strcmp(name, pid) ||
-	       !strcmp(name, vm->id);
-}
-
-static enum status report_no_vm(const struct vm_list *list, const char *wanted)
-{
-	if (wanted)
-		report(0, "found no VM with the name or pid '%s'", wanted);
-	else
-		report(0, "found no VM");
-
-	for (size_t i = 0; i < list->nr; i++) {
-		const struct vm *vm = &list->vms[i];
-
-		if (vm->name_err) {
-			AUTO_FREE char *why =
-				host_explain("its name", -vm->name_err);
-
-			hint("it may be pid %d: %s", vm->pid, why);
-			return STATUS_UNKNOWN;
-		}
-	}
-	if (!list->complete) {
-		hint("%s", list->no_debugfs);
-		return STATUS_UNKNOWN;
-	}
-	hint("'unstall top --once' lists them");
-	return STATUS_FAILED;
-}
-
-static enum status choose_vm(const struct vm_list *list, const char *wanted,
-			     const struct vm **vm)
-{
-	AUTO_FREE char *matches = NULL;
-	size_t nr = 0;
-
-	for (size_t i = 0; i < list->nr; i++) {
-		if (!is_wanted(&list->vms[i], wanted))
-			continue;
-		*vm = &list->vms[i];
-		append(&matches, ", ", "%s (%s)", (*vm)->name, (*vm)->id);
-		nr++;
-	}
-	if (nr == 1)
-		return STATUS_OK;
-	if (!nr)
-		return report_no_vm(list, wanted);
-
-	report(0, "which VM? %s", matches);
-	hint("--all measures every one");
-	return STATUS_MISUSE;
-}
 
 /* Returns false while the VMM keeps its mmap lock from us, until the last try. */
 static bool try_guess(struct measurement *measurement, struct peek *maps,
@@ -313,7 +253,7 @@ static enum status run_all(const struct options *options, struct vm_list *list)
 	enum status status;
 
 	if (!list->nr)
-		return report_no_vm(list, NULL);
+		return vm_report_absence(list, NULL);
 	qsort(list->vms, list->nr, sizeof(*list->vms), compare_names);
 	status = run(options, list->vms, list->nr);
 	if (list->complete)
@@ -326,8 +266,10 @@ static enum status run_one(const struct options *options,
 			   const struct vm_list *list)
 {
 	const struct vm *vm = NULL;
-	enum status status = choose_vm(list, options->vm, &vm);
+	enum status status = vm_choose(list, options->vm, &vm);
 
+	if (status == STATUS_MISUSE)
+		hint("--all measures every one");
 	if (status)
 		return status;
 	return run(options, vm, 1);

@@ -11,23 +11,26 @@ UNIT_DIR = $(call staged,$(unitdir))
 
 install: install-command install-lab
 
-# The timer is installed, and left for the operator to enable.
+# The units are installed, and left for the operator to enable.
 install-command: $(BUILD)/unstall $(BUILD)/unstall.8 runner
 	$(if $(filter-out $(HOST_ARCH),$(ARCH)), \
 		$(error cannot install for ARCH=$(ARCH) on $(HOST_ARCH)))
 	install -D -t $(call staged,$(bindir)) $(BUILD)/unstall
 	install -D -t $(call staged,$(libexecdir)/unstall) $(RUNNER)
 	install -Dm644 -t $(call staged,$(datadir)/man/man8) $(BUILD)/unstall.8
-	install -Dm644 -t $(call staged,$(datadir)/unstall) dist/unstall.rules.yml
+	install -Dm644 -t $(call staged,$(datadir)/unstall) dist/unstall.rules.yml \
+		dist/unstall.dashboard.json
 	install -Dm644 dist/unstall.bash \
 		$(call staged,$(datadir)/bash-completion/completions/unstall)
 	install -Dm644 -t $(DOC_DIR) README.md CHANGELOG.md CONTRIBUTING.md \
 		ARCHITECTURE.md
 	install -Dm644 -t $(DOC_DIR)/docs docs/*.md docs/*.svg
 	install -Dm644 -t $(DOC_DIR)/docs/dev docs/dev/*.md
-	install -Dm644 -t $(UNIT_DIR) dist/unstall-metrics.*
-	dist/service $(call quote,$(bindir)/unstall) \
-		>$(UNIT_DIR)/unstall-metrics.service
+	install -Dm644 -t $(UNIT_DIR) dist/*.service dist/*.timer
+	for name in unstall-metrics unstall-record; do \
+		dist/service $$name $(call quote,$(bindir)/unstall) \
+			>$(UNIT_DIR)/$$name.service || exit; \
+	done
 
 # The lab gets the whole source. It compiles a runner and an init for whichever
 # architecture it boots, and packages for its Debian host.

@@ -35,7 +35,10 @@ _unstall() {
 		} 2>/dev/null | grep -Eo '(^ +(-., )?|\[)--[a-z-]+' |
 			grep -Eo -- '--[a-z-]+' | sort -u)"
 	elif [[ $previous == --sort ]]; then
-		_unstall_words 'faults retries invalidations zapped aged waits cause name pid'
+		_unstall_words 'stall worst faults retries invalidations zapped aged waits
+			cause name pid'
+	elif [[ $previous == @(--since|--until) ]]; then
+		_unstall_words 'today yesterday'
 	elif [[ ${help[*]} == 'lab host' && $previous == --kernel ]]; then
 		_unstall_words '6.1 6.12 7.3 patched'
 	elif [[ ${help[*]} == 'lab host' && $previous == --arch ]]; then

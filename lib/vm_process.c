@@ -109,11 +109,13 @@ static void set_name(char name[static VM_NAME_SIZE], const char *text)
 	snprintf(name, VM_NAME_SIZE, "%.*s", VM_NAME_SIZE - 1, text);
 }
 
-static bool is_generic_socket(const char *file)
+/* Whether the name of a socket, or of its directory, is one that any VM may have. */
+static bool is_generic(const char *file)
 {
 	static const char *const generic[] = {
 		"api", "ch",	      "clh",	"clh-api", "cloud-hypervisor",
-		"fc",  "firecracker", "socket", NULL,
+		"fc",  "firecracker", "socket", "run",	   "tmp",
+		".",   NULL,
 	};
 
 	for (size_t i = 0; generic[i]; i++) {
@@ -123,7 +125,7 @@ static bool is_generic_socket(const char *file)
 	return false;
 }
 
-/* /run/web.sock and /run/web/api.sock both mean "web". */
+/* /run/web.sock and /run/web/api.sock both mean "web"; /tmp/api.sock, nothing. */
 static void name_from_socket(const char *list, char name[static VM_NAME_SIZE])
 {
 	char path[PATH_MAX], *file, *suffix;
@@ -135,11 +137,12 @@ static void name_from_socket(const char *list, char name[static VM_NAME_SIZE])
 	if (suffix && (!strcmp(suffix, ".sock") || !strcmp(suffix, ".socket")))
 		*suffix = '\0';
 
-	if (file != path && is_generic_socket(file)) {
+	if (file != path && is_generic(file)) {
 		*strrchr(path, '/') = '\0';
 		file = basename(path);
 	}
-	set_name(name, file);
+	if (!is_generic(file))
+		set_name(name, file);
 }
 
 bool cmdline_vm_name(const char *cmdline, size_t size,

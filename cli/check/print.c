@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "cli/check/finding.h"
+#include "cli/history/worth.h"
 #include "cli/host/files.h"
 #include "cli/host/leftovers.h"
 #include "cli/util/table.h"
@@ -237,6 +238,8 @@ void check_print(json_t *answer, bool probed)
 	print_stalls(stalls, true,
 		     "For authors of VMMs, the stalls that a VMM sets off:");
 	print_totals(stalls, probed);
+	putchar('\n');
+	worth_print(json_object_get(answer, "patched_kernel"));
 	print_wss(json_object_get(answer, "wss"));
 	print_leftovers(leftovers, false);
 	print_leftovers(leftovers, true);

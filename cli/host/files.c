@@ -113,12 +113,6 @@ static const char *explain(const char *path, int err)
 		return "the VMM is stuck with its mmap lock held";
 	if (err == ENOENT && !strcmp(path, DEBUGFS_KVM))
 		return "debugfs is not mounted";
-	if (err == ENOENT && !strcmp(path, TRACEFS_EVENTS)) {
-		/* A kernel that boots in this mode leaves tracefs empty. */
-		if (lockdown && strstr(lockdown, "[confidentiality]"))
-			return "the kernel is locked down";
-		return "tracefs is not mounted";
-	}
 	return strerror(err);
 }
 

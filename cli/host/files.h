@@ -13,7 +13,6 @@
  * Some of a process's files can hang: peek.h has the list, and reads them.
  */
 #define DEBUGFS_KVM "/sys/kernel/debug/kvm"
-#define TRACEFS_EVENTS "/sys/kernel/tracing/events"
 
 PRINTF_LIKE(1) char *host_path(const char *format, ...);
 PRINTF_LIKE(2) int host_open(int flags, const char *format, ...);

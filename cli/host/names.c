@@ -25,6 +25,7 @@ struct process {
 	char *key; /* "PID-STARTED" */
 	char *name; /* escaped; NULL until it is known */
 	const char *vmm;
+	unsigned int proxmox_id;
 	struct peek cmdline;
 	bool wanted;
 };
@@ -56,6 +57,8 @@ static bool name_from_earlier_run(struct process *process)
 		return false;
 	process->name = text_escape(name);
 	process->vmm = vmm_kind_named(json_get_text(saved, "vmm"));
+	process->proxmox_id =
+		json_integer_value(json_object_get(saved, "proxmox_id"));
 	return true;
 }
 
@@ -92,11 +95,15 @@ static int name_from_cmdline(struct process *process, pid_t pid)
 	if (err)
 		return err;
 	name = vmm_vm_name(cmdline->text, cmdline->size);
+	process->vmm = vmm_kind(cmdline->text, cmdline->size);
+	process->proxmox_id = vmm_proxmox_id(cmdline->text, cmdline->size);
+	/* These two come in crowds, and need not be given a name. */
+	if (!name && process->vmm && !vmm_is_qemu(process->vmm))
+		name = xasprintf("%s-%d", process->vmm, pid);
 	if (!name)
 		name = xstrdup(basename(cmdline->text));
 	name[strnlen(name, VM_NAME_SIZE - 1)] = '\0';
 	process->name = text_escape(name);
-	process->vmm = vmm_kind(cmdline->text, cmdline->size);
 	peek_stop(cmdline);
 	return 0;
 }
@@ -133,6 +140,7 @@ int names_look_up(struct vm *vm)
 		return err;
 	vm->name = xstrdup(process->name);
 	vm->vmm = process->vmm;
+	vm->proxmox_id = process->proxmox_id;
 	return 0;
 }
 
@@ -163,10 +171,12 @@ int names_save(void)
 
 	for (size_t i = 0; i < nr_processes; i++)
 		if (processes[i].name)
-			json_object_set_new(names, processes[i].key,
-					    json_pack("{ss ss?}", "name",
-						      processes[i].name, "vmm",
-						      processes[i].vmm));
+			json_object_set_new(
+				names, processes[i].key,
+				json_pack("{ss ss? sI}", "name",
+					  processes[i].name, "vmm",
+					  processes[i].vmm, "proxmox_id",
+					  (json_int_t)processes[i].proxmox_id));
 	if (json_equal(names, saved_names()))
 		return 0;
 

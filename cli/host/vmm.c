@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What a VMM's command line says about its VM. */
+#include <limits.h>
 #include <string.h>
 
 #include "cli/host/vmm.h"
@@ -53,6 +54,15 @@ bool vmm_has_comm(const char *comm)
 	/* The kernel keeps 15 bytes. libvirt can have QEMU take "qemu:NAME". */
 	return vmm_kind(comm, 0) || text_equal(comm, "cloud-hyperviso") ||
 	       text_after(comm, "qemu:");
+}
+
+unsigned int vmm_proxmox_id(const char *cmdline, size_t size)
+{
+	uint64_t id = 0;
+
+	if (text_equal(vmm_kind(cmdline, size), "proxmox"))
+		text_number(cmdline_option(cmdline, size, "id"), 10, &id);
+	return id <= INT_MAX ? id : 0;
 }
 
 char *vmm_vm_name(const char *cmdline, size_t size)

@@ -22,6 +22,9 @@ bool vmm_is_qemu(const char *kind);
 /* Whether /proc/PID/comm is that of a VMM that we know. */
 bool vmm_has_comm(const char *comm);
 
+/* The number by which Proxmox knows the VM, or 0. */
+unsigned int vmm_proxmox_id(const char *cmdline, size_t size);
+
 /* The VM's name, not yet escaped, or NULL if the arguments give none. */
 char *vmm_vm_name(const char *cmdline, size_t size);
 

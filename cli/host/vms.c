@@ -13,22 +13,28 @@
 #include "cli/util/text.h"
 #include "lib/vm_process.h"
 
-#define STAT_STATE_FIELD 3
 #define STAT_STARTTIME_FIELD 22
 
-bool stat_parse_started(const char *stat, uint64_t *started)
+const char *stat_field(const char *stat, int number)
 {
 	const char *field;
 
 	if (!stat)
-		return false;
+		return NULL;
 	/* The name, in brackets, may hold anything. */
 	field = text_after(strrchr(stat, ')'), ") ");
-	if (!field || *field == 'Z' || *field == 'X')
-		return false;
-	for (int i = STAT_STATE_FIELD; field && i < STAT_STARTTIME_FIELD; i++)
+	for (int i = STAT_STATE_FIELD; field && i < number; i++)
 		field = text_after(strchr(field, ' '), " ");
-	return text_number(field, 10, started);
+	return field;
+}
+
+bool stat_parse_started(const char *stat, uint64_t *started)
+{
+	const char *state = stat_field(stat, STAT_STATE_FIELD);
+
+	if (!state || *state == 'Z' || *state == 'X')
+		return false;
+	return text_number(stat_field(stat, STAT_STARTTIME_FIELD), 10, started);
 }
 
 static bool read_started(pid_t pid, uint64_t *started)

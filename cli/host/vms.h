@@ -6,6 +6,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#define STAT_STATE_FIELD 3
+
 struct vm {
 	/* Its folder in debugfs, "TID-FD", or failing that its pid. */
 	char id[32];
@@ -15,6 +17,7 @@ struct vm {
 	char *name; /* escaped */
 	int name_err; /* -errno if the name only stands in for its own */
 	const char *vmm; /* may be NULL */
+	unsigned int proxmox_id; /* or 0 */
 };
 
 struct vm_list {
@@ -32,6 +35,9 @@ bool vm_same(const struct vm *a, const struct vm *b);
 
 /* Whether its process is still the one that was listed. */
 bool vm_alive(const struct vm *vm);
+
+/* Where a field after the name starts in a /proc/PID/stat line, or NULL. */
+const char *stat_field(const char *stat, int number);
 
 /* The start time in a /proc/PID/stat line, unless that shows a dead process. */
 bool stat_parse_started(const char *stat, uint64_t *started);

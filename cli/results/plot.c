@@ -2,22 +2,17 @@
 /* Latency percentiles, drawn by gnuplot. */
 #include <errno.h>
 #include <math.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include "cli/results/plot.h"
 #include "cli/results/words.h"
-#include "cli/util/file.h"
+#include "cli/util/gnuplot.h"
 #include "cli/util/text.h"
 #include "cli/util/util.h"
 
 #define MAX_PANELS 48
-#define MAX_SVG_BYTES (64 << 20)
 #define PLOT_WIDTH 880
 #define PANEL_HEIGHT 360
 /* In characters, for a panel that is half as wide as the plot. */
@@ -31,15 +26,6 @@ struct point {
 struct extent {
 	double low_ns, high_ns, nines;
 };
-
-/* Between single quotes, gnuplot expands nothing. */
-static void put_string(FILE *script, const char *raw)
-{
-	AUTO_FREE char *safe = text_escape(raw);
-	AUTO_FREE char *quoted = text_quote(safe, "'", '\'');
-
-	fprintf(script, "'%s'", quoted);
-}
 
 static int compare_points(const void *a, const void *b)
 {
@@ -126,10 +112,10 @@ static void put_title(FILE *script, const struct row *row)
 
 	text_capitalize(phase);
 	fputs("set title ", script);
-	put_string(script, phase);
+	gnuplot_put_string(script, phase);
 	while ((line = text_next_line(&rest))) {
 		fputs(" . \"\\n\" . ", script);
-		put_string(script, line);
+		gnuplot_put_string(script, line);
 	}
 	fputc('\n', script);
 }
@@ -152,7 +138,7 @@ static void put_panel(FILE *script, const struct comparison *comparison,
 		fprintf(script,
 			"%s '-' with linespoints linewidth 2 pointsize 0.5 %s title ",
 			lead, styles[side]);
-		put_string(script, comparison->names[side]);
+		gnuplot_put_string(script, comparison->names[side]);
 		lead = ",";
 	}
 	fputc('\n', script);
@@ -213,61 +199,11 @@ static void put_script(FILE *script, const struct comparison *comparison,
 	fputs("unset multiplot\n", script);
 }
 
-static int run_gnuplot(int script_fd, int svg_fd)
-{
-	char *argv[] = { "gnuplot", "--default-settings", NULL };
-	posix_spawn_file_actions_t actions;
-	int err, status = 0;
-	pid_t pid;
-
-	/* In an ASCII locale gnuplot warns that it has no degree sign. */
-	if (setenv("LC_ALL", "C.UTF-8", 1) ||
-	    posix_spawn_file_actions_init(&actions) ||
-	    posix_spawn_file_actions_adddup2(&actions, script_fd,
-					     STDIN_FILENO) ||
-	    posix_spawn_file_actions_adddup2(&actions, svg_fd, STDOUT_FILENO))
-		out_of_memory();
-	err = posix_spawnp(&pid, argv[0], &actions, NULL, argv, environ);
-	posix_spawn_file_actions_destroy(&actions);
-	if (err) {
-		report(0, "cannot run gnuplot: %s", strerror(err));
-		hint("--plot needs it; Debian's package is gnuplot-nox");
-		return -err;
-	}
-
-	TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
-	if (status)
-		return report(-EIO, "gnuplot failed");
-	return 0;
-}
-
-static int render(FILE *script, const char *path)
-{
-	int svg_fd = memfd_create("svg", MFD_CLOEXEC);
-	AUTO_FREE char *svg = NULL;
-	size_t size;
-	int err;
-
-	if (svg_fd < 0)
-		return report(-errno, "cannot make a temporary file: %m");
-
-	lseek(fileno(script), 0, SEEK_SET);
-	err = run_gnuplot(fileno(script), svg_fd);
-	lseek(svg_fd, 0, SEEK_SET);
-	if (!err && (file_slurp(svg_fd, MAX_SVG_BYTES, &svg, &size) || !size))
-		err = report(-EIO, "gnuplot drew nothing");
-	close(svg_fd);
-	if (err)
-		return err;
-	return file_replace(path, svg, size);
-}
-
 int plot_write(const struct comparison *comparison, const char *path)
 {
 	const struct row *panels[MAX_PANELS + 1];
 	size_t nr = find_panels(comparison, panels);
 	FILE *script;
-	int err;
 
 	if (!nr)
 		return report(
@@ -279,14 +215,9 @@ int plot_write(const struct comparison *comparison, const char *path)
 		nr = MAX_PANELS;
 	}
 
-	script = fdopen(memfd_create("gnuplot", MFD_CLOEXEC), "w");
+	script = gnuplot_begin();
 	if (!script)
-		return report(-errno, "cannot make a temporary file: %m");
+		return -EIO;
 	put_script(script, comparison, panels, nr);
-	if (fflush(script) || ferror(script))
-		err = report(-EIO, "cannot write gnuplot's script: %m");
-	else
-		err = render(script, path);
-	fclose(script);
-	return err;
+	return gnuplot_finish(script, path);
 }

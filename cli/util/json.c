@@ -31,6 +31,11 @@ const char *json_get_text(const json_t *object, const char *key)
 	return json_string_value(json_object_get(object, key));
 }
 
+double json_get_number(const json_t *object, const char *key)
+{
+	return json_number_value(json_object_get(object, key));
+}
+
 json_t *json_ensure(json_t *object, const char *key, json_t *(*create)(void))
 {
 	if (!json_object_get(object, key))

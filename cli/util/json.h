@@ -13,6 +13,9 @@ json_t *json_number(double value);
 /* The string at @key, or NULL. */
 const char *json_get_text(const json_t *object, const char *key);
 
+/* The number at @key, or 0. */
+double json_get_number(const json_t *object, const char *key);
+
 /* The member @key, which is first made by @create if there is none. */
 json_t *json_ensure(json_t *object, const char *key, json_t *(*create)(void));
 

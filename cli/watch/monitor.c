@@ -1,103 +1,30 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Follows every VM from one interval to the next. */
-#include <errno.h>
+#include <poll.h>
 #include <stdlib.h>
-#include <string.h>
+#include <sys/param.h>
 #include <time.h>
 
 #include "cli/host/files.h"
 #include "cli/util/signals.h"
-#include "cli/util/text.h"
-#include "cli/watch/blame.h"
 #include "cli/watch/entry.h"
+#include "cli/watch/limits.h"
 #include "cli/watch/monitor.h"
+#include "lib/switches.h"
 
-/* Memory can be plugged in, but reading maps takes the VMM's mmap lock. */
-#define RAM_GUESS_LIFE_NS (10 * NSEC_PER_SEC)
+/* Bounds the wait when a signal arrives just before it. */
+#define MAX_POLL_MS 1000
+#define NSEC_PER_MSEC 1000000
 
 struct monitor {
-	struct tracer *tracer;
+	struct probes *probes;
+	char *no_probes; /* why not, once they have been tried */
+	bool patched;
+
 	struct watched *vms;
 	size_t nr_vms;
 	uint64_t interval_ns, began_ns;
 };
-
-/* Keeps each obstacle once. */
-static void note_obstacle(struct watched *watched, const char *why)
-{
-	if (why && !(watched->obstacle && strstr(watched->obstacle, why)))
-		append(&watched->obstacle, "; ", "%s", why);
-}
-
-static bool trace(struct monitor *monitor, struct watched *watched,
-		  enum event_kind kind, enum stat_id stat)
-{
-	const char *why = tracer_enable(monitor->tracer, kind);
-
-	note_obstacle(watched, why);
-	watched->traced.known[stat] = !why;
-	return !why;
-}
-
-static bool find_ram(struct watched *watched)
-{
-	int err;
-
-	if (watched->ram.nr && now_ns() - watched->ram_ns < RAM_GUESS_LIFE_NS)
-		return true;
-
-	/* While its VMM is stuck, the last guess has to do. */
-	err = ram_guess(&watched->ram, &watched->vm, &watched->maps);
-	if (!err)
-		watched->ram_ns = now_ns();
-	if (watched->ram.nr)
-		return true;
-
-	if (err) {
-		AUTO_FREE char *why = host_explain("its memory map", -err);
-
-		note_obstacle(watched, why);
-	} else {
-		note_obstacle(watched, "no mapping looks like guest RAM");
-	}
-	return false;
-}
-
-/* Has tracepoints supply what the kernel does not count. */
-static void plan_tracing(struct monitor *monitor, struct watched *watched)
-{
-	bool *traced = watched->traced.known;
-
-	watched->traced = (struct counts){};
-	watched->doubtful = 0;
-	if (watched->counted.known[STAT_INVALIDATIONS])
-		return;
-	if (!watched->vm.pid) {
-		note_obstacle(watched, "its process was not found");
-		return;
-	}
-
-	if (!watched->counted.known[STAT_FAULTS])
-		trace(monitor, watched, EVENT_FAULT, STAT_FAULTS);
-	note_obstacle(watched,
-		      tracer_enable(monitor->tracer, EVENT_INVALIDATION));
-	if (!find_ram(watched) ||
-	    !trace(monitor, watched, EVENT_INVALIDATION, STAT_INVALIDATIONS))
-		return;
-
-	traced[STAT_ZAPPED] = true;
-	for (int cause = 0; cause < NR_CAUSES; cause++)
-		traced[STAT_OF_CAUSE(cause)] = true;
-	trace(monitor, watched, EVENT_AGING, STAT_AGED);
-	trace(monitor, watched, EVENT_LOCK_WAIT, STAT_LOCK_WAITS);
-}
-
-static void deliver(const struct event *event, void *data)
-{
-	struct monitor *monitor = data;
-
-	blame(monitor->vms, monitor->nr_vms, event);
-}
 
 static struct watched *find(struct watched *vms, size_t nr, const struct vm *vm)
 {
@@ -107,20 +34,70 @@ static struct watched *find(struct watched *vms, size_t nr, const struct vm *vm)
 	return NULL;
 }
 
+/* Waits for the first VM, since KVM's module may not be loaded before that. */
+static void attach(struct monitor *monitor, const struct vm_list *list)
+{
+	struct counts counts;
+
+	if (monitor->probes || monitor->no_probes || !list->nr)
+		return;
+	free(counts_read(&counts, list->vms[0].id));
+	monitor->patched = counts.known[STAT_INVALIDATIONS] ||
+			   host_has(SWITCH_BITS_WITNESS);
+	monitor->probes = probes_attach(monitor->patched, &monitor->no_probes);
+}
+
+static bool shares_process(const struct vm_list *list, const struct vm *vm)
+{
+	for (size_t i = 0; vm->pid && i < list->nr; i++)
+		if (&list->vms[i] != vm && list->vms[i].pid == vm->pid)
+			return true;
+	return false;
+}
+
+static void measure_process(struct monitor *monitor, struct watched *now,
+			    struct watched *old)
+{
+	pid_t pid = now->vm.pid;
+
+	if (old) {
+		now->vcpus = old->vcpus;
+		old->vcpus = (struct vcpus){};
+	}
+	loss_measure(&now->loss, &now->vcpus, pid, monitor->probes);
+	for (int cause = 0; old && cause < NR_CAUSES; cause++)
+		now->lost_seconds[cause] =
+			old->lost_seconds[cause] +
+			loss_per_vcpu(&now->loss, now->loss.lost_ns[cause]);
+
+	now->timed = monitor->probes;
+	if (now->timed)
+		now->probed = probes_vm(monitor->probes, pid);
+	else
+		limits_swapped(pid, &now->swapped);
+}
+
 /* Takes the names out of @list. */
-static struct watched *read_counters(struct vm_list *list)
+static struct watched *measure(struct monitor *monitor, struct vm_list *list)
 {
 	struct watched *vms = xcalloc(list->nr, sizeof(*vms));
 
 	for (size_t i = 0; i < list->nr; i++) {
-		vms[i].vm = list->vms[i];
+		struct watched *now = &vms[i];
+
+		now->vm = list->vms[i];
 		list->vms[i].name = NULL;
+		now->patched = monitor->patched;
+		now->shares_process = shares_process(list, &list->vms[i]);
 		if (list->no_debugfs)
-			vms[i].obstacle = xstrdup(list->no_debugfs);
+			now->obstacle = xstrdup(list->no_debugfs);
 		else
-			vms[i].obstacle =
-				counts_read(&vms[i].counted, vms[i].vm.id);
-		vms[i].counted_ns = now_ns();
+			now->obstacle = counts_read(&now->counted, now->vm.id);
+		now->counted_ns = now_ns();
+		if (now->vm.pid)
+			measure_process(monitor, now,
+					find(monitor->vms, monitor->nr_vms,
+					     &now->vm));
 	}
 	return vms;
 }
@@ -130,92 +107,96 @@ static void free_watched(struct watched *vms, size_t nr)
 	for (size_t i = 0; i < nr; i++) {
 		free(vms[i].vm.name);
 		free(vms[i].obstacle);
-		ram_destroy(&vms[i].ram);
-		peek_stop(&vms[i].maps);
+		vcpus_destroy(&vms[i].vcpus);
 	}
 	free(vms);
+}
+
+PRINTF_LIKE(2)
+static void note(json_t *sample, const char *format, ...)
+{
+	AUTO_FREE char *text = NULL;
+	va_list args;
+
+	va_start(args, format);
+	text = xvasprintf(format, args);
+	va_end(args);
+	add_note(sample, text);
 }
 
 static void add_host_notes(struct monitor *monitor, json_t *sample,
 			   const struct vm_list *list, uint64_t lost)
 {
-	AUTO_FREE char *loss = xasprintf(
-		"at least %ju trace events were lost: the figures from tracepoints are too low",
-		(uintmax_t)lost);
-	bool traced = false;
-
-	for (size_t i = 0; i < monitor->nr_vms; i++)
-		traced |= monitor->vms[i].traced.known[STAT_INVALIDATIONS];
-
-	if (!list->complete) {
-		AUTO_FREE char *note = xasprintf("there may be more VMs: %s",
-						 list->no_debugfs);
-
-		add_note(sample, note);
-	}
+	if (!list->complete)
+		note(sample, "there may be more VMs: %s", list->no_debugfs);
+	if (monitor->no_probes && list->nr)
+		note(sample, "cannot time faults: %s", monitor->no_probes);
 	if (lost)
-		add_note(sample, loss);
-	if (traced && !tracer_has_stacks(monitor->tracer))
-		add_note(
-			sample,
-			"/proc/kallsyms gives no addresses: only the kernel's own threads can be named as causes");
+		note(sample,
+		     "%ju events were lost, because there are too many VMs or vCPUs: the figures are too low",
+		     (uintmax_t)lost);
+	if (monitor->probes && !probes_know_causes(monitor->probes))
+		note(sample,
+		     "/proc/kallsyms gives no addresses: of the causes of invalidations, only reclaim can be named");
 }
 
-json_t *monitor_sample(struct monitor *monitor)
+static json_t *list_entries(struct monitor *monitor, struct watched *vms,
+			    size_t nr, bool lost)
 {
-	uint64_t lost = tracer_flush(monitor->tracer), ended_ns = now_ns();
-	double seconds = (double)(ended_ns - monitor->began_ns) / NSEC_PER_SEC;
-	json_t *entries = json_array(), *sample;
-	struct vm_list list;
-	struct watched *vms;
+	json_t *entries = json_array(), *entry;
 
-	vm_list_read(&list);
-	vms = read_counters(&list);
-	sample = json_pack("{ss si sI so sb sI so s[]}", "format",
-			   "unstall-sample", "version", 1, "time",
-			   (json_int_t)time(NULL), "seconds",
-			   json_rate(seconds), "complete", list.complete,
-			   "lost_events", (json_int_t)lost, "vms", entries,
-			   "notes");
-	add_host_notes(monitor, sample, &list, lost);
-
-	for (size_t i = 0; i < list.nr; i++) {
+	for (size_t i = 0; i < nr; i++) {
 		struct watched *old =
 			find(monitor->vms, monitor->nr_vms, &vms[i].vm);
 
-		if (!old) {
-			json_array_append_new(
-				entries,
-				entry_unmeasured(
-					&vms[i].vm, "new",
-					"it started during the sample"));
-			continue;
-		}
-		json_array_append_new(entries, entry_measured(old, &vms[i],
-							      seconds, lost));
-		vms[i].ram = old->ram;
-		vms[i].ram_ns = old->ram_ns;
-		vms[i].maps = old->maps;
-		old->ram = (struct ram){};
-		old->maps = (struct peek){};
+		if (old)
+			entry = entry_measured(old, &vms[i], lost);
+		else
+			entry = entry_unmeasured(
+				&vms[i].vm, "new",
+				"it started during the sample");
+		json_array_append_new(entries, entry);
 	}
 	for (size_t i = 0; i < monitor->nr_vms; i++) {
 		const struct vm *vm = &monitor->vms[i].vm;
 
-		if (!find(vms, list.nr, vm))
-			json_array_append_new(
-				entries,
-				entry_unmeasured(vm, "exited",
-						 "it exited during the sample"));
+		if (find(vms, nr, vm))
+			continue;
+		entry = entry_unmeasured(vm, "exited",
+					 "it exited during the sample");
+		json_array_append_new(entries, entry);
 	}
+	return entries;
+}
+
+json_t *monitor_sample(struct monitor *monitor)
+{
+	uint64_t lost = 0, ended_ns;
+	struct vm_list list;
+	struct watched *vms;
+	json_t *sample;
+
+	vm_list_read(&list);
+	attach(monitor, &list);
+	ended_ns = now_ns();
+	if (monitor->probes)
+		lost = probes_read(monitor->probes);
+	vms = measure(monitor, &list);
+
+	sample = json_pack("{ss si sI so sb sI so s[]}", "format",
+			   "unstall-sample", "version", 1, "time",
+			   (json_int_t)time(NULL), "seconds",
+			   json_rate((double)(ended_ns - monitor->began_ns) /
+				     NSEC_PER_SEC),
+			   "complete", list.complete, "lost_events",
+			   (json_int_t)lost, "vms",
+			   list_entries(monitor, vms, list.nr, lost), "notes");
+	add_host_notes(monitor, sample, &list, lost);
 
 	free_watched(monitor->vms, monitor->nr_vms);
 	monitor->vms = vms;
 	monitor->nr_vms = list.nr;
 	monitor->began_ns = ended_ns;
-	for (size_t i = 0; i < list.nr; i++)
-		plan_tracing(monitor, &vms[i]);
-	tracer_stop_unused(monitor->tracer);
 	vm_list_destroy(&list);
 	return sample;
 }
@@ -224,31 +205,36 @@ struct monitor *monitor_create(uint64_t interval_ns)
 {
 	struct monitor *monitor = xcalloc(1, sizeof(*monitor));
 
-	monitor->tracer = tracer_create(deliver, monitor);
 	monitor->interval_ns = interval_ns;
-
-	/* Tracing is slow to start: begin the interval anew once it has. */
 	json_decref(monitor_sample(monitor));
-	for (size_t i = 0; i < monitor->nr_vms; i++) {
-		if (!monitor->vms[i].counted.known[STAT_INVALIDATIONS]) {
-			json_decref(monitor_sample(monitor));
-			break;
-		}
-	}
 	return monitor;
 }
 
 void monitor_destroy(struct monitor *monitor)
 {
-	tracer_destroy(monitor->tracer);
+	probes_detach(monitor->probes);
+	free(monitor->no_probes);
 	free_watched(monitor->vms, monitor->nr_vms);
 	free(monitor);
 }
 
+const char *monitor_obstacle(const struct monitor *monitor)
+{
+	return monitor->no_probes;
+}
+
 bool monitor_wait(struct monitor *monitor, int fd)
 {
-	return tracer_wait(monitor->tracer,
-			   monitor->began_ns + monitor->interval_ns, fd);
+	uint64_t deadline_ns = monitor->began_ns + monitor->interval_ns, ns;
+	struct pollfd input = { .fd = fd, .events = POLLIN };
+
+	while ((ns = now_ns()) < deadline_ns) {
+		uint64_t ms = howmany(deadline_ns - ns, NSEC_PER_MSEC);
+
+		if (signals_pending() || poll(&input, 1, MIN(ms, MAX_POLL_MS)))
+			return false;
+	}
+	return true;
 }
 
 json_t *monitor_next(struct monitor *monitor)
@@ -265,8 +251,7 @@ enum status sample_status(json_t *sample)
 	size_t i;
 
 	json_array_foreach(json_object_get(sample, "vms"), i, entry)
-		if (text_equal(json_get_text(entry, "state"), "running") &&
-		    text_equal(json_get_text(entry, "cause"), "unknown"))
+		if (entry_is_running(entry) && !entry_is_measured(entry))
 			return STATUS_UNKNOWN;
 	if (json_is_true(json_object_get(sample, "complete")))
 		return STATUS_OK;

@@ -12,6 +12,9 @@ struct monitor;
 struct monitor *monitor_create(uint64_t interval_ns);
 void monitor_destroy(struct monitor *monitor);
 
+/* Why faults cannot be timed, or NULL. That shows only once there is a VM. */
+const char *monitor_obstacle(const struct monitor *monitor);
+
 /*
  * Returns true when the interval is over, or false before that on a signal or
  * on input at @fd, which may be -1.

@@ -11,17 +11,21 @@
 #include "cli/util/signals.h"
 #include "cli/util/text.h"
 #include "cli/util/util.h"
+#include "cli/watch/detail.h"
 #include "cli/watch/screen.h"
 
 /* The title and the table's heading above, the keys below. */
 #define FIRST_ROW 2
 #define FRAME_ROWS 3
+/* Below this, the table leaves out some figures to make room for the names. */
+#define WIDE_COLUMNS 100
 /* curses waits for ever for a terminal that takes no output. */
 #define RESTORE_SECONDS 5
 
 struct view {
 	json_t *sample;
 	const struct sort_key *key;
+	const struct vm *only; /* or NULL */
 	int scroll;
 };
 
@@ -72,11 +76,13 @@ static void draw_sample(struct view *view)
 {
 	int nr_vms = json_array_size(json_object_get(view->sample, "vms"));
 	AUTO_FREE char *table = NULL, *notes = NULL, *title = NULL;
+	struct layout layout = { .key = view->key,
+				 .narrow = COLS < WIDE_COLUMNS };
 	int room = LINES - FRAME_ROWS, shown;
 	char *rest;
 
 	view_sort(view->sample, view->key);
-	rest = table = view_table(view->sample);
+	rest = table = view_table(view->sample, &layout);
 	notes = view_notes(view->sample);
 
 	/* The notes get what the VMs leave, and a third of the room at least. */
@@ -84,7 +90,7 @@ static void draw_sample(struct view *view)
 	shown = MAX(shown, 0);
 	view->scroll = MAX(0, MIN(view->scroll, nr_vms - shown));
 
-	title = xasprintf("unstall top: %d VM%s, per second, by %s", nr_vms,
+	title = xasprintf("unstall top: %d VM%s, by %s", nr_vms,
 			  nr_vms == 1 ? "" : "s", view->key->name);
 	if (shown < nr_vms)
 		append(&title, ", ", "showing %d to %d", view->scroll + 1,
@@ -101,17 +107,38 @@ static void draw_sample(struct view *view)
 	put_notes(FIRST_ROW + shown + 1, notes, room - shown - 1);
 }
 
+static void draw_detail(struct view *view)
+{
+	AUTO_FREE char *text = detail_text(view->sample);
+	AUTO_FREE char *notes = view_notes(view->sample);
+	int room = LINES - 1, nr_lines = 0, y;
+	char *rest = text, *line;
+
+	for (const char *c = text; *c; c++)
+		nr_lines += *c == '\n';
+	nr_lines += 1 + put_notes(0, notes, room);
+	view->scroll = MAX(0, MIN(view->scroll, nr_lines - room));
+
+	for (y = -view->scroll; (line = text_next_line(&rest)); y++)
+		if (y >= 0 && y < room)
+			put_line(y, line, A_NORMAL);
+	y = MAX(y + 1, 1);
+	put_notes(y, notes, room - y);
+}
+
 static void draw(struct view *view)
 {
+	const char *keys =
+		"q quit  sort: s stall o worst f faults i invals z zapped c cause n name p pid";
+
 	erase();
-	if (view->sample)
-		draw_sample(view);
-	else
+	if (!view->sample)
 		put_line(0, "unstall top: taking the first sample", A_BOLD);
-	put_line(
-		LINES - 1,
-		"q quit  sort: f faults r retries i invals z zapped a aged w waits n name p pid",
-		A_NORMAL);
+	else if (view->only)
+		draw_detail(view);
+	else
+		draw_sample(view);
+	put_line(LINES - 1, view->only ? "q quit" : keys, A_NORMAL);
 	refresh();
 }
 
@@ -160,9 +187,11 @@ static void restore_terminal(void)
 		endwin();
 }
 
-enum status screen_run(struct monitor *monitor, const struct sort_key *key)
+enum status screen_run(struct monitor *monitor, const struct sort_key *key,
+		       const struct vm *only)
 {
-	struct view view = { .key = key };
+	struct view view = { .key = key, .only = only };
+	bool running = true;
 	SCREEN *screen;
 
 	signals_defer_for(RESTORE_SECONDS);
@@ -180,16 +209,19 @@ enum status screen_run(struct monitor *monitor, const struct sort_key *key)
 	keypad(stdscr, TRUE);
 	nodelay(stdscr, TRUE);
 
-	while (!signals_pending() && read_keys(&view)) {
+	while (running && !signals_pending() && read_keys(&view)) {
 		draw(&view);
 		if (monitor_wait(monitor, STDIN_FILENO)) {
 			json_decref(view.sample);
 			view.sample = monitor_sample(monitor);
+			running = !only || detail_focus(view.sample, only);
 		}
 	}
 
 	restore_terminal();
 	delscreen(screen);
 	json_decref(view.sample);
+	if (!running)
+		report(0, "the VM has exited");
 	return STATUS_OK;
 }

@@ -9,7 +9,7 @@
 #include "cli/watch/stats.h"
 
 /* clang-format off */
-const struct stat_info stat_info[NR_STATS] = {
+const struct stat_info stat_info[NR_FIGURES] = {
 	[STAT_FAULTS] = { "faults", "stage2_faults",
 		"Second-stage page faults" },
 	[STAT_RETRIES] = { "retries", "stage2_retries",
@@ -24,29 +24,29 @@ const struct stat_info stat_info[NR_STATS] = {
 		"Pages whose accessed bit the host asked for" },
 	[STAT_LOCK_WAITS] = { "lock_waits", "notifier_lock_waits",
 		"Times that the host found KVM's mmu_lock taken" },
-
-	[STAT_OF_CAUSE(CAUSE_RECLAIM)] = { "reclaim", "inval_reclaim",
-		"the host, or the VM's cgroup, is reclaiming memory" },
-	[STAT_OF_CAUSE(CAUSE_KSM)] = { "ksm", "inval_ksm",
-		"KSM is merging pages" },
-	[STAT_OF_CAUSE(CAUSE_NUMA)] = { "numa", "inval_numa",
-		"NUMA balancing is scanning or moving pages" },
-	[STAT_OF_CAUSE(CAUSE_MIGRATION)] = { "migration", "inval_migration",
-		"compaction, or a request to migrate, is moving pages" },
-	[STAT_OF_CAUSE(CAUSE_COLLAPSE)] = { "collapse", "inval_collapse",
-		"khugepaged is building huge pages" },
-	[STAT_OF_CAUSE(CAUSE_SPLIT)] = { "split", "inval_split",
-		"huge pages are being split" },
-	[STAT_OF_CAUSE(CAUSE_PROTECT)] = { "protect", "inval_protect",
-		"the VMM is changing protection, as for a snapshot" },
-	[STAT_OF_CAUSE(CAUSE_DISCARD)] = { "discard", "inval_discard",
-		"the VMM is discarding memory, as for a balloon" },
-	[STAT_OF_CAUSE(CAUSE_OTHER)] = { "other", "inval_other",
-		"copy-on-write, writeback or the like" },
-	[STAT_OF_CAUSE(CAUSE_UNKNOWN)] = { "unknown", NULL,
-		"the cause could not be told" },
 };
 /* clang-format on */
+
+const char *stat_name(int stat)
+{
+	if (stat < NR_FIGURES)
+		return stat_info[stat].name;
+	if (stat == STAT_OF_CAUSE(CAUSE_UNKNOWN))
+		return "unknown";
+	return cause_info[stat - NR_FIGURES].name;
+}
+
+/* Returns the value in @line, if that is the counter of @stat. */
+static const char *find_value(const char *line, int stat)
+{
+	const char *rest = NULL;
+
+	if (stat >= NR_FIGURES)
+		rest = text_after(text_after(line, "inval_"), stat_name(stat));
+	else if (stat_info[stat].counter)
+		rest = text_after(line, stat_info[stat].counter);
+	return text_after(rest, " ");
+}
 
 static void parse_value(struct counts *counts, int stat, const char *text)
 {
@@ -62,12 +62,8 @@ void counts_parse(struct counts *counts, char *text)
 	*counts = (struct counts){};
 	while ((line = text_next_line(&text))) {
 		for (int stat = 0; stat < NR_STATS; stat++) {
-			const char *counter = stat_info[stat].counter;
-			const char *value;
+			const char *value = find_value(line, stat);
 
-			if (!counter)
-				continue;
-			value = text_after(text_after(line, counter), " ");
 			if (value)
 				parse_value(counts, stat, value);
 		}

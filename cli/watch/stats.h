@@ -5,19 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum cause {
-	CAUSE_RECLAIM,
-	CAUSE_KSM,
-	CAUSE_NUMA,
-	CAUSE_MIGRATION,
-	CAUSE_COLLAPSE,
-	CAUSE_SPLIT,
-	CAUSE_PROTECT,
-	CAUSE_DISCARD,
-	CAUSE_OTHER,
-	CAUSE_UNKNOWN, /* only a trace can leave it open */
-	NR_CAUSES
-};
+#include "cli/watch/causes.h"
 
 enum stat_id {
 	STAT_FAULTS,
@@ -29,7 +17,7 @@ enum stat_id {
 	STAT_LOCK_WAITS,
 	NR_FIGURES,
 	/* Then the invalidations of each cause. */
-	NR_STATS = NR_FIGURES + NR_CAUSES
+	NR_STATS = NR_FIGURES + NR_INVALIDATION_CAUSES
 };
 
 #define STAT_OF_CAUSE(cause) (NR_FIGURES + (cause))
@@ -40,7 +28,10 @@ struct stat_info {
 	const char *meaning;
 };
 
-extern const struct stat_info stat_info[NR_STATS];
+extern const struct stat_info stat_info[NR_FIGURES];
+
+/* That of a figure, or of a cause. */
+const char *stat_name(int stat);
 
 struct counts {
 	uint64_t value[NR_STATS];

@@ -1,29 +1,32 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A sample as text, for a terminal or a pipe. */
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include "cli/results/figure.h"
 #include "cli/util/table.h"
 #include "cli/util/text.h"
 #include "cli/util/util.h"
-#include "cli/watch/stats.h"
+#include "cli/watch/entry.h"
 #include "cli/watch/view.h"
 
-#define NR_RATES 6
-#define NR_COLUMNS (NR_RATES + 3)
+#define MAX_COLUMNS 12
 #define NAMES_PER_NOTE 3
 
 static const struct sort_key keys[] = {
-	{ 'f', "faults", "faults", ">FAULTS" },
-	{ 'r', "retries", "retries", ">RETRIES" },
-	{ 'i', "invalidations", "invalidations", ">INVALS" },
-	{ 'z', "zapped", "pages_zapped", ">ZAPPED" },
-	{ 'a', "aged", "pages_aged", ">AGED" },
-	{ 'w', "waits", "lock_waits", ">WAITS" },
-	{ 'c', "cause", NULL, NULL },
-	{ 'n', "name", NULL, NULL },
-	{ 'p', "pid", NULL, NULL },
+	{ 's', "stall", NULL, NULL, false },
+	{ 'o', "worst", NULL, NULL, false },
+	{ 'f', "faults", "faults", ">FAULTS", false },
+	{ 'r', "retries", "retries", ">RETRIES", true },
+	{ 'i', "invalidations", "invalidations", ">INVALS", false },
+	{ 'z', "zapped", "pages_zapped", ">ZAPPED", false },
+	{ 'a', "aged", "pages_aged", ">AGED", true },
+	{ 'w', "waits", "lock_waits", ">WAITS", true },
+	{ 'c', "cause", NULL, NULL, false },
+	{ 'n', "name", NULL, NULL, false },
+	{ 'p', "pid", NULL, NULL, false },
 };
 
 const struct sort_key *sort_key_by_name(const char *name)
@@ -47,15 +50,49 @@ static json_t *rate_of(json_t *entry, const char *figure)
 	return json_object_get(json_object_get(entry, "per_second"), figure);
 }
 
+static bool is_waiting_for_cpu(json_t *entry)
+{
+	return text_equal(json_get_text(entry, "cause"),
+			  cause_info[CAUSE_CPU_WAIT].name);
+}
+
+/* Without the probes, waiting for a CPU is all that is known of the time lost. */
+static json_t *stall_of(json_t *entry)
+{
+	if (entry_is_timed(entry))
+		return json_object_get(entry, "stall_percent");
+	return json_object_get(json_object_get(entry, "causes_percent"),
+			       cause_info[CAUSE_CPU_WAIT].name);
+}
+
 /* Lower comes first. */
 static double rank(json_t *entry, const struct sort_key *key)
 {
-	json_t *rate;
+	json_t *value;
 
-	if (!key->figure)
+	if (key->figure)
+		value = rate_of(entry, key->figure);
+	else if (text_equal(key->name, "stall"))
+		value = stall_of(entry);
+	else if (text_equal(key->name, "worst"))
+		value = json_object_get(entry, "worst_stall_seconds");
+	else
 		return json_number_value(json_object_get(entry, key->name));
-	rate = rate_of(entry, key->figure);
-	return json_is_number(rate) ? -json_number_value(rate) : 1;
+	return json_is_number(value) ? -json_number_value(value) : 1;
+}
+
+/* Where VMs are not timed, their faults are the next best guide. */
+static double compare_ranks(json_t *a, json_t *b, const struct sort_key *key)
+{
+	double difference = rank(a, key) - rank(b, key);
+
+	if (!text_equal(key->name, "stall") || entry_is_timed(a) ||
+	    entry_is_timed(b))
+		return difference;
+	if (is_waiting_for_cpu(a) || is_waiting_for_cpu(b))
+		return difference;
+	key = sort_key_by_name("faults");
+	return rank(a, key) - rank(b, key);
 }
 
 static int compare_text(json_t *a, json_t *b, const char *key)
@@ -68,7 +105,7 @@ static int compare_entries(const void *left, const void *right, void *data)
 {
 	json_t *a = *(json_t *const *)left, *b = *(json_t *const *)right;
 	const struct sort_key *key = data;
-	double difference = rank(a, key) - rank(b, key);
+	double difference = compare_ranks(a, b, key);
 	int order;
 
 	if (difference)
@@ -95,7 +132,7 @@ void view_sort(json_t *sample, const struct sort_key *key)
 		json_array_set_new(entries, i, order[i]);
 }
 
-static bool is_inferred(json_t *entry, const char *figure)
+bool view_is_inferred(json_t *entry, const char *figure)
 {
 	json_t *name;
 	size_t i;
@@ -106,10 +143,9 @@ static bool is_inferred(json_t *entry, const char *figure)
 	return false;
 }
 
-static char *format_rate(json_t *entry, const char *figure)
+char *view_rate(json_t *rate, bool inferred)
 {
-	const char *mark = is_inferred(entry, figure) ? "~" : "";
-	json_t *rate = rate_of(entry, figure);
+	const char *mark = inferred ? "~" : "";
 	double value = json_number_value(rate);
 
 	if (!json_is_number(rate))
@@ -120,17 +156,77 @@ static char *format_rate(json_t *entry, const char *figure)
 	return xasprintf("%s%.0f", mark, value);
 }
 
+char *view_percent(json_t *percent)
+{
+	if (!json_is_number(percent))
+		return xstrdup(MISSING);
+	return xasprintf("%.1f", json_number_value(percent));
+}
+
+char *view_stall_percent(json_t *entry)
+{
+	json_t *percent = stall_of(entry);
+
+	if (entry_is_timed(entry) || !percent)
+		return view_percent(percent);
+	return xasprintf(">%.1f", fmin(json_number_value(percent), 100));
+}
+
+char *view_seconds(json_t *seconds)
+{
+	double value = json_number_value(seconds);
+
+	if (!json_is_number(seconds))
+		return xstrdup(MISSING);
+	if (!value)
+		return xstrdup("0");
+	if (value < 0.001)
+		return xasprintf("%.0fus", value * 1e6);
+	if (value < 1)
+		return xasprintf("%.*fms", value < 0.01, value * 1e3);
+	return xasprintf("%.*fs", value < 100, value);
+}
+
+char *view_time(double seconds)
+{
+	time_t whole = seconds;
+	char text[64] = "";
+	struct tm local;
+
+	if (localtime_r(&whole, &local))
+		strftime(text, sizeof(text), "%FT%T", &local);
+	return xstrdup(text);
+}
+
+static bool has_column(const struct layout *layout, const struct sort_key *key)
+{
+	return key->heading &&
+	       (!key->minor || !layout->narrow || key == layout->key);
+}
+
 /* The name is last, so that it can hold blanks and be of any length. */
-static void add_line(struct table *table, json_t *entry)
+static void add_line(struct table *table, json_t *sample, json_t *entry,
+		     const struct layout *layout)
 {
 	json_int_t pid = json_integer_value(json_object_get(entry, "pid"));
-	char *cells[NR_COLUMNS];
+	bool paused = json_is_true(json_object_get(entry, "paused"));
+	char *cells[MAX_COLUMNS];
 	size_t nr = 0;
 
+	if (layout->with_time)
+		cells[nr++] = view_time(
+			json_number_value(json_object_get(sample, "time")));
 	cells[nr++] = pid ? xasprintf("%lld", pid) : xstrdup(MISSING);
-	for (size_t i = 0; i < NR_RATES; i++)
-		cells[nr++] = format_rate(entry, keys[i].figure);
-	cells[nr++] = xstrdup(json_get_text(entry, "cause"));
+	cells[nr++] = view_stall_percent(entry);
+	cells[nr++] =
+		view_seconds(json_object_get(entry, "worst_stall_seconds"));
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
+		if (has_column(layout, &keys[i]))
+			cells[nr++] = view_rate(
+				rate_of(entry, keys[i].figure),
+				view_is_inferred(entry, keys[i].figure));
+	cells[nr++] =
+		xstrdup(paused ? "paused" : json_get_text(entry, "cause"));
 	cells[nr++] = xstrdup(json_get_text(entry, "name"));
 
 	table_add(table, (const char **)cells);
@@ -138,39 +234,49 @@ static void add_line(struct table *table, json_t *entry)
 		free(cells[--nr]);
 }
 
-char *view_table(json_t *sample)
+char *view_table(json_t *sample, const struct layout *layout)
 {
-	const char *headings[NR_COLUMNS] = { ">PID", [NR_RATES + 1] = "CAUSE",
-					     "NAME" };
+	const char *headings[MAX_COLUMNS];
 	struct table *table;
+	size_t nr = 0, i;
 	json_t *entry;
-	size_t i;
 
-	for (i = 0; i < NR_RATES; i++)
-		headings[i + 1] = keys[i].heading;
-	table = table_create(headings, NR_COLUMNS);
+	if (layout->with_time)
+		headings[nr++] = "TIME";
+	headings[nr++] = ">PID";
+	headings[nr++] = ">STALL%";
+	headings[nr++] = ">WORST";
+	for (i = 0; i < ARRAY_SIZE(keys); i++)
+		if (has_column(layout, &keys[i]))
+			headings[nr++] = keys[i].heading;
+	headings[nr++] = "CAUSE";
+	headings[nr++] = "NAME";
+
+	table = table_create(headings, nr);
 	json_array_foreach(json_object_get(sample, "vms"), i, entry)
-		add_line(table, entry);
+		add_line(table, sample, entry, layout);
 	return table_to_text(table);
 }
 
-static void explain_causes(json_t *entries, char **text)
+char *view_meanings(json_t *entries)
 {
+	char *text = xstrdup("");
 	json_t *entry;
 	size_t i;
 
-	for (int cause = 0; cause < CAUSE_UNKNOWN; cause++) {
-		const struct stat_info *info = &stat_info[STAT_OF_CAUSE(cause)];
+	for (int cause = 0; cause < NR_CAUSES; cause++) {
+		const struct cause_info *info = &cause_info[cause];
 
 		json_array_foreach(entries, i, entry) {
 			if (text_equal(json_get_text(entry, "cause"),
 				       info->name)) {
-				append(text, "", "%s: %s\n", info->name,
+				append(&text, "", "%s: %s\n", info->name,
 				       info->meaning);
 				break;
 			}
 		}
 	}
+	return text;
 }
 
 /* What is true of many VMs is said once. */
@@ -204,7 +310,7 @@ char *view_notes(json_t *sample)
 {
 	json_t *entries = json_object_get(sample, "vms"), *item;
 	char *text = xstrdup("");
-	bool inferred = false;
+	AUTO_FREE char *meanings = view_meanings(entries);
 	size_t i;
 
 	if (!json_array_size(entries))
@@ -212,12 +318,6 @@ char *view_notes(json_t *sample)
 	json_array_foreach(json_object_get(sample, "notes"), i, item)
 		append(&text, "", "%s\n", json_string_value(item));
 	gather_vm_notes(entries, &text);
-	explain_causes(entries, &text);
-
-	json_array_foreach(entries, i, item)
-		inferred |= is_inferred(item, "invalidations");
-	if (inferred)
-		append(&text, "",
-		       "~ is inferred from tracepoints and a guess at guest RAM; ZAPPED is a ceiling\nretries are not shown: only the patched kernel counts them\n");
+	append(&text, "", "%s", meanings);
 	return text;
 }

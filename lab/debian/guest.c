@@ -3,10 +3,14 @@
  * Process 1 of a guest of lab/host. It serves requests at a steady rate from its
  * memory, and reports on the console, each second, how long they took:
  *
- *	latency requests=50 mean_us=310 p50_us=290 max_us=702 late_us=95 wrong=0
+ *	latency requests=50 mean_us=310 ... late_us=95 total_us=19020 wrong=0
  *
- * late_us is the longest that a request waited to begin, and wrong counts the
- * pages that did not hold what was last written to them.
+ * late_us is the longest that a request waited to begin, and total_us the sum of
+ * all waits and service times. wrong counts the pages that did not hold what was
+ * last written to them.
+ *
+ * A request reads 32 pages and writes to one. With writes=N on the kernel's command
+ * line, which process 1 gets as its environment, it writes to N of them.
  */
 #include <inttypes.h>
 #include <stdint.h>
@@ -21,11 +25,13 @@
 #define PAGE_WORDS 512
 #define REQUESTS_PER_SEC 50
 #define READS_PER_REQUEST 32
+/* One page in so many always holds zeroes, so the host can discard it. */
+#define ZERO_EVERY 4
 
 struct report {
 	uint64_t service_ns[REQUESTS_PER_SEC];
 	unsigned int nr_requests;
-	uint64_t late_ns;
+	uint64_t late_ns, total_ns;
 	uint64_t nr_wrong;
 };
 
@@ -33,6 +39,7 @@ struct report {
 static volatile uint64_t pages[NR_PAGES][PAGE_WORDS]
 	__attribute__((aligned(PAGE_WORDS * sizeof(uint64_t))));
 static uint64_t expected[NR_PAGES];
+static long writes_per_request;
 
 static uint64_t now_ns(void)
 {
@@ -51,6 +58,8 @@ static void sleep_until(uint64_t ns)
 
 static void write_page(size_t page, uint64_t value)
 {
+	if (page % ZERO_EVERY == 0)
+		value = 0;
 	pages[page][0] = value;
 	expected[page] = value;
 }
@@ -59,22 +68,25 @@ static void write_page(size_t page, uint64_t value)
 static unsigned int serve_request(void)
 {
 	unsigned int nr_wrong = 0;
-	size_t page = 0;
 
 	for (int i = 0; i < READS_PER_REQUEST; i++) {
-		page = random() % NR_PAGES;
+		size_t page = random() % NR_PAGES;
+
 		if (pages[page][0] != expected[page])
 			nr_wrong++;
+		if (i < writes_per_request)
+			write_page(page, expected[page] + NR_PAGES);
 	}
-	write_page(page, expected[page] + NR_PAGES);
 	return nr_wrong;
 }
 
-/* A request whose turn has passed is dropped, so a stall leaves no backlog. */
-static void serve_for_a_second(struct report *report)
+/*
+ * Returns when the next request is due. One whose turn has passed is dropped, so
+ * a stall leaves no backlog.
+ */
+static uint64_t serve_for_a_second(struct report *report, uint64_t due_ns)
 {
 	const uint64_t period_ns = NS_PER_SEC / REQUESTS_PER_SEC;
-	uint64_t due_ns = now_ns();
 	uint64_t end_ns = due_ns + NS_PER_SEC;
 
 	while (due_ns < end_ns) {
@@ -86,11 +98,12 @@ static void serve_for_a_second(struct report *report)
 		done_ns = now_ns();
 
 		report->service_ns[report->nr_requests++] = done_ns - start_ns;
+		report->total_ns += done_ns - due_ns;
 		if (start_ns - due_ns > report->late_ns)
 			report->late_ns = start_ns - due_ns;
 		due_ns += ((done_ns - due_ns) / period_ns + 1) * period_ns;
 	}
-	sleep_until(end_ns);
+	return due_ns;
 }
 
 static int compare_ns(const void *a, const void *b)
@@ -113,22 +126,24 @@ static void print_report(struct report *report)
 	for (unsigned int i = 0; i < nr; i++)
 		total_ns += ns[i];
 	printf("latency requests=%u mean_us=%" PRIu64 " p50_us=%" PRIu64
-	       " max_us=%" PRIu64 " late_us=%" PRIu64 " wrong=%" PRIu64 "\n",
+	       " max_us=%" PRIu64 " late_us=%" PRIu64 " total_us=%" PRIu64
+	       " wrong=%" PRIu64 "\n",
 	       nr, total_ns / nr / NS_PER_US, ns[nr / 2] / NS_PER_US,
 	       ns[nr - 1] / NS_PER_US, report->late_ns / NS_PER_US,
-	       report->nr_wrong);
+	       report->total_ns / NS_PER_US, report->nr_wrong);
 	fflush(stdout);
 }
 
 int main(void)
 {
+	writes_per_request = strtol(getenv("writes") ?: "1", NULL, 10);
 	for (size_t page = 0; page < NR_PAGES; page++)
 		write_page(page, page + 1);
 
-	for (;;) {
+	for (uint64_t due_ns = now_ns();;) {
 		struct report report = {};
 
-		serve_for_a_second(&report);
+		due_ns = serve_for_a_second(&report, due_ns);
 		print_report(&report);
 	}
 }

@@ -61,7 +61,7 @@ make_disk() {
 	printf '%s\n' MODULES=list COMPRESS=gzip COMPRESSLEVEL=1 RESUME=none FSTYPE=ext2 \
 		>"$OUT/etc/initramfs-tools/conf.d/small"
 	# shellcheck disable=SC2016 # mmdebstrap passes the root
-	make_root "$root" "$packages,patch,libjansson4,libncursesw6,libtraceevent1" \
+	make_root "$root" "$packages,patch,libjansson4,libncursesw6,libbpf1" \
 		--setup-hook="sync-in '$OUT/etc' /etc" \
 		--customize-hook='printf "%s\n" virtio_pci virtio_blk >>"$1/etc/initramfs-tools/modules"' \
 		--customize-hook='chroot "$1" update-initramfs -u'

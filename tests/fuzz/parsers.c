@@ -19,7 +19,8 @@
 #include "cli/util/file.h"
 #include "cli/util/text.h"
 #include "cli/util/util.h"
-#include "cli/watch/stacks.h"
+#include "cli/watch/landmarks.h"
+#include "cli/watch/stats.h"
 
 #define MAX_DATA 8192
 
@@ -200,15 +201,11 @@ static bool fuzz_maps(char *data, size_t size)
 static bool fuzz_kallsyms(char *data, size_t size)
 {
 	FILE *file = fmemopen(data, size + 1, "r");
-	struct stack stack = { (const uint64_t[]){ 0x1010 }, 1 };
-	struct landmarks landmarks;
-	enum cause cause;
+	struct landmark landmarks[NR_LANDMARKS];
+	size_t nr = landmarks_parse(landmarks, file);
 
-	landmarks_parse(&landmarks, file);
 	fclose(file);
-	cause = stack_cause(&landmarks, stack);
-	landmarks_destroy(&landmarks);
-	return cause != CAUSE_UNKNOWN;
+	return nr;
 }
 
 static void fuzz(const char *name, bool (*parse)(char *data, size_t size),

@@ -138,9 +138,12 @@ lab_make() {
 	done
 }
 
-@test "the timer is installed but not enabled" {
-	[ "$(ls lib/systemd/system)" = $'unstall-metrics.service\nunstall-metrics.timer' ]
-	grep '^ExecStart=/usr/local/bin/unstall metrics ' lib/systemd/system/*.service
+@test "the units are installed but not enabled" {
+	[ "$(cd lib/systemd/system && echo *)" = \
+		'unstall-metrics.service unstall-metrics.timer unstall-record.service' ]
+	for name in metrics record; do
+		grep "^ExecStart=/usr/local/bin/unstall $name " lib/systemd/system/unstall-$name.service
+	done
 }
 
 @test "the man page has every command, option and kind of stall" {

@@ -99,3 +99,10 @@ during() {
 holds() {
 	jq -e "$@" <<<"$output"
 }
+
+# mock_vcpu PID TID [RAN WAITED]: a vCPU's thread, and its times in nanoseconds.
+mock_vcpu() {
+	mkdir -p "root/proc/$2"
+	put "proc/$1/task/$2/stat" "$2 (CPU 0/KVM) S 1"
+	put "proc/$1/task/$2/schedstat" "${3:-0} ${4:-0} 1"
+}

@@ -94,15 +94,15 @@ no_reader_is_left() {
 }
 
 @test "the waits for many stuck VMMs do not add up" {
-	for pid in {21..50}; do
+	for pid in {21..80}; do
 		mock_qemu "$pid" "vm$pid"
 		hang "$pid" cmdline maps
 		rm "root/$KVM/$pid-9/stage2_stats"
 	done
 	# In turn, they would take 15 seconds.
 	run -3 timeout 10 unstall top --once --interval 10ms
-	has "cannot read its memory map: $STUCK"
-	row '12 0 0 0 0 0 0 none db'
+	has "cannot read its name: $STUCK"
+	row '.* 12 - - 0 0 0 0 0 0 none db'
 }
 
 @test "without privilege, no stranger's command line is read" {

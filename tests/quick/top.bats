@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-only
-# unstall top and unstall metrics, on a mock host.
+# unstall top and unstall metrics, on a mock host whose faults cannot be timed.
 # shellcheck disable=SC2016,SC2030,SC2031
 
 load cli
@@ -31,10 +31,13 @@ sample_during() {
 	mock_vm 15 firecracker --api-sock /srv/sandbox-3/firecracker.socket
 	mock_vm 16 cloud-hypervisor --api-socket path=/run/build.sock
 	mock_vm 17 /opt/own-vmm -name
+	mock_vm 18 firecracker --api-sock /tmp/firecracker.socket
+	mock_vm 19 firecracker --api-sock /run/firecracker.socket
 	run -0 sample --json --sort pid
 	holds '[.vms[] | "\(.vmm) \(.name)"] == ["libvirt web,1", "proxmox mail",
 		"qemu db", "firecracker fc-7", "firecracker sandbox-3",
-		"cloud-hypervisor build", "null own-vmm"]'
+		"cloud-hypervisor build", "null own-vmm",
+		"firecracker firecracker-18", "firecracker firecracker-19"]'
 }
 
 @test "rates, the main cause and the order come from the counters" {
@@ -54,16 +57,17 @@ sample_during() {
 @test "a pipe gets plain lines, one sample after another" {
 	mock_qemu 11 'my vm'
 	run -0 unstall top --count 2 --interval 10ms
-	row 'PID FAULTS RETRIES INVALS ZAPPED AGED WAITS CAUSE NAME'
-	row '11 0 0 0 0 0 0 none my vm'
-	[ "${#lines[@]}" = 4 ]
+	row 'TIME PID STALL% WORST FAULTS RETRIES INVALS ZAPPED AGED WAITS CAUSE NAME'
+	row '[0-9T:-]{19} 11 - - 0 0 0 0 0 0 none my vm'
+	row '# cannot time faults: .*'
+	[ "${#lines[@]}" = 6 ]
 	unstall top --interval 10ms | head -n 5
 }
 
 @test "a VM that exits in mid-sample is unknown, and said to have exited" {
 	mock_qemu 11 web
 	sample_during 'rm -r root/proc/11 root/$KVM/11-9'
-	row '11 - - - - - - unknown web'
+	row '[0-9T:-]{19} 11 - - - - - - - - unknown web'
 	has "web: it exited during the sample"
 }
 
@@ -92,7 +96,7 @@ sample_during() {
 	mock_counters 11 stage2_faults=500 inval_ksm=10
 	sample_during 'mock_counters 11 stage2_faults=3 inval_numa=50'
 	[ "$status" = 3 ]
-	row '11 - 0 - 0 0 0 unknown web'
+	row '[0-9T:-]{19} 11 - - - 0 - 0 0 0 unknown web'
 	has "a counter was reset"
 }
 
@@ -100,19 +104,58 @@ sample_during() {
 	mock_qemu 11 web
 	mock_counters 11 stage2_retries=-4 stage2_faults=12x
 	run -0 sample
-	row '11 - - 0 0 0 0 none web'
+	row '[0-9T:-]{19} 11 - - - - 0 0 0 0 none web'
 }
 
-@test "a stock kernel without tracefs gives its faults, and why no more" {
+@test "a stock kernel without BTF gives its faults, and why no more" {
 	mock_qemu 11 web
 	rm "root/$KVM/11-9/stage2_stats"
 	put "$KVM/11-9/pf_taken" 7
 	run -3 sample
-	row '11 0 - - - - - unknown web'
-	has "tracefs is not mounted"
-	put sys/kernel/security/lockdown 'none integrity [confidentiality]'
-	run -3 sample
-	has "the kernel is locked down"
+	row '[0-9T:-]{19} 11 - - 0 - - - - - unknown web'
+	has "cannot time faults"
+}
+
+@test "untimed, skipped invalidations are no cause, and faults without one are not none" {
+	mock_qemu 11 paged
+	mock_qemu 12 faulting
+	sample_during 'mock_counters 11 inval_protect=9000 inval_skipped=9000 inval_reclaim=5
+		mock_counters 12 stage2_faults=50' --json --sort pid
+	holds '[.vms[].cause] == ["reclaim", "unexplained"]'
+}
+
+@test "untimed, swap, pressure and the wait for a CPU still show" {
+	mock_qemu 11 swapped
+	mock_qemu 12 throttled
+	rm "root/$KVM"/*/stage2_stats
+	put "$KVM/11-9/pf_taken" 0
+	echo 'VmSwap:	  900 kB' >>root/proc/11/status
+	put proc/11/task/11/cgroup 0::/vm
+	put sys/fs/cgroup/vm/cgroup.procs 11
+	put sys/fs/cgroup/vm/memory.current 4096
+	put sys/fs/cgroup/vm/memory.pressure 'some avg10=42.10 avg60=0.00'
+	mock_vcpu 12 112
+	sample_during 'put "$KVM/11-9/pf_taken" 90; sed -i s/900/500/ root/proc/11/status
+		mock_vcpu 12 112 5 60000000000'
+	[[ ${output#*NAME} == *' >100.0 '*'cpu-wait  throttled'*'swap-in   swapped'* ]]
+	has 'swapped: its cgroup waited for memory in 42%'
+}
+
+@test "one VM is chosen by its name, pid or Proxmox id" {
+	mock_vm 11 /usr/bin/kvm -id 100 -name mail
+	mock_vm 12 /usr/bin/kvm -id 13 -name web
+	mock_qemu 13 db
+	for wanted in mail 11 100 11-9; do
+		run -0 sample --json $wanted
+		holds '[.vms[] | .name, .proxmox_id] == ["mail", 100]'
+	done
+	run -0 sample mail
+	row 'Time lost not known'
+	run -2 sample 13
+	has 'which VM?'
+	run -1 sample absent
+	has 'found no VM'
+	run -2 sample mail web
 }
 
 @test "without debugfs, VMs are found by their descriptors" {
@@ -120,7 +163,7 @@ sample_during() {
 	mock_process 12 qemu-system-x86_64 -name emulated
 	rm -r root/sys/kernel/debug
 	run -3 sample
-	row '11 - - - - - - unknown web'
+	row '[0-9T:-]{19} 11 - - - - - - - - unknown web'
 	has "debugfs is not mounted"
 	lacks emulated
 }
@@ -130,7 +173,7 @@ sample_during() {
 	mock_vm 12 own-vmm
 	chmod 0 root/sys/kernel/debug root/proc/1[12]/fd
 	run -3 unprivileged unstall top --once --interval 10ms
-	row '11 - - - - - - unknown web'
+	row '[0-9T:-]{19} 11 - - - - - - - - unknown web'
 	has "there may be more VMs"
 	has "needs root"
 }
@@ -145,7 +188,7 @@ sample_during() {
 @test "a hostile name stays text in the table, JSON and metrics" {
 	mock_qemu 11 "$ODD_NAME"
 	run -0 sample
-	[[ ${#lines[@]} == 2 && ${lines[1]} == *" $ODD_TEXT" ]]
+	[[ ${#lines[@]} == 3 && ${lines[1]} == *" $ODD_TEXT" ]]
 	run -0 sample --json
 	holds --arg name "$ODD_TEXT" '.vms[0].name == $name'
 	run -0 unstall metrics --interval 10ms
@@ -160,7 +203,7 @@ sample_during() {
 	# The second is valid UTF-8, but no character, and so has no width.
 	mock_qemu 12 $'caf\xe9 \xef\xb7\x90'
 	run -0 cron top --once
-	row '11 .* none café-db'
+	row '.* 11 .* none café-db'
 	has 'caf\xe9 \xef\xb7\x90'
 	run -0 cron top --once --json --sort pid
 	holds '[.vms[].name] == ["café-db", "caf\\xe9 \\xef\\xb7\\x90"]'
@@ -174,7 +217,7 @@ sample_during() {
 
 @test "bad options are misuse" {
 	for option in --interval={0,-1,nan,2parsecs,25h} --count={0,-1,1.5} \
-		--sort=size --bogus extra; do
+		--sort=size --bogus; do
 		run -2 unstall top "$option"
 		if [[ $option == *=* ]]; then
 			has "'${option#*=}'"
@@ -189,7 +232,7 @@ sample_during() {
 	done
 	terminal new-session -d -x 100 -y 30 bash --norc
 	terminal send-keys "$BUILT/unstall top --interval 1; echo status=\$?" Enter
-	await screen_has '13 VMs, per second, by faults'
+	await screen_has '13 VMs, by stall'
 	terminal capture-pane -p | grep -F "$ODD_TEXT"
 
 	top_row_has() {
@@ -259,8 +302,9 @@ sample_during() {
 	mock_qemu 11 web
 	rm "root/$KVM/11-9/stage2_stats"
 	run -3 unstall metrics --interval 10ms --output u.prom
-	has "tracefs is not mounted"
+	has "cannot time faults"
 	grep -Fx 'unstall_up 0' u.prom
 	grep -Fx 'unstall_vm_measured{vm="web",id="11-9"} 0' u.prom
-	run ! grep -E 'per_second|_total' u.prom
+	grep -Fx 'unstall_vm_timed{vm="web",id="11-9"} 0' u.prom
+	run ! grep -E 'per_second|_total|stall_(ratio|seconds)' u.prom
 }

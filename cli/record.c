@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* unstall record: watches without gaps, for the journal and for Prometheus. */
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "cli/history/journal.h"
+#include "cli/history/tracker.h"
+#include "cli/host/files.h"
+#include "cli/util/options.h"
+#include "cli/util/signals.h"
+#include "cli/watch/monitor.h"
+#include "cli/watch/prometheus.h"
+
+#define WRITE_EVERY_NS (10 * NSEC_PER_SEC)
+/* The folder may come with node_exporter, later. Do not fill the log meanwhile. */
+#define RETRY_EVERY_NS (600 * NSEC_PER_SEC)
+
+struct options {
+	uint64_t interval_ns;
+	double threshold_percent;
+	const char *output;
+};
+
+struct recorder {
+	struct monitor *monitor;
+	uint64_t began_us;
+	uint64_t next_pulse_ns, next_write_ns;
+	const char *obstacle; /* as the last pulse had it */
+};
+
+static const struct argp_option option_table[] = {
+	{ "output", 'o', "FILE", 0, "keep Prometheus's metrics in FILE current",
+	  0 },
+	{ "interval", 'i', "TIME", 0, "length of a sample (default 1s)", 0 },
+	{ "threshold", 't', "PERCENT", 0,
+	  "the share of a VM's time whose loss is an episode (default 5)", 0 },
+	{}
+};
+
+static double option_percent(struct argp_state *state, const char *text)
+{
+	char *end;
+	double percent = strtod(text, &end);
+
+	if (*end == '%')
+		end++;
+	if (*end || !(percent > 0 && percent <= 100))
+		argp_error(state,
+			   "'%s' is not a percentage above 0 and up to 100",
+			   text);
+	return percent;
+}
+
+static error_t parse_option(int key, char *arg, struct argp_state *state)
+{
+	struct options *options = state->input;
+
+	if (key == 'o')
+		options->output = arg;
+	else if (key == 'i')
+		options->interval_ns = option_duration(state, arg);
+	else if (key == 't')
+		options->threshold_percent = option_percent(state, arg);
+	else
+		return ARGP_ERR_UNKNOWN;
+	return 0;
+}
+
+static const struct argp argp = {
+	.options = option_table,
+	.parser = parse_option,
+	.doc = "Watch every VM until stopped, and write an entry to systemd's journal for each episode in which one loses time. 'unstall report' lists them. Needs root.\v"
+	       "To run it as a service: systemctl enable --now unstall-record",
+};
+
+static void pulse(struct recorder *recorder)
+{
+	const char *obstacle = monitor_obstacle(recorder->monitor);
+
+	if (now_ns() < recorder->next_pulse_ns &&
+	    obstacle == recorder->obstacle)
+		return;
+	history_write_pulse(recorder->began_us, obstacle, false);
+	recorder->obstacle = obstacle;
+	recorder->next_pulse_ns = now_ns() + HISTORY_PULSE_US * 1000;
+}
+
+static void write_metrics(struct recorder *recorder, json_t *sample,
+			  const char *path)
+{
+	int err;
+
+	if (!path || now_ns() < recorder->next_write_ns)
+		return;
+	err = prometheus_write(sample, path, STALLS_SINCE_START);
+	recorder->next_write_ns =
+		now_ns() + (err == -ENOENT ? RETRY_EVERY_NS : WRITE_EVERY_NS);
+}
+
+static void record(const struct options *options)
+{
+	struct recorder recorder = {
+		.monitor = monitor_create(options->interval_ns),
+		.began_us = wall_clock_us(),
+	};
+	struct tracker tracker = {
+		.threshold_percent = options->threshold_percent,
+		.finish = history_write_episode,
+	};
+
+	pulse(&recorder);
+	while (!signals_pending()) {
+		json_auto_t *sample = NULL;
+
+		/* A signal cuts the last sample short, but does not lose it. */
+		while (!monitor_wait(recorder.monitor, -1) &&
+		       !signals_pending())
+			;
+		sample = monitor_sample(recorder.monitor);
+		tracker_add(&tracker, sample, wall_clock_us());
+		write_metrics(&recorder, sample, options->output);
+		pulse(&recorder);
+	}
+	tracker_close(&tracker);
+	history_write_pulse(recorder.began_us, recorder.obstacle, true);
+	monitor_destroy(recorder.monitor);
+}
+
+enum status record_main(int argc, char **argv)
+{
+	struct options options = { .interval_ns = NSEC_PER_SEC,
+				   .threshold_percent = 5 };
+
+	options_parse(&argp, argc, argv, &options);
+	/* Without journald, the library drops entries and calls that success. */
+	if (!host_has(HISTORY_SOCKET))
+		return report(
+			STATUS_FAILED,
+			"cannot write to the journal: systemd-journald is not running");
+	/* "report" believes only root's entries. */
+	if (geteuid() && !getenv("UNSTALL_ROOT"))
+		return report(STATUS_FAILED, "recording needs root");
+
+	signals_defer();
+	record(&options);
+	return STATUS_OK;
+}

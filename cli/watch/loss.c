@@ -1,0 +1,222 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "cli/watch/loss.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "cli/util/util.h"
+#include "cli/watch/threads.h"
+
+/* vCPUs can be plugged in, but a VMM may have hundreds of threads to look at. */
+#define LIST_LASTS_NS (10 * NSEC_PER_SEC)
+/* A stall that has lasted this long counts before it ends. */
+#define LONG_STALL_NS (NSEC_PER_SEC / 20)
+
+struct vcpu {
+	pid_t tid;
+	bool has_times;
+	struct thread_times times;
+	struct vcpu_sums sums;
+	/* The start of a stall in progress, and how much of it has been counted. */
+	uint64_t stalled_ns, advance_ns;
+};
+
+static struct vcpu *get_vcpu(struct vcpus *vcpus, pid_t tid)
+{
+	for (size_t i = 0; i < vcpus->nr; i++)
+		if (vcpus->all[i].tid == tid)
+			return &vcpus->all[i];
+
+	vcpus->all =
+		xreallocarray(vcpus->all, vcpus->nr + 1, sizeof(struct vcpu));
+	vcpus->all[vcpus->nr] = (struct vcpu){ .tid = tid };
+	return &vcpus->all[vcpus->nr++];
+}
+
+static void list_vcpus(struct vcpus *vcpus, pid_t pid)
+{
+	AUTO_FREE pid_t *tids = NULL;
+	size_t nr;
+
+	if (vcpus->nr && now_ns() - vcpus->listed_ns < LIST_LASTS_NS)
+		return;
+	tids = threads_find_vcpus(pid, &nr);
+	for (size_t i = 0; i < nr; i++)
+		get_vcpu(vcpus, tids[i]);
+	vcpus->nr_made = threads_count_vcpus(pid);
+	vcpus->listed_ns = now_ns();
+}
+
+/* The stall that was counted in advance has ended, and is in @lost_ns whole. */
+static void repay(struct vcpu *vcpu, uint64_t lost_ns[NR_CAUSES])
+{
+	uint64_t *largest = lost_ns;
+
+	for (int cause = 0; cause < NR_CAUSES; cause++)
+		if (lost_ns[cause] > *largest)
+			largest = &lost_ns[cause];
+	*largest -= MIN(*largest, vcpu->advance_ns);
+	vcpu->advance_ns = 0;
+}
+
+/*
+ * The kernel may skip a probe, and a paused vCPU does not hear that its page has
+ * come. So a stall that seems to go on needs the thread's word for it.
+ */
+static bool is_still_stalled(const struct vcpu_slot *slot)
+{
+	enum whereabouts where = thread_whereabouts(slot->pid, slot->tid);
+
+	if (slot->wait_ns)
+		return where != THREAD_IN_VMM;
+	return where == THREAD_BLOCKED || where == THREAD_IN_USERFAULT;
+}
+
+/* A guest that is frozen for a minute must not look well until it thaws. */
+static void add_stall_in_progress(struct loss *loss, struct vcpu *vcpu,
+				  const struct vcpu_slot *slot)
+{
+	unsigned int cause = slot->wait_ns ? slot->cause : slot->met;
+	uint64_t ns = now_ns() - vcpu->stalled_ns;
+
+	if (!vcpu->stalled_ns || ns < LONG_STALL_NS || cause >= NR_CAUSES ||
+	    !is_still_stalled(slot))
+		return;
+	loss->lost_ns[cause] += ns - vcpu->advance_ns;
+	loss->worst_ns = MAX(loss->worst_ns, ns);
+	vcpu->advance_ns = ns;
+}
+
+/*
+ * It either keeps these mappings, or restores many with one fault. The other causes
+ * replace single pages, or have to see each fault.
+ */
+static bool series_spares_refault(enum cause cause)
+{
+	switch (cause) {
+	case CAUSE_PROTECT:
+	case CAUSE_SPLIT:
+	case CAUSE_NUMA:
+	case CAUSE_DISCARD:
+	case CAUSE_MEMSLOT:
+	case CAUSE_USERFAULTFD:
+	case CAUSE_FIRST_TOUCH:
+		return true;
+	default:
+		return false;
+	}
+}
+
+static void add_faults(struct loss *loss, struct vcpu *vcpu,
+		       const struct vcpu_slot *slot)
+{
+	const struct vcpu_sums *now = &slot->sums, *old = &vcpu->sums;
+	uint64_t stalled_ns = slot->wait_ns ?: slot->fault_ns;
+	uint64_t lost_ns[NR_CAUSES];
+
+	/* It is another thread of the same id, or has lost a race for its slot. */
+	if (now->faults < old->faults)
+		vcpu->sums = (struct vcpu_sums){};
+
+	for (int cause = 0; cause < NR_CAUSES; cause++) {
+		uint64_t ns = now->refault_ns[cause] - old->refault_ns[cause];
+
+		if (series_spares_refault(cause))
+			loss->avoidable_ns += ns;
+		lost_ns[cause] =
+			ns + now->other_ns[cause] - old->other_ns[cause];
+	}
+	if (stalled_ns != vcpu->stalled_ns)
+		repay(vcpu, lost_ns);
+	for (int cause = 0; cause < NR_CAUSES; cause++)
+		loss->lost_ns[cause] += lost_ns[cause];
+	for (int i = 0; i < NR_LENGTHS; i++)
+		loss->nr_by_length[i] +=
+			now->nr_by_length[i] - old->nr_by_length[i];
+	loss->faults += now->faults - old->faults;
+	loss->worst_ns = MAX(loss->worst_ns, slot->worst_ns);
+
+	vcpu->sums = *now;
+	vcpu->stalled_ns = stalled_ns;
+	add_stall_in_progress(loss, vcpu, slot);
+}
+
+/* Returns whether the thread is known not to have run. */
+static bool add_cpu_wait(struct loss *loss, struct vcpu *vcpu, pid_t pid)
+{
+	struct thread_times old = vcpu->times;
+	bool had_times = vcpu->has_times;
+
+	vcpu->has_times = thread_read_times(pid, vcpu->tid, &vcpu->times);
+	loss->knows_cpu_wait |= vcpu->has_times;
+	if (!had_times || !vcpu->has_times ||
+	    vcpu->times.waited_ns < old.waited_ns)
+		return false;
+	loss->lost_ns[CAUSE_CPU_WAIT] += vcpu->times.waited_ns - old.waited_ns;
+	return vcpu->times.ran_ns == old.ran_ns;
+}
+
+/*
+ * For a thread that has not run for @ns. The probes miss a stall that began before
+ * they were attached, or that is no fault: a wait for the mmap lock, say.
+ */
+static void add_unseen_stall(struct loss *loss, const struct vcpu *vcpu,
+			     enum whereabouts where, uint64_t ns)
+{
+	if (vcpu->stalled_ns)
+		return;
+	if (where == THREAD_IN_USERFAULT)
+		loss->lost_ns[CAUSE_USERFAULTFD] += ns;
+	else if (where == THREAD_BLOCKED)
+		loss->lost_ns[CAUSE_UNKNOWN] += ns;
+	else
+		return;
+	loss->worst_ns = MAX(loss->worst_ns, ns);
+}
+
+void loss_measure(struct loss *loss, struct vcpus *vcpus, pid_t pid,
+		  const struct probes *probes)
+{
+	const struct vcpu_slot *slots = NULL;
+	size_t nr_slots = 0, kept = 0;
+	uint64_t interval_ns = now_ns() - vcpus->measured_ns;
+	bool paused = true;
+
+	*loss = (struct loss){};
+	vcpus->measured_ns += interval_ns;
+	list_vcpus(vcpus, pid);
+	if (probes)
+		slots = probes_vcpus(probes, &nr_slots);
+	for (size_t i = 0; i < nr_slots; i++)
+		if (slots[i].pid == (__u32)pid)
+			add_faults(loss, get_vcpu(vcpus, slots[i].tid),
+				   &slots[i]);
+
+	for (size_t i = 0; i < vcpus->nr; i++) {
+		struct vcpu *vcpu = &vcpus->all[i];
+		enum whereabouts where = THREAD_ANYWHERE;
+
+		if (add_cpu_wait(loss, vcpu, pid))
+			where = thread_whereabouts(pid, vcpu->tid);
+		if (!vcpu->has_times && !thread_exists(pid, vcpu->tid))
+			continue;
+		if (probes)
+			add_unseen_stall(loss, vcpu, where, interval_ns);
+		if (where != THREAD_IN_VMM)
+			paused = false;
+		vcpus->all[kept++] = *vcpu;
+	}
+	vcpus->nr = kept;
+	loss->nr_vcpus = MAX(vcpus->nr, vcpus->nr_made);
+	loss->paused = kept && paused;
+}
+
+void vcpus_destroy(struct vcpus *vcpus)
+{
+	free(vcpus->all);
+}
+
+double loss_per_vcpu(const struct loss *loss, uint64_t ns)
+{
+	return (double)ns / NSEC_PER_SEC / MAX(loss->nr_vcpus, 1);
+}

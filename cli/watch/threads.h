@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What /proc says of a VMM's threads. None of it takes the VMM's mmap lock. */
+#ifndef UNSTALL_THREADS_H
+#define UNSTALL_THREADS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* Those that have a vCPU's name, or have spent time in a guest. Free the array. */
+pid_t *threads_find_vcpus(pid_t pid, size_t *nr);
+
+/* How many vCPUs the process has made, whether or not they have run. */
+size_t threads_count_vcpus(pid_t pid);
+
+struct thread_times {
+	uint64_t ran_ns;
+	uint64_t waited_ns; /* on a run queue, or for its cgroup's quota */
+};
+
+bool thread_read_times(pid_t pid, pid_t tid, struct thread_times *times);
+bool thread_exists(pid_t pid, pid_t tid);
+
+enum whereabouts {
+	THREAD_ANYWHERE, /* it is running, or we may not look */
+	THREAD_IN_VMM, /* or stopped */
+	THREAD_IDLE, /* its guest has halted it, or not yet started it */
+	THREAD_IN_USERFAULT,
+	THREAD_BLOCKED, /* on a lock, or on I/O */
+};
+
+enum whereabouts thread_whereabouts(pid_t pid, pid_t tid);
+
+#endif

@@ -1,0 +1,263 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash
+#
+# Runs inside the Debian host, for host-stalls.bats. "stall-host FUNCTION ARGS..."
+# calls one. The guest web mostly reads, and db writes every page that it reads.
+set -eu
+shopt -s nullglob
+
+RAM_MIB=192
+SAMPLES=/tmp/samples
+KSM=/sys/kernel/mm/ksm
+
+pid_of() {
+	echo "$(<"/run/libvirt/qemu/$1.pid")"
+}
+
+scope_of() {
+	local line
+
+	line=$(<"/proc/$(pid_of "$1")/cgroup")
+	line=${line#0::}
+	echo "/sys/fs/cgroup${line%/libvirt*}"
+}
+
+# disturb NAME ACTION [SECONDS]
+disturb() {
+	meddle "$(pid_of "$1")" "$(<"/tmp/$1.ram")" $RAM_MIB "${@:2}"
+}
+
+hmp() {
+	local line script=''
+
+	for line in "${@:2}"; do
+		script+="qemu-monitor-command $1 --hmp '$line';"
+	done
+	virsh --quiet "$script"
+}
+
+# Prints where each guest has its RAM.
+prepare() {
+	local name range
+
+	echo 0 >/proc/sys/kernel/numa_balancing
+	echo 1 >/proc/sys/vm/unprivileged_userfaultfd
+	echo 0 >/proc/sys/vm/compaction_proactiveness
+	echo 3600000 >/sys/kernel/mm/transparent_hugepage/khugepaged/scan_sleep_millisecs
+	systemctl stop prometheus-node-exporter
+	for name in web db; do
+		while read -r range _; do
+			if ((16#${range#*-} - 16#${range%-*} == RAM_MIB << 20)); then
+				echo "${range%-*}" | tee "/tmp/$name.ram"
+			fi
+		done <"/proc/$(pid_of $name)/maps"
+	done
+	disturb db exempt
+	# Each vCPU gets a CPU to itself, and all else gets the spare one.
+	virsh --quiet 'vcpupin web 0 1; vcpupin db 0 2; emulatorpin web 0; emulatorpin db 0'
+}
+
+start_top() {
+	: >$SAMPLES
+	unstall top --json --interval 1 --sort name >>$SAMPLES 2>/tmp/top.err &
+	echo $! >/tmp/top.pid
+	until [[ -s $SAMPLES ]]; do
+		kill -0 $!
+		sleep 1
+	done
+}
+
+stop_top() {
+	kill "$(</tmp/top.pid)"
+	while kill -0 "$(</tmp/top.pid)" 2>/dev/null; do
+		sleep 0.2
+	done
+}
+
+# observe COMMAND...: prints the samples and the guests' reports of the time that
+# it takes, each as a line of JSON.
+observe() {
+	local -A from
+	local file logs=(/var/log/libvirt/qemu/{web,db}-console.log)
+
+	for file in $SAMPLES "${logs[@]}"; do
+		from[$file]=$(wc -l <"$file")
+	done
+	"$@" >&2
+	sleep 2
+	cp $SAMPLES "${logs[@]}" /run
+	tail -n "+$((from[$SAMPLES] + 1))" /run/samples
+	for file in "${logs[@]}"; do
+		tail -n "+$((from[$file] + 1))" "/run/${file##*/}" | sed -nE \
+			"s/^latency requests=([0-9]+).* total_us=([0-9]+) wrong=([0-9]+).*/{\"guest\": \"${file##*/}\", \"requests\": \1, \"total_us\": \2, \"wrong\": \3}/p" |
+			sed 's/-console.log//'
+	done
+}
+
+# Has every page mapped again, so that a disturbance does not spill into the next.
+settle() {
+	local n
+
+	for ((n = 0; n < 60; n++)); do
+		sleep 1
+		if ! tail -n 1 $SAMPLES | grep -qE '"per_second":\{"faults":[0-9]{2}'; then
+			return
+		fi
+	done
+}
+
+while_paused() {
+	virsh --quiet suspend "$1"
+	"${@:2}"
+	virsh --quiet resume "$1"
+}
+
+page_out() {
+	echo ${RAM_MIB}M >"$(scope_of "$1")/memory.reclaim" || :
+	sleep 3
+}
+
+# The disturbances. Each takes the name of its victim.
+
+nothing() {
+	sleep 15
+}
+
+split() {
+	disturb "$1" split
+	sleep 3
+}
+
+collapse() {
+	disturb "$1" collapse
+}
+
+migration() {
+	disturb "$1" move 3
+}
+
+numa() {
+	echo 1 >/proc/sys/kernel/numa_balancing
+	sleep 12
+	echo 0 >/proc/sys/kernel/numa_balancing
+}
+
+ksm() {
+	echo 1000 >$KSM/pages_to_scan
+	echo 1 >$KSM/run
+	until (($(<$KSM/full_scans) >= 3)); do
+		sleep 1
+	done
+	echo 2 >$KSM/run
+}
+
+# Another process makes the calls of userfaultfd for these four.
+protect() {
+	disturb "$1" protect 5
+}
+
+userfaultfd() {
+	disturb "$1" serve 5
+}
+
+frozen() {
+	disturb "$1" freeze 6
+}
+
+reclaim_beside_unprotects() {
+	disturb "$1" unprotect 12 &
+	reclaim "$1"
+	wait $!
+}
+
+discard() {
+	while_paused "$1" disturb "$1" discard
+	sleep 4
+}
+
+# Whatever the host did before top started is not a cause that it can know.
+unwatched() {
+	stop_top
+	virsh --quiet suspend "$1"
+	disturb "$1" "$2"
+	start_top
+}
+
+resume() {
+	virsh --quiet resume "$1"
+	sleep 4
+}
+
+lift_limit() {
+	echo max >"$(scope_of "$1")/memory.high"
+}
+
+swap_in() {
+	while_paused "$1" page_out "$1"
+	sleep 8
+}
+
+# The limit is below the guest's table of 32 MiB, and stays until lift_limit.
+reclaim() {
+	local scope
+
+	scope=$(scope_of "$1")
+	echo 24M >"$scope/memory.high"
+	sleep 8
+}
+
+quota() {
+	local scope
+
+	scope=$(scope_of "$1")
+	echo '5000 500000' >"$scope/cpu.max"
+	sleep 8
+	echo max >"$scope/cpu.max"
+}
+
+dirty_log() {
+	virsh --quiet domdirtyrate-calc "$1" --seconds 5 --mode dirty-bitmap
+	sleep 6
+}
+
+dump() {
+	virsh --quiet dump --live "$1" /tmp/dump
+	rm /tmp/dump
+}
+
+# Makes a part of the legacy ROM area read-only, and writable again.
+memslot() {
+	while_paused "$1" hmp "$1" 'o /w 0xcf8 0x8000005c' 'o /b 0xcfc 0x11' 'o /b 0xcfc 0x33'
+	sleep 4
+}
+
+qmp() {
+	virsh --quiet qemu-monitor-command "$@"
+}
+
+snapshot() {
+	hmp "$1" 'migrate_set_capability background-snapshot on' \
+		'migrate_set_parameter max-bandwidth 10G'
+	qmp "$1" --pass-fds 5 getfd '{"fdname": "image"}' 5>/dev/null
+	qmp "$1" migrate '{"uri": "fd:image"}'
+	until qmp "$1" query-migrate | grep -q '"status":"completed"'; do
+		sleep 4
+	done
+	hmp "$1" 'migrate_set_capability background-snapshot off'
+	settle
+}
+
+# trial DISTURBANCE NAME
+trial() {
+	observe "$@"
+	lift_limit "${2:-web}"
+	settle
+}
+
+locks_taken() {
+	awk '$1 == "notifier_locks" { sum += $2 } END { print sum + 0 }' /dev/null \
+		/sys/kernel/debug/kvm/*/stage2_stats
+}
+
+taskset -p 1 $$ >/dev/null
+"$@"
