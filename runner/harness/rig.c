@@ -21,6 +21,12 @@ static const char *const counter_names[] = {
 /* Counters from this index on exist only in the patched kernel. */
 #define FIRST_DETAIL 3
 
+const char *const rig_nesting_names[] = { "no", "huge", "small", NULL };
+
+const char *const rig_access_names[] = { "read", "write", "both", NULL };
+const uint32_t rig_access_flags[] = { SWEEP_READ, SWEEP_WRITE,
+				      SWEEP_READ | SWEEP_WRITE };
+
 int rig_add_slot(struct rig *rig)
 {
 	rig->slot =
@@ -30,6 +36,19 @@ int rig_add_slot(struct rig *rig)
 	return 0;
 }
 
+static int create_vm(struct rig *rig, const struct rig_options *options)
+{
+	uint64_t features = options->features;
+
+	rig->nesting = options->nesting;
+	if (rig->nesting == NESTING_HUGE)
+		features |= VM_NESTED;
+	if (rig->nesting == NESTING_SMALL)
+		features |= VM_NESTED_SMALL;
+	return vm_create_prepared(&rig->vm, options->nr_vcpus, features,
+				  options->prepare_vm);
+}
+
 static int rig_init(struct rig *rig, const struct rig_options *options)
 {
 	int err;
@@ -37,8 +56,7 @@ static int rig_init(struct rig *rig, const struct rig_options *options)
 	err = memory_alloc(&rig->ram, rig->backing, options->size);
 	if (err)
 		return err;
-	err = vm_create_prepared(&rig->vm, options->nr_vcpus,
-				 options->prepare_vm);
+	err = create_vm(rig, options);
 	if (err)
 		return err;
 	err = rig_add_slot(rig);
@@ -58,6 +76,7 @@ int rig_create(struct rig **rigp, const struct rig_options *options,
 	if (!rig)
 		return fail_errno(ENOMEM, "cannot set up the scenario");
 	rig->backing = type;
+	rig->stride = 1;
 	err = rig_init(rig, options);
 	if (err) {
 		rig_destroy(rig);
@@ -83,6 +102,9 @@ int rig_run_cases(const struct rig_options *options, uint64_t variants,
 	uint64_t nr_cases = (uint64_t)__builtin_popcountll(options->backings) *
 			    __builtin_popcountll(variants);
 	uint64_t done = 0;
+
+	if (options->nesting == NESTING_SMALL && options->size > GIB)
+		return misuse("--size: the most for --nested=small is 1G");
 
 	for_each_choice(type, options->backings) {
 		for_each_choice(variant, variants) {
@@ -114,6 +136,13 @@ int rig_set_counters(struct rig *rig, const char *const *names)
 	return counters_open(&rig->counters, rig->vm, names);
 }
 
+int rig_stop_counting(struct rig *rig)
+{
+	static const char *const none[] = { NULL };
+
+	return rig_set_counters(rig, none);
+}
+
 void rig_begin_case(const struct rig *rig, const char *scenario)
 {
 	record_begin_case(scenario);
@@ -128,6 +157,8 @@ void rig_end_case(const struct rig *rig)
 	const char *flushes = counters_how(rig->counters, "tlb_flushes");
 	const char *locks = counters_how(rig->counters, "notifier_locks");
 
+	if (rig->nesting != NESTING_NONE)
+		record_text("nested", rig_nesting_names[rig->nesting]);
 	record_end();
 	record_source("faults", faults);
 	record_source("faults_per_page", faults);
@@ -166,6 +197,7 @@ void rig_start_sweep(struct rig *rig, uint32_t flags)
 		.flags = flags,
 		.gpa = GUEST_RAM,
 		.nr_pages = rig->ram.nr_pages,
+		.step = rig->stride,
 		.expect = rig->generation,
 	};
 
@@ -200,12 +232,29 @@ int rig_populate(struct rig *rig)
 	return memory_verify(&rig->ram);
 }
 
+void rig_fill(const struct memory *memory, uint32_t generation)
+{
+	uint64_t page_size = host_page_size();
+
+	for (uint64_t id = 0; id < memory->nr_pages; id++) {
+		uint64_t *page = (uint64_t *)(memory->hva + id * page_size);
+
+		*page = page_stamp(id, generation);
+		page_fill_body(page, page_size, id);
+	}
+}
+
+uint64_t rig_nr_visits(const struct rig *rig)
+{
+	return (rig->ram.nr_pages + rig->stride - 1) / rig->stride;
+}
+
 void rig_host_write(struct rig *rig)
 {
 	uint64_t page_size = host_page_size();
 
 	rig->generation++;
-	for (uint64_t id = 0; id < rig->ram.nr_pages; id++)
+	for (uint64_t id = 0; id < rig->ram.nr_pages; id += rig->stride)
 		*(volatile uint64_t *)(rig->ram.hva + id * page_size) =
 			page_stamp(id, rig->generation);
 }
@@ -223,12 +272,17 @@ void phase_end(struct phase *phase)
 	counts_since(&phase->counts);
 }
 
-void rig_record_counts(const struct rig *rig, const struct phase *phase)
+void rig_record_faults(const struct rig *rig, const struct phase *phase)
 {
 	double faults = counts_get(&phase->counts, "stage2_faults");
 
 	record_number("faults", faults);
-	record_number("faults_per_page", faults / (double)rig->ram.nr_pages);
+	record_number("faults_per_page", faults / (double)rig_nr_visits(rig));
+}
+
+void rig_record_counts(const struct rig *rig, const struct phase *phase)
+{
+	rig_record_faults(rig, phase);
 	record_number("tlb_flushes", counts_get(&phase->counts, "tlb_flushes"));
 }
 

@@ -146,11 +146,14 @@ int vm_get_dirty_log(struct vm *vm, int slot, uint64_t *bitmap)
  */
 static int create_system_slot(struct vm *vm, unsigned int nr_vcpus)
 {
-	size_t size = ALIGN_UP(GUEST_VCPUS + (size_t)nr_vcpus * GUEST_VCPU_SIZE,
-			       host_page_size());
-	void *hva = mmap(NULL, size, PROT_READ | PROT_WRITE,
-			 MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	size_t size = GUEST_VCPUS + (size_t)nr_vcpus * GUEST_VCPU_SIZE;
+	void *hva;
 
+	if (vm->features & VM_NESTED_SMALL)
+		size += GUEST_SMALL_TABLES_SIZE;
+	size = ALIGN_UP(size, host_page_size());
+	hva = mmap(NULL, size, PROT_READ | PROT_WRITE,
+		   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	if (hva == MAP_FAILED)
 		return fail_errno(errno, "cannot map the guest's program");
 	vm->system = hva;
@@ -231,8 +234,8 @@ static int vm_init(struct vm *vm, unsigned int nr_vcpus,
 	return vm_warm_up(vm);
 }
 
-static int create(struct vm **vmp, unsigned int nr_vcpus, uint64_t features,
-		  int (*prepare)(struct vm *vm))
+int vm_create_prepared(struct vm **vmp, unsigned int nr_vcpus,
+		       uint64_t features, int (*prepare)(struct vm *vm))
 {
 	struct vm *vm;
 	int err;
@@ -246,6 +249,8 @@ static int create(struct vm **vmp, unsigned int nr_vcpus, uint64_t features,
 	vm->fd = -1;
 	vm->creator = gettid();
 	vm->features = features;
+	if (features & VM_NESTED_SMALL)
+		vm->features |= VM_NESTED;
 
 	err = vm_init(vm, nr_vcpus, prepare);
 	if (err)
@@ -257,18 +262,12 @@ static int create(struct vm **vmp, unsigned int nr_vcpus, uint64_t features,
 
 int vm_create(struct vm **vmp, unsigned int nr_vcpus)
 {
-	return create(vmp, nr_vcpus, 0, NULL);
+	return vm_create_prepared(vmp, nr_vcpus, 0, NULL);
 }
 
 int vm_create_with(struct vm **vmp, unsigned int nr_vcpus, uint64_t features)
 {
-	return create(vmp, nr_vcpus, features, NULL);
-}
-
-int vm_create_prepared(struct vm **vmp, unsigned int nr_vcpus,
-		       int (*prepare)(struct vm *vm))
-{
-	return create(vmp, nr_vcpus, 0, prepare);
+	return vm_create_prepared(vmp, nr_vcpus, features, NULL);
 }
 
 void vm_destroy(struct vm *vm)
