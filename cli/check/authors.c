@@ -16,6 +16,8 @@ static const struct {
 	  "protect, discard and remap guest RAM in whole huge pages" },
 	{ "vma-split",
 	  "give pages back with MADV_DONTNEED, and not with mmap(MAP_FIXED)" },
+	{ "restore",
+	  "restore guest RAM onto huge pages, which one fault maps whole" },
 	{ "retry",
 	  "discard memory in few large calls, and not a page at a time" },
 	{ "retry-lock",

@@ -61,10 +61,11 @@ json_t *worth_answer(const struct worth *worth, const struct history *history)
 {
 	AUTO_FREE char *reason = NULL;
 
+	if (host_has(SWITCH_BITS_WITNESS) ||
+	    (worth->nr_on_patched && !worth->lost))
+		return answer("running", "this host has it already");
 	if (worth->lost > 0)
 		return estimate(worth, history);
-	if (worth->nr_on_patched || host_has(SWITCH_BITS_WITNESS))
-		return answer("running", "this host has it already");
 	if (history->obstacle) {
 		reason = xasprintf("faults could not be timed: %s",
 				   history->obstacle);

@@ -6,10 +6,10 @@
 #include <string.h>
 
 #include "cli/host/choose.h"
-#include "cli/host/files.h"
 #include "cli/results/figure.h"
 #include "cli/util/table.h"
 #include "cli/util/text.h"
+#include "cli/util/util.h"
 #include "cli/watch/entry.h"
 #include "cli/watch/limits.h"
 #include "cli/watch/view.h"
@@ -37,10 +37,9 @@ enum status detail_choose(const char *wanted, struct vm *vm)
 	return status;
 }
 
-static double read_pages(const struct vm *vm, const char *size)
+static double read_pages(const struct vm *vm, const char *name)
 {
-	AUTO_FREE char *text =
-		host_read(DEBUGFS_KVM "/%s/pages_%s", vm->id, size);
+	AUTO_FREE char *text = counter_read(vm->id, name);
 	uint64_t nr;
 
 	return text_number(text, 10, &nr) ? nr : NAN;
@@ -49,8 +48,10 @@ static double read_pages(const struct vm *vm, const char *size)
 /* Only x86 counts its mappings. The host's own huge pages are their ceiling. */
 static void add_huge_share(json_t *entry, const struct vm *vm)
 {
-	double huge = (read_pages(vm, "1g") * 512 + read_pages(vm, "2m")) * 512;
-	double share = huge / (huge + read_pages(vm, "4k"));
+	double huge = (read_pages(vm, "pages_1g") * 512 +
+		       read_pages(vm, "pages_2m")) *
+		      512;
+	double share = huge / (huge + read_pages(vm, "pages_4k"));
 
 	if (isfinite(share)) {
 		json_object_set_new(entry, "huge_percent",

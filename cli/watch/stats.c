@@ -78,6 +78,20 @@ void counts_parse(struct counts *counts, char *text)
 	}
 }
 
+char *counter_read(const char *id, const char *name)
+{
+	/* Lockdown is for good, and the kernel would log every further refusal. */
+	static bool locked_down;
+	char *text = NULL;
+
+	if (locked_down)
+		errno = EPERM;
+	else
+		text = host_read(DEBUGFS_KVM "/%s/%s", id, name);
+	locked_down = !text && errno == EPERM;
+	return text;
+}
+
 char *counts_read(struct counts *counts, const char *id)
 {
 	AUTO_FREE char *text = host_read(DEBUGFS_KVM "/%s/stage2_stats", id);
@@ -90,7 +104,7 @@ char *counts_read(struct counts *counts, const char *id)
 
 	/* All that a stock kernel has, and only on x86. */
 	if (errno == ENOENT)
-		text = host_read(DEBUGFS_KVM "/%s/pf_taken", id);
+		text = counter_read(id, "pf_taken");
 	if (text)
 		parse_value(counts, STAT_FAULTS, text);
 	else if (errno != ENOENT)

@@ -41,6 +41,9 @@ struct counts {
 /* Changes @text. What it lacks or garbles is left unknown. */
 void counts_parse(struct counts *counts, char *text);
 
+/* One of the counters that stock KVM has for a VM, or NULL and errno. */
+char *counter_read(const char *id, const char *name);
+
 /*
  * Reads what the kernel counts for the VM in debugfs folder @id. Returns why
  * that is nothing, or NULL. The files that it opens take no lock in KVM.

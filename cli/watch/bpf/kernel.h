@@ -7,6 +7,7 @@
 #define UNSTALL_BPF_KERNEL_H
 
 #include <stdbool.h>
+#include <stddef.h>
 
 /* Linux's own headers need those of an architecture, and BPF has none. */
 typedef unsigned char __u8;
