@@ -86,10 +86,9 @@ works_on() {
 	works_on 7.3
 }
 
-@test "without root, top says that it cannot time faults" {
+@test "without root, top does not say that all is well" {
 	lab_result 6.12 nobody 3
-	holds '(.notes | any(test("cannot time faults.*needs root"))) and
-		all(.vms[]; .stall_percent == null)'
+	holds '(.notes | any(test("needs root"))) and (.complete | not)'
 }
 
 @test "the service is not enabled by itself" {
@@ -102,6 +101,8 @@ works_on() {
 	holds --slurp 'map(.episodes | map(select(.name == "victim"))[0]) |
 		.[0] == .[1] and (.[0] | .causes_seconds.reclaim > 0 and .seconds >= 3)'
 	holds --slurp '.[1].patched_kernel | .worth_it == "no" and .estimated_percent < 20'
+	# Each run of the service may be refused a counter once.
+	assert_number "$(grep -c Lockdown <<<"$kernel_log")" '<=' 2 'the lines in the kernel log'
 	lab_load 6.12 check
 	holds '.patched_kernel.worth_it == "no"'
 }

@@ -84,7 +84,7 @@ vmm_hardly_waits() {
 top_names_victim() {
 	lab_result "$1" top
 	holds '[.vms[] | .name, .vmm] == ["db", "libvirt", "web", "libvirt"]'
-	holds '.vms[1].cause == "reclaim" and .vms[0].causes_per_second.reclaim == 0'
+	holds '.vms[1].causes_per_second.reclaim > 0 and .vms[0].causes_per_second.reclaim == 0'
 }
 
 exporter_names_victim() {

@@ -26,6 +26,7 @@
 #define PAGE 4096
 #define HUGE_PAGE (2 << 20)
 #define SYSCALL_BYTES 2
+#define ADVICE_POPULATE_WRITE 23
 #define ADVICE_COLLAPSE 25
 
 static pid_t pid;
@@ -110,6 +111,11 @@ static void split(void)
 {
 	for (long at = ram; at < ram + size; at += HUGE_PAGE)
 		call(SYS_madvise, at, PAGE, MADV_COLD);
+}
+
+static void unshare_zeroes(void)
+{
+	call(SYS_madvise, ram, size, ADVICE_POPULATE_WRITE);
 }
 
 static void collapse(void)
@@ -226,6 +232,7 @@ static const struct action {
 		{ "share", share_zeroes, true },
 		{ "split", split, true },
 		{ "collapse", collapse, true },
+		{ "unshare", unshare_zeroes, true },
 		{ "exempt", exempt, true },
 		{ "move", move, false },
 		{ "protect", protect, false },

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-only
 # Debian 11 has binutils 2.35, gcc 10, glibc 2.31, Linux 5.10's headers, jansson 2.13,
-# libsmartcols 2.36 and libtraceevent 1.1. Ubuntu 22.04 and RHEL 9 have none older.
+# libsmartcols 2.36, libbpf 0.3 and clang 11. Ubuntu 22.04 and RHEL 9 have none older.
 # bats file_tags=no:arm64,no:riscv64,no:ppc64le
 
 bats_require_minimum_version 1.5.0
@@ -26,9 +26,9 @@ setup_file() {
 	as root 'make -s -C /home/alice/unstall install'
 
 	mkdir "$libraries"
-	cp "$ROOT"/usr/lib/*/lib{jansson,smartcols,traceevent}.so.? "$libraries"
+	cp "$ROOT"/usr/lib/*/lib{jansson,smartcols,bpf}.so.? "$libraries"
 	queue_snapshot snapshot unstall-runner
-	lab_command causes 'env LD_LIBRARY_PATH=/old bash /bin/operator-host causes 1'
+	lab_command top 'env LD_LIBRARY_PATH=/old bash /bin/operator-host ballooning unstall top -1j'
 	lab_boot main stock --host-usr --numa --swap 64M --timeout 900 --no-runner \
 		--add "$libraries:/old" --add "$ROOT/usr/local/bin/unstall" \
 		--add "$ROOT/usr/local/libexec/unstall/unstall-runner" \
@@ -68,8 +68,8 @@ teardown_file() {
 }
 
 # bats test_tags=stock
-@test "top traces with those libraries, and they say nothing" {
-	lab_result main causes
-	named_rightly 5
+@test "top runs with those libraries, and they say nothing" {
+	lab_result main top 3
+	holds '.vms[0] | .name == "a" and .per_second.faults != null'
 	[[ -z $stderr ]] || fail "$stderr"
 }

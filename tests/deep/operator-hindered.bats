@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-only
-# The operator commands without root, debugfs or tracefs, and under lockdown.
+# The operator commands without root or debugfs, and under lockdown.
 # bats file_tags=no:arm64,no:riscv64,no:ppc64le
 # shellcheck disable=SC2016
 
@@ -14,7 +14,6 @@ setup_file() {
 		[[ $kernel == stock ]] || host user_probe probe_as_user
 		host nobody "ballooning as_nobody $top"
 		host no_debugfs "ballooning without /sys/kernel/debug $top"
-		host no_tracefs "ballooning without /sys/kernel/tracing $top"
 		host killed 'after kill_guest'
 		[[ $kernel == patched ]] || host reset 'after reset_faults'
 		lab_prepare 'write /sys/kernel/security/lockdown integrity'
@@ -25,27 +24,25 @@ setup_file() {
 	done
 }
 
-# A balloon was seen, with every figure that a kernel always has.
+# A balloon was seen.
 saw_balloon() {
-	holds '.vms[0] | .name == "a" and .cause == "discard" and
+	holds '.vms[0] | .name == "a" and .causes_per_second.discard > 0 and
 		.per_second.faults != null'
 }
 
 # could_not_tell REASON
 could_not_tell() {
 	holds --arg why "$1" '([.notes[], .vms[].notes[]] | any(test($why))) and
-		all(.vms[]; .cause == "unknown" and .per_second.invalidations == null)'
+		all(.vms[]; (.cause | IN("unknown", "cpu-wait")) and .per_second.invalidations == null)'
 }
 
 common_answers() {
 	lab_result "$1" nobody 3
 	could_not_tell 'needs root'
-	lab_result "$1" no_debugfs
-	saw_balloon
+	lab_result "$1" no_debugfs 3
+	could_not_tell 'debugfs is not mounted'
 	lab_result "$1" killed
 	holds '.vms[] | select(.name == "a") | .state == "exited" and .per_second.faults == null'
-	lab_result "$1" integrity
-	saw_balloon
 }
 
 @test "without root, the probe runs what it can and names what it cannot" {
@@ -58,18 +55,15 @@ common_answers() {
 # bats test_tags=stock
 @test "when hindered on a stock kernel, top is right or says why not" {
 	common_answers stock
-	lab_result stock no_tracefs 3
-	could_not_tell 'tracefs is not mounted'
-	lab_result stock confidentiality
-	saw_balloon
-	holds '.vms[0].notes[0] | test("locked down")'
+	lab_result stock integrity 3
+	could_not_tell 'locked down'
 	lab_result stock reset
 	holds '.vms[0] | .per_second.faults == null and (.notes[0] | test("reset"))'
 }
 
 @test "the patched kernel's counters need no tracing, and survive lockdown" {
 	common_answers patched
-	for name in no_tracefs integrity confidentiality; do
+	for name in integrity confidentiality; do
 		lab_result patched $name
 		saw_balloon
 		holds '.vms[0].inferred == []'

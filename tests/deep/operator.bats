@@ -10,19 +10,15 @@ load ../lab/operator
 GUEST=$BATS_FILE_TMPDIR/guest
 
 setup_file() {
-	local kernel
+	host causes qemu_causes
+	lab_command wss 'cat /tmp/qemu-wss'
+	operator_boot qemu-patched patched --numa --swap 128M --timeout 1800 \
+		--add "$GUEST/linux:/guest" --add "$GUEST/qemu:/qemu"
 
-	for kernel in stock patched; do
-		host causes qemu_causes
-		lab_command wss 'cat /tmp/qemu-wss'
-		operator_boot qemu-$kernel $kernel --numa --swap 128M --timeout 1800 \
-			--add "$GUEST/linux:/guest" --add "$GUEST/qemu:/qemu"
-
-		host crowd 'crowd 64'
-		host name odd_name
-		host twins twins
-		operator_boot crowd-$kernel $kernel --cpus 1 --swap 64M --timeout 900
-	done
+	host crowd 'crowd 64'
+	host name odd_name
+	host twins twins
+	operator_boot crowd-patched patched --cpus 1 --swap 64M --timeout 900
 
 	host switches "probe_with_each_off $(switch_parameters | xargs)"
 	operator_boot switches patched --numa --swap 64M --timeout 900
@@ -73,25 +69,15 @@ qemu_guests() {
 # The second command, wss, shows that a notifier call would have been seen.
 crowd() {
 	lab_result "crowd-$1" crowd
-	holds --slurp '.[0] | (.output.vms | length == 64 and all(.cause == "none")) and
+	holds --slurp '.[0] | (.output.vms | length == 64 and all(.per_second.invalidations == 0)) and
 		.peak_kib < 16384 and .notifier_calls == 0 and
 		.faults[0] > 0 and .faults[0] == .faults[1] and .locks[0] == .locks[1]'
 	holds --slurp '.[1].notifier_calls > 0'
 }
 
 # bats test_tags=stock
-@test "top names five causes on two QEMU guests, on a stock kernel" {
-	qemu_guests stock
-}
-
-# bats test_tags=stock
 @test "top names five causes on two QEMU guests, on the patched kernel" {
 	qemu_guests patched
-}
-
-# bats test_tags=stock
-@test "watching 64 VMs on a stock kernel is small, and touches no guest" {
-	crowd stock
 }
 
 @test "watching 64 VMs on the patched kernel is small, and touches no guest" {
@@ -102,12 +88,6 @@ crowd() {
 @test "a real process's hostile name stays text" {
 	lab_result crowd-patched name
 	holds '.vms[0].name == "a\"b\\x0a\\x1b[2J\\xff"'
-}
-
-# bats test_tags=stock
-@test "on a stock kernel, reclaim at an address that two VMs use blames neither" {
-	lab_result crowd-stock twins
-	holds '.sample.vms | length == 2 and all(.cause == "unknown" and .partial)'
 }
 
 @test "the counters tell apart two VMs at the same address" {

@@ -128,6 +128,12 @@ split() {
 	sleep 3
 }
 
+# A split leaves pages of zeroes shared, and the guest goes on copying them.
+unshare() {
+	disturb "$1" unshare
+	settle
+}
+
 collapse() {
 	disturb "$1" collapse
 }
@@ -172,6 +178,11 @@ reclaim_beside_unprotects() {
 
 discard() {
 	while_paused "$1" disturb "$1" discard
+	sleep 4
+}
+
+copy_on_write() {
+	while_paused "$1" disturb "$1" share
 	sleep 4
 }
 

@@ -105,7 +105,7 @@ next_sample() {
 }
 
 is_disturbed() {
-	[[ ${sample//\"cause\":\"none\"/} == *\"cause\":* ]]
+	[[ $sample =~ \"invalidations\":[0-9.]*[1-9] ]]
 }
 
 # observe NAME CAUSE COMMAND...: once all is quiet, start the disturbance. Print
@@ -169,7 +169,7 @@ after() {
 	start_top 1
 	next_sample
 	"$@"
-	while next_sample && [[ $sample != *'"notes":["'* ]]; do :; done
+	while next_sample && [[ $sample != *@(exited|reset)* ]]; do :; done
 	echo "$sample"
 }
 

@@ -25,16 +25,18 @@ holds() {
 	jq -e "$@" <<<"$output" || fail "$output"
 }
 
-# The first VM in a sample has the most invalidations, and says why.
+# The victim has the most invalidations, and says why. On a busy build machine, it
+# may well have waited for a CPU too.
 named_rightly() {
 	holds --slurp "length == $1"' and all(. as $wanted | .sample.vms |
 		length == 2 and (max_by(.per_second.invalidations) |
-		.name == $wanted.victim and .cause == $wanted.cause))'
+		.name == $wanted.victim and (.cause | IN($wanted.cause, "cpu-wait")) and
+		(.causes_per_second | to_entries | max_by(.value).key) == $wanted.cause))'
 }
 
 bystander_is_untouched() {
 	holds --slurp 'all(.victim as $victim | .sample.vms[] |
-		select(.name != $victim) | .cause == "none")'
+		select(.name != $victim) | .per_second.invalidations == 0)'
 }
 
 # in_state STATE: a filter that lists the stalls of a check in that state.

@@ -21,8 +21,9 @@ setup_file() {
 			lab_command compare 'unstall compare --brief /tmp/a.json /tmp/a.json'
 			host hugetlb 'with_setting /proc/sys/vm/nr_hugepages 2 0 probe'
 			host hugetlb_faults "with_setting /proc/sys/vm/nr_hugepages 2 0 $MPROTECT_HUGETLB"
+			host causes 'causes 1'
 		fi
-		host causes 'causes 1'
+		host untimed 'ballooning unstall top --once --json --interval 0.5'
 		host wss 'working_set 32M 8M'
 		operator_boot $kernel $kernel --numa --swap 64M --timeout 900
 	done
@@ -82,11 +83,17 @@ measured_8_of_32() {
 }
 
 # bats test_tags=stock
-@test "top infers the VM and the cause of five disturbances on a stock kernel" {
-	lab_result stock causes
-	named_rightly 5
-	bystander_is_untouched
-	holds --slurp 'all(.[].sample.vms[]; .inferred != [] and .per_second.retries == null)'
+@test "on a stock kernel without BTF, top says so, and shows what is left" {
+	lab_result stock untimed 3
+	holds '(.notes | any(test("no BTF"))) and (.vms[0] | .name == "a" and .vcpus == 1 and
+		.stall_percent == null and .per_second.invalidations == null and
+		.per_second.faults != null and (.causes_percent | keys) == ["cpu-wait"])'
+}
+
+@test "on the patched kernel without BTF, top says so, and has the counters" {
+	lab_result patched untimed
+	holds '(.notes | any(test("no BTF"))) and (.vms[0] |
+		.stall_percent == null and .causes_per_second.discard > 0)'
 }
 
 @test "top counts the VM and the cause of five disturbances" {
