@@ -8,15 +8,15 @@ unstall - find and measure the stalls that a host causes its KVM guests
 
 # SYNOPSIS
 
-*unstall* *check*|*top*|*wss*|*metrics*|*bench*|*compare*|*lab* [_option_...]
+*unstall* *check*|*top*|*record*|*report*|*wss*|*metrics*|*bench*|*compare*|*lab* [_option_...]
 
 # DESCRIPTION
 
 When the host reclaims, merges, moves, protects or discards guest memory, KVM
 drops its mappings of that memory (EPT or NPT), and the guest stalls until they
-are back. *unstall* tells whether that can happen, whether it is happening, to
-which VM, and why. It works on any kernel, and is exact on one with the unstall
-patches. What it cannot measure it shows as *-*, *unknown* or _null_, never as 0.
+are back. *unstall* tells whether that can happen, how much time each VM loses,
+and why. It needs no patched kernel. What it cannot measure it shows as *-*,
+*unknown* or _null_, never as 0.
 
 All output is UTF-8, and unprintable bytes in a name are written as \\xNN. An
 output _file_ is replaced in one step, but a pipe or a device is appended to.
@@ -28,10 +28,18 @@ or one such as 500ms or 5m.
 
 ## unstall check
 
-For each kind of stall, print *exposed*, *fixed*, *not applicable* or *unknown*
-with the evidence. For an exposed one, print any workaround that ends it, with
-its cost and how to undo it. Then list what killed runs of *bench* have left
-changed. It only reads settings, and does not go by the kernel's version.
+List the running VMs with their backing, memory limit, swap and CPU quota. Rank
+what matters to them as *high*, *medium* or *low*, each with any command that
+puts it right, its cost and how to undo it.
+
+Then, for each kind of stall, print *exposed*, *fixed*, *not applicable* or
+*unknown* with the evidence. For an exposed one, print any workaround that ends
+it. The stalls that a VMM sets off come last, with advice for its authors.
+
+Last, say whether the patched kernel is worth it, as *report* would for the last
+week. Say what would enable *wss* if it cannot run, and list what killed runs of
+*bench* or *wss* have left changed. *check* changes nothing, and does not go by
+the kernel's version.
 
 *-p*, *--probe*
 	Also start small VMs and test the kernel's behaviour, which finds a
@@ -40,8 +48,20 @@ changed. It only reads settings, and does not go by the kernel's version.
 	a scan.
 
 *-j*, *--json*
-	Print JSON. Where there is no workaround, _workaround_, _cost_ and _undo_
-	are "none". What *bench* has left changed is in _leftovers_.
+	Print JSON. In _stalls_, where there is no workaround, _workaround_, _cost_
+	and _undo_ are "none", and _vmm_advice_ is for a VMM's authors. What killed
+	runs have left changed is in _leftovers_.
+
+	Each of _vms_ has _name_, _id_, _pid_, _backing_, _vcpus_, _ram_bytes_,
+	_resident_bytes_, _swap_bytes_, _merged_bytes_, _memory_limit_bytes_ and
+	_cpu_quota_ (in CPUs). The last two are "none" if there is no limit.
+	_unknown_ says why a figure is null, and _complete_ that no VM can have been
+	missed.
+
+	Each of _concerns_, worst first, has _name_, _priority_, _vms_, _summary_
+	and _evidence_, and _command_, _cost_, _undo_ and _advice_, which may be
+	null. _wss_ has _method_, or else _unknown_ and _remedy_. _patched_kernel_ is as
+	for *report*.
 
 [[ *Stall*
 :< *What happens*
@@ -108,11 +128,16 @@ stays the same if you change that.
 	come from any invalidation while vCPUs fault, as with ballooning and free
 	page reporting.
 
-## unstall top
+## unstall top [NAME|PID|PROXMOX-ID]
 
-Show one row for each VM. A terminal gets a live view: *q* quits, the arrow and
-page keys scroll, and the first letter of a sort key sorts. A pipe gets plain
-lines, with notes after *#*.
+Show one row for each VM. For one VM, show its time by cause, a histogram of its
+stalls, its share of huge mappings, its limits beside the host's pressure, and
+the next step.
+
+A terminal gets a live view: *q* quits, the arrow and page keys scroll, and the
+first letter of a sort key sorts, or *o* for worst. Below 100 columns it has
+RETRIES, AGED or WAITS only when sorted by it. A pipe gets plain lines that
+start with the local time, and notes after *#*.
 
 *-i*, *--interval* _time_
 	The length of a sample. The default is 2 seconds.
@@ -121,49 +146,136 @@ lines, with notes after *#*.
 	Print one sample, or _n_, and exit.
 
 *-s*, *--sort* _key_
-	faults (the default), retries, invalidations, zapped, aged, waits,
-	cause, name or pid.
+	stall (the default), worst, faults, retries, invalidations, zapped, aged,
+	waits, cause, name or pid.
 
 *-j*, *--json*
 	Print each sample as one line of JSON.
 
-Figures are per second. FAULTS counts the guest's second-stage faults, and RETRIES
+STALL% is the share of its vCPUs' time that the VM lost. If faults cannot be
+timed it starts with *>*, and is only the wait for a CPU. WORST is the longest
+wait for one page.
+
+The other figures are per second. FAULTS counts the guest's second-stage faults, and RETRIES
 those that had to start again. INVALS counts invalidations of guest memory, and
 ZAPPED the pages that lost their mapping. AGED counts pages tested for recent use,
 and WAITS the times that the host waited for KVM's mmu_lock.
 
-On a stock kernel, figures marked *~* are inferred from tracepoints. ZAPPED is then
-an upper bound, RETRIES is not known, and WAITS is known only on x86-64 and arm64.
+On a stock kernel RETRIES is not known, and figures marked *~* are estimates. WAITS
+then counts the invalidations that found the lock taken, and on arm64 ZAPPED is
+an upper bound.
 
-CAUSE is the source of most invalidations: *reclaim*, *ksm*, *numa* (balancing),
-*migration* (compaction, or a request to move pages), *collapse* (khugepaged),
-*split* (of huge pages), *protect* (as for a snapshot), *discard* (as for a
-balloon), *other* (such as copy-on-write and writeback), *none* or *unknown*.
+CAUSE is what cost most time: *reclaim*, *swap-in*, *first-touch*,
+*copy-on-write*, *userfaultfd*, *protect*, *discard*, *dirty-log*, *memslot*,
+*ksm*, *numa*, *migration*, *collapse*, *split*, *other*, *cpu-wait* or
+*unexplained*. A note explains each, as does _monitoring.md_. It may also be
+*none*, *unknown* or, except in JSON, *paused*.
 
 In JSON, a sample has _time_, _seconds_, _complete_ (no VM can have been
-missed), _lost_events_, _notes_ and _vms_. A VM has _name_, _id_, _pid_, _vmm_,
-_state_ (running, new or exited), _cause_, _per_second_, _causes_per_second_,
-_inferred_ (the names of such figures), _partial_ (they are too low), _totals_
-and _cause_totals_ (where the kernel counts), and _notes_.
+missed), _lost_events_, _notes_ and _vms_. A VM has:
 
-## unstall wss [NAME|PID]
+_name_, _id_, _pid_, _vmm_, _proxmox_id_, _vcpus_
+	Which VM it is.
 
-Measure how much of its RAM a VM touches. The kernel needs
-CONFIG_IDLE_PAGE_TRACKING.
+_state_, _paused_, _seconds_
+	Whether it is running, new or exited; whether it is paused; and for how long
+	it was measured.
+
+_cause_, _stall_percent_, _causes_percent_, _avoidable_percent_
+	The time lost: in all, by cause, and the estimated part that the patched
+	kernel would remove. _stall_seconds_ has the time lost per vCPU, by cause,
+	since the command first saw the VM.
+
+_worst_stall_seconds_, _stalls_by_length_
+	The longest stall, and how many took less than 10 us, 100 us and so on up to
+	1 s, or longer.
+
+_per_second_, _causes_per_second_, _causes_pages_per_second_
+	The figures; and by cause, the invalidations and the pages that they dropped.
+	_totals_ and _cause_totals_ have the first two where the kernel counts them.
+
+_inferred_, _partial_, _notes_
+	The names of the figures that are estimates, and whether all are too low.
+
+_huge_percent_, _limits_, _next_step_
+	Only for one VM. _limits_ has _memory_bytes_, _swap_bytes_, _memory_limit_
+	(_bytes_, _used_bytes_, _file_), _cpu_quota_ (_cpus_, _file_),
+	_memory_pressure_percent_, _host_available_bytes_,
+	_host_memory_pressure_percent_ and _host_cpu_pressure_percent_.
+
+## unstall record
+
+Watch every VM until stopped, and write an entry to the journal for each episode
+in which one loses time. *unstall-record.service* runs it in a sandbox.
+
+*-o*, *--output* _file_
+	Write the figures of *metrics* to _file_ every 10 seconds, with a counter of
+	the time lost. Recording goes on if that fails.
+
+*-i*, *--interval* _time_
+	The length of a sample. The default is 1 second.
+
+*-t*, *--threshold* _percent_
+	The share of a sample whose loss begins an episode. The default is 5. A stall
+	of 100 ms begins one too.
+
+An episode has MESSAGE_ID=6c1f0b5e8d2a4f7c9b3e5a7d41c8e902, and fields whose
+names are UNSTALL\_ and one of VM, ID, PID, VCPUS, CAUSE, BEGAN_USEC, LENGTH_USEC,
+WORST_USEC, LOST_USEC and AVOIDABLE_USEC. The last two are per vCPU, as is that of
+each cause, such as LOST_SWAP_IN_USEC. Other entries say when recording starts
+and stops, and each hour that it goes on.
+
+## unstall report [NAME]
+
+List the episodes in the journal, of all VMs or of one, and estimate how much of
+their lost time the patched kernel would remove. LOST is per vCPU. The exit
+status is 3 if nothing was recorded, or faults could not be timed.
+
+*-S*, *--since* _when_, *-U*, *--until* _when_
+	An age such as 90m or 7d; now, today or yesterday; or a local time such as
+	14:30 or "2027-01-31 14:30". The default is the last 24 hours.
+
+*-p*, *--plot* _file.svg_
+	Draw the episodes of up to 40 VMs, with *gnuplot*(1).
+
+*-j*, *--json*
+	Print JSON, with _since_, _until_, _watched_seconds_, _notes_, _episodes_ and
+	_patched_kernel_. An episode has _name_, _id_, _pid_, _vcpus_, _began_,
+	_seconds_, _cause_, _timed_, _stall_percent_, _lost_seconds_,
+	_causes_seconds_, _worst_stall_seconds_ and _avoidable_seconds_.
+	_patched_kernel_ has _worth_it_ (yes, partly, no, unknown, or running if the
+	host has it), _estimated_percent_ and _reason_.
+
+## unstall wss [NAME|PID|PROXMOX-ID]
+
+Measure how much of its RAM a VM touches. This is exact with
+CONFIG_IDLE_PAGE_TRACKING. Otherwise, and for hugetlb, it is an estimate through
+DAMON, which takes Linux 6.6 with CONFIG_DAMON_SYSFS and CONFIG_DAMON_VADDR, and
+that nothing else uses DAMON. A terminal shows the progress.
+
+*-a*, *--all*
+	Measure every VM in the same window, and print a row for each. The exit
+	status is 3 if any could not be measured.
 
 *-w*, *--window* _time_
 	How long to watch. The default is 10 seconds. If marking the pages
 	takes longer, so does the window.
+	With DAMON it can be 15 minutes at most.
 
 *-r*, *--range* _start_-_end_
 	Guest RAM, in hexadecimal as in /proc/_pid_/maps, instead of a guess.
 	May be repeated.
 
 *-R*, *--rate* _n_
-	Age at most _n_ pages a second. The default is 250000.
+	Age at most _n_ pages a second, over all VMs. The default is 250000. DAMON
+	watches at most a quarter of _n_ pages, so a higher rate gives a smaller error.
 
 *-j*, *--json*
-	Print JSON.
+	Print a line of JSON for each VM. _method_ is idle or damon, _error_bytes_
+	is the error of an estimate at 95% confidence, _pages_sampled_ is the size
+	of its sample, and _lower_bound_ says that NUMA balancing hides accesses.
+	If _working_set_bytes_ is null, _unknown_ says why, and _remedy_ may say
+	what would help.
 
 ## unstall metrics
 
@@ -300,6 +412,9 @@ lists a job's options, and _lab.md_ has the settings, such as *BASE*.
 	*--cpus* _n_, *--memory* _size_, *--swap* _size_, *--numa*
 		The machine. It has 2 CPUs, 2G, no swap and one node by default.
 
+	*--icount*
+		Give it one CPU, on which a nanosecond is one instruction.
+
 	*--append* _arguments_
 		More kernel arguments.
 
@@ -316,10 +431,14 @@ lists a job's options, and _lab.md_ has the settings, such as *BASE*.
 
 *check* and *compare* need none. *check --probe* needs /dev/kvm, and root for some
 tests; it says what it could not probe.
+Only root can see the size and backing of a VM's RAM, and whether DAMON is free.
 
-*top* and *metrics* need root, with debugfs and CAP_SYS_PTRACE. On a stock kernel
-they also need tracefs, CAP_SYSLOG, and CAP_PERFMON or CAP_SYS_ADMIN. They work
-under lockdown, except on a stock kernel with lockdown=confidentiality.
+*top*, *record* and *metrics* need root, with debugfs and CAP_SYS_PTRACE. To time
+faults they need BTF, the host's pid namespace and CAP_SYS_ADMIN, and on a stock
+kernel CAP_SYSLOG. That works under lockdown, except with lockdown=confidentiality.
+
+*report*, and *check* for its estimate, need to read the system's journal, as root
+and the group systemd-journal can.
 
 *wss* needs root, with CAP_SYS_ADMIN and CAP_SYS_PTRACE.
 
@@ -335,8 +454,8 @@ Without it, a job prints the command for root to run.
 	Fine.
 
 *1*
-	Failed, or found a problem: an exposed stall, a change that *bench* has left
-	behind, or a failed check.
+	Failed, or found a problem: an exposed stall, a change that *bench* or *wss*
+	has left behind, or a failed check.
 
 *2*
 	Misuse.
@@ -351,7 +470,10 @@ Without it, a job prints the command for root to run.
 	libexec.
 
 *UNSTALL_ROOT*
-	A directory in which to look for proc, sys and boot, instead of /.
+	A directory in which to look for proc, sys, boot and the journal, instead of /.
+
+*UNSTALL_DEBUG*
+	If set, print what libbpf says when the BPF program does not load.
 
 # FILES
 
@@ -371,4 +493,4 @@ _share/doc/unstall/docs_
 
 # SEE ALSO
 
-*kvm_stat*(1), *perf-kvm*(1), *userfaultfd*(2)
+*journalctl*(1), *kvm_stat*(1), *perf-kvm*(1), *userfaultfd*(2)
