@@ -17,8 +17,6 @@
 #define LINE_WIDTH 79
 #define INDENT 14
 #define BAR_WIDTH 40
-/* Reclaim keeps a cgroup a little below its limit. */
-#define FULL_SHARE 0.9
 #define HARMLESS_PERCENT 1
 
 enum status detail_choose(const char *wanted, struct vm *vm)
@@ -71,7 +69,7 @@ static double number_or_nan(json_t *object, const char *key)
 	return json_is_number(value) ? json_number_value(value) : NAN;
 }
 
-static char *next_step(json_t *entry, json_t *limits)
+static char *next_step(json_t *entry, json_t *limits, pid_t pid)
 {
 	const struct cause_info *cause =
 		cause_named(json_get_text(entry, "cause"));
@@ -82,9 +80,8 @@ static char *next_step(json_t *entry, json_t *limits)
 		return xstrdup("None: the host is hardly holding this VM up.");
 	if (!cause)
 		return NULL;
-	if (cause == &cause_info[CAUSE_RECLAIM] &&
-	    number_or_nan(limit, "used_bytes") >=
-		    FULL_SHARE * number_or_nan(limit, "bytes"))
+	if (cause == &cause_info[CAUSE_RECLAIM] && json_is_object(limit) &&
+	    limits_memory_is_full(pid))
 		return xasprintf(
 			"The VM is at its own memory limit. Raise it: %s",
 			json_get_text(limit, "file"));
@@ -112,7 +109,7 @@ bool detail_focus(json_t *sample, const struct vm *vm)
 
 	add_huge_share(entry, vm);
 	limits = limits_read(vm->pid);
-	step = next_step(entry, limits);
+	step = next_step(entry, limits, vm->pid);
 	json_object_set_new(entry, "limits", limits);
 	json_object_set_new(entry, "next_step", json_text(step));
 	return true;

@@ -10,6 +10,9 @@
 #include "cli/util/text.h"
 #include "cli/watch/threads.h"
 
+/* Reclaim keeps a cgroup a little below its limit. */
+#define FULL_SHARE 0.97
+
 /* What follows @key and any blanks, where a line of @text starts with it. */
 static const char *find_line(const char *text, const char *key)
 {
@@ -133,6 +136,17 @@ static void add_memory_limit(json_t *limits, pid_t pid)
 					  json_path(group, files[i])));
 		}
 	}
+}
+
+bool limits_memory_is_full(pid_t pid)
+{
+	json_auto_t *limits = json_object();
+	json_t *limit;
+
+	add_memory_limit(limits, pid);
+	limit = json_object_get(limits, "memory_limit");
+	return limit && json_get_number(limit, "used_bytes") >=
+				FULL_SHARE * json_get_number(limit, "bytes");
 }
 
 /* libvirt can give each vCPU a quota of its own, so start from one of them. */

@@ -15,6 +15,9 @@ json_t *limits_read(pid_t pid);
 /* The share of the last 10 seconds in which the VM's cgroup waited for memory. */
 json_t *limits_memory_pressure(pid_t pid);
 
+/* Whether the VM is at a limit, so that each page that it gets evicts another. */
+bool limits_memory_is_full(pid_t pid);
+
 /* How much of the process is in swap. */
 bool limits_swapped(pid_t pid, uint64_t *bytes);
 

@@ -55,6 +55,15 @@ static bool shares_process(const struct vm_list *list, const struct vm *vm)
 	return false;
 }
 
+/* Reclaim may take only pages that were read ahead, of which KVM hears nothing. */
+static void heed_limit(struct loss *loss, pid_t pid)
+{
+	if (!loss->lost_ns[CAUSE_SWAP_IN] || !limits_memory_is_full(pid))
+		return;
+	loss->lost_ns[CAUSE_RECLAIM] += loss->lost_ns[CAUSE_SWAP_IN];
+	loss->lost_ns[CAUSE_SWAP_IN] = 0;
+}
+
 static void measure_process(struct monitor *monitor, struct watched *now,
 			    struct watched *old)
 {
@@ -65,6 +74,7 @@ static void measure_process(struct monitor *monitor, struct watched *now,
 		old->vcpus = (struct vcpus){};
 	}
 	loss_measure(&now->loss, &now->vcpus, pid, monitor->probes);
+	heed_limit(&now->loss, pid);
 	for (int cause = 0; old && cause < NR_CAUSES; cause++)
 		now->lost_seconds[cause] =
 			old->lost_seconds[cause] +

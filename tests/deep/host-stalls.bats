@@ -40,7 +40,9 @@ describe() {
 	trial migration 'migration web'
 	trial numa 'numa web'
 	trial discard 'discard web'
+	step 'unshare web'
 	trial copy_on_write 'copy_on_write db'
+	step 'unshare db'
 	trial ksm 'ksm web'
 	step 'unwatched web discard'
 	trial first_touch 'resume web'
@@ -101,7 +103,6 @@ names_each_cause() {
 	blames "$1" copy_on_write db copy-on-write
 	blames "$1" dirty_log db dirty-log
 	blames "$1" dump db dirty-log
-	blames "$1" unprotects web reclaim
 	lab_result "$1" quota
 	holds --slurp "$DEFINE"' (causes("web") | ."cpu-wait" > 0.9 * add and add > 4) and
 		(causes("db") | add < 2)'
@@ -114,6 +115,8 @@ names_each_cause() {
 
 @test "on our kernel, top names the VM and each cause" {
 	names_each_cause ours
+	# Only here are they harmless.
+	blames ours unprotects web reclaim
 	lab_result ours protect
 	holds --slurp "$DEFINE"' faults("web").protect > 0 and faults("db").protect == 0'
 }

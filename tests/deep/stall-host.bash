@@ -98,9 +98,9 @@ observe() {
 settle() {
 	local n
 
-	for ((n = 0; n < 60; n++)); do
+	for ((n = 0; n < 90; n++)); do
 		sleep 1
-		if ! tail -n 1 $SAMPLES | grep -qE '"per_second":\{"faults":[0-9]{2}'; then
+		if ! tail -n 3 $SAMPLES | grep -qE '"per_second":\{"faults":[0-9]{2}'; then
 			return
 		fi
 	done
@@ -128,7 +128,7 @@ split() {
 	sleep 3
 }
 
-# A split leaves pages of zeroes shared, and the guest goes on copying them.
+# A split or a discard leaves pages of zeroes shared, and the guest goes on copying them.
 unshare() {
 	disturb "$1" unshare
 	settle
@@ -142,9 +142,18 @@ migration() {
 	disturb "$1" move 3
 }
 
+# A thread scans only after it has run for a while, which an idle guest is slow to do.
 numa() {
+	local file
+
+	for file in scan_delay_ms scan_period_min_ms scan_period_max_ms; do
+		echo 20 >"/sys/kernel/debug/sched/numa_balancing/$file"
+	done
 	echo 1 >/proc/sys/kernel/numa_balancing
-	sleep 12
+	until tail -n 3 $SAMPLES | grep -qE '"causes_percent":\{[^}]*"numa":[0-9.]*[1-9]'; do
+		sleep 1
+	done
+	sleep 3
 	echo 0 >/proc/sys/kernel/numa_balancing
 }
 

@@ -174,6 +174,12 @@ mock_cgroup() {
 	holds '.vms[0] | .limits.cpu_quota.cpus == 0.25 and (.next_step | test("quota.*vcpu0/cpu.max"))'
 }
 
+@test "waiting for swap is reclaim for a VM that is at its limit" {
+	mock_cgroup 99
+	sample_during 'note 11 111 other swap-in $((500 * MS)); note 12 112 other swap-in $MS' --json
+	holds '[.vms[] | .name, .cause] == ["web", "reclaim", "db", "swap-in"]'
+}
+
 @test "the live view of one VM scrolls, and ends with the VM" {
 	terminal new-session -d -x 80 -y 5 bash --norc
 	terminal send-keys "$(which unstall) top db -i 0.1; echo status=\$?" Enter
