@@ -105,7 +105,7 @@ next_sample() {
 }
 
 is_disturbed() {
-	[[ $sample =~ \"invalidations\":[0-9.]*[1-9] ]]
+	[[ $sample =~ \"per_second\":\{[^}]*\"invalidations\":[0-9.]*[1-9] ]]
 }
 
 # observe NAME CAUSE COMMAND...: once all is quiet, start the disturbance. Print
