@@ -4,6 +4,7 @@
 #
 # Mapping a fault's neighbours is invisible to the host, and gives the guest no
 # right that it lacks. Each case first proves that neighbours were mapped.
+# tests/deep/modules.bats has the cases that need a distribution's kernel.
 
 load lab
 load regress
@@ -68,7 +69,8 @@ describe_arm64() {
 	queue_core --with=mte
 	lab_boot mte patched --cpu mte "${HOST[@]}"
 
-	queue_core
+	# This processor has no hardware access flag, so KVM only upgrades.
+	lab_command run "$AROUND --state=${CORE/idle,/} --fault=upgrade"
 	lab_boot nvhe patched --cpu nvhe "${HOST[@]}"
 }
 
@@ -92,17 +94,6 @@ states_hold() {
 	for state; do
 		holds main states "state=$state"
 	done
-}
-
-# optional_state_holds STATE: for what the lab's kernel may be built without.
-optional_state_holds() {
-	local reason
-
-	lab_load main states
-	if reason=$(record_values check reason "state=$1" result=skip 2>/dev/null); then
-		skip "the lab's kernel has $(sed 's/%20/ /g; q' <<<"$reason")"
-	fi
-	states_hold "$1"
 }
 
 # all_hold BOOT COMMAND
@@ -161,14 +152,6 @@ core_holds() {
 
 @test "mprotect() holds for a neighbour" {
 	states_hold read_only no_access
-}
-
-@test "a protection key holds for a neighbour" {
-	optional_state_holds protection_key
-}
-
-@test "a neighbour in secret memory is not mapped" {
-	optional_state_holds secret
 }
 
 @test "a write to a neighbour in a read-only slot exits" {
@@ -258,7 +241,7 @@ core_holds() {
 }
 
 # bats test_tags=no:x86_64,no:riscv64
-@test "a neighbour's MTE tags are initialised" {
+@test "a neighbour is mapped only if its MTE tags are initialised" {
 	passes mte neighbour_tags
 }
 
@@ -268,6 +251,6 @@ core_holds() {
 }
 
 # bats test_tags=no:x86_64,no:riscv64
-@test "neighbours are safe under nVHE" {
-	core_holds nvhe
+@test "upgrading neighbours is safe under nVHE" {
+	all_hold nvhe run
 }
