@@ -123,6 +123,16 @@ static void an_old_snapshot_does_not_explain_a_first_touch(void **state)
 			 CAUSE_FIRST_TOUCH);
 }
 
+static void a_copy_in_the_region_does_not_hide_a_discard(void **state)
+{
+	struct vm_slot *vm = vm_after(CAUSE_DISCARD, 5);
+
+	(void)state;
+	vm->marks[1] = 1 + CAUSE_COPY_ON_WRITE;
+	assert_int_equal(host_fault_cause(vm, HOST_FAULT(.region = 1)),
+			 CAUSE_DISCARD);
+}
+
 static void a_logged_write_outranks_a_mark_but_a_read_does_not(void **state)
 {
 	struct vm_slot *vm = vm_after(CAUSE_NUMA, 1);
@@ -152,6 +162,7 @@ int main(void)
 			an_old_snapshot_does_not_explain_a_first_touch),
 		cmocka_unit_test(
 			a_logged_write_outranks_a_mark_but_a_read_does_not),
+		cmocka_unit_test(a_copy_in_the_region_does_not_hide_a_discard),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

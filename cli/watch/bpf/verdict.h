@@ -100,6 +100,11 @@ static inline __u32 host_fault_cause(struct vm_slot *vm,
 		return read_back_cause(vm, fault);
 	case CAUSE_DISCARD:
 		return marked;
+	case CAUSE_COPY_ON_WRITE:
+		/* Writing to a page that was discarded and then read leaves this mark. */
+		if (acted_within(vm, fault, CAUSE_DISCARD, MARK_LASTS_NS))
+			return CAUSE_DISCARD;
+		break;
 	case CAUSE_NUMA:
 	case CAUSE_MIGRATION:
 	case CAUSE_PROTECT:
