@@ -46,6 +46,10 @@ static bool is_libvirts(const struct limit *limit, const char *pattern)
 {
 	const char *name = limit->vm->name;
 
+	/* Root's virsh would take a user's own VM for the system's of that name. */
+	if (fnmatch("/machine.slice/*", limit->group, 0))
+		return false;
+
 	/* virsh would take a number for a domain's id. */
 	return text_equal(limit->vm->vmm, "libvirt") &&
 	       is_made_of(name, PLAIN) && !is_made_of(name, DIGITS) &&

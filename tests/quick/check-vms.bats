@@ -97,6 +97,17 @@ concern() {
 		"systemctl set-property --runtime 'machine-qemu\\x2d1\\x2dweb.scope' MemoryHigh=544M" ]
 }
 
+@test "virsh is not advised for a user's VM, whose name the system's may have too" {
+	local group=user.slice/user@1000.service/x.scope/libvirt
+
+	guest 12 guest=web "$group/emulator" "$group/vcpu0"
+	put "$CGROUP/$group/memory.max" $((128 * MIB))
+	put "$CGROUP/$group/vcpu0/cpu.max" '50000 100000'
+	check
+	[ "$(concern memory-limit command)" = "echo 544M > /$CGROUP/$group/memory.max" ]
+	[[ $(concern cpu-quota command) == echo* ]]
+}
+
 @test "a parent's limit counts against all the VMs under it, and is reported once" {
 	put $CGROUP/machine.slice/memory.max $((400 * MIB))
 	guest 13 other machine.slice2
