@@ -108,20 +108,22 @@ static void record(const struct options *options)
 		.threshold_percent = options->threshold_percent,
 		.finish = history_write_episode,
 	};
+	bool last;
 
 	pulse(&recorder);
-	while (!signals_pending()) {
+	do {
 		json_auto_t *sample = NULL;
 
 		/* A signal cuts the last sample short, but does not lose it. */
 		while (!monitor_wait(recorder.monitor, -1) &&
 		       !signals_pending())
 			;
+		last = signals_pending();
 		sample = monitor_sample(recorder.monitor);
 		tracker_add(&tracker, sample, wall_clock_us());
 		write_metrics(&recorder, sample, options->output);
 		pulse(&recorder);
-	}
+	} while (!last);
 	tracker_close(&tracker);
 	history_write_pulse(recorder.began_us, recorder.obstacle, true);
 	monitor_destroy(recorder.monitor);
