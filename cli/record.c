@@ -26,6 +26,7 @@ struct recorder {
 	struct monitor *monitor;
 	uint64_t began_us;
 	uint64_t next_pulse_ns, next_write_ns;
+	json_t *worst_stalls; /* by id, since the last write */
 	const char *obstacle; /* as the last pulse had it */
 };
 
@@ -86,14 +87,37 @@ static void pulse(struct recorder *recorder)
 	recorder->next_pulse_ns = now_ns() + HISTORY_PULSE_US * 1000;
 }
 
+/* Only some samples are written, so each takes on the worst of those before it. */
+static void carry_worst_stalls(json_t *worst_stalls, json_t *sample)
+{
+	json_t *entry;
+	size_t i;
+
+	json_array_foreach(json_object_get(sample, "vms"), i, entry) {
+		json_t *worst = json_object_get(entry, "worst_stall_seconds");
+		const char *id = json_get_text(entry, "id");
+
+		if (json_number_value(worst) >
+		    json_get_number(worst_stalls, id))
+			json_object_set(worst_stalls, id, worst);
+		else if (json_object_get(worst_stalls, id))
+			json_object_set(entry, "worst_stall_seconds",
+					json_object_get(worst_stalls, id));
+	}
+}
+
 static void write_metrics(struct recorder *recorder, json_t *sample,
 			  const char *path)
 {
 	int err;
 
-	if (!path || now_ns() < recorder->next_write_ns)
+	if (!path)
+		return;
+	carry_worst_stalls(recorder->worst_stalls, sample);
+	if (now_ns() < recorder->next_write_ns)
 		return;
 	err = prometheus_write(sample, path, STALLS_SINCE_START);
+	json_object_clear(recorder->worst_stalls);
 	recorder->next_write_ns =
 		now_ns() + (err == -ENOENT ? RETRY_EVERY_NS : WRITE_EVERY_NS);
 }
@@ -103,6 +127,7 @@ static void record(const struct options *options)
 	struct recorder recorder = {
 		.monitor = monitor_create(options->interval_ns),
 		.began_us = wall_clock_us(),
+		.worst_stalls = json_object(),
 	};
 	struct tracker tracker = {
 		.threshold_percent = options->threshold_percent,
@@ -126,6 +151,7 @@ static void record(const struct options *options)
 	} while (!last);
 	tracker_close(&tracker);
 	history_write_pulse(recorder.began_us, recorder.obstacle, true);
+	json_decref(recorder.worst_stalls);
 	monitor_destroy(recorder.monitor);
 }
 

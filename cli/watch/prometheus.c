@@ -124,9 +124,10 @@ static void put_stalls(FILE *out, json_t *entries, enum stalls stalls)
 	};
 	struct family total = { out, "vm_stall_seconds_total", "counter",
 				"Time that the VM has lost, per vCPU", false };
-	struct family worst = { out, "vm_worst_stall_seconds", "gauge",
-				"The longest single stall of the last sample",
-				false };
+	struct family worst = {
+		out, "vm_worst_stall_seconds", "gauge",
+		"The longest single stall seen since the previous write", false
+	};
 	json_t *entry, *value;
 	const char *cause;
 	size_t i;

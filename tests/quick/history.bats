@@ -109,6 +109,14 @@ stop_recorder() {
 	has 'systemd-journald is not running'
 }
 
+@test "the metrics have the worst stall since they were last written" {
+	[[ $(uname -m) == @(x86_64|aarch64) ]] || skip 'there is no BPF program for this machine'
+	mock_stock 11 web
+	start_recorder
+	note 11 111 refault protect 3000000000
+	await grep -Fx 'unstall_vm_worst_stall_seconds{vm="web",id="11-9"} 3' u.prom
+}
+
 @test "the report lists the episodes of a time and a VM, in order" {
 	pulse 200000 200000 0
 	episode 100000 web KSM 10 0
