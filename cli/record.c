@@ -13,7 +13,7 @@
 #include "cli/watch/prometheus.h"
 
 #define WRITE_EVERY_NS (10 * NSEC_PER_SEC)
-/* The folder may come with node_exporter, later. Do not fill the log meanwhile. */
+/* A folder that is missing or read-only stays so for long. Do not fill the log. */
 #define RETRY_EVERY_NS (600 * NSEC_PER_SEC)
 
 struct options {
@@ -118,8 +118,10 @@ static void write_metrics(struct recorder *recorder, json_t *sample,
 		return;
 	err = prometheus_write(sample, path, STALLS_SINCE_START);
 	json_object_clear(recorder->worst_stalls);
-	recorder->next_write_ns =
-		now_ns() + (err == -ENOENT ? RETRY_EVERY_NS : WRITE_EVERY_NS);
+	if (err == -ENOENT || err == -EROFS)
+		recorder->next_write_ns = now_ns() + RETRY_EVERY_NS;
+	else
+		recorder->next_write_ns = now_ns() + WRITE_EVERY_NS;
 }
 
 static void record(const struct options *options)
