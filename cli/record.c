@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* unstall record: watches without gaps, for the journal and for Prometheus. */
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include "cli/history/journal.h"
@@ -11,6 +14,8 @@
 #include "cli/util/signals.h"
 #include "cli/watch/monitor.h"
 #include "cli/watch/prometheus.h"
+
+#define LOCK_FILE "/run/unstall-record.lock"
 
 #define WRITE_EVERY_NS (10 * NSEC_PER_SEC)
 /* A folder that is missing or read-only stays so for long. Do not fill the log. */
@@ -157,6 +162,23 @@ static void record(const struct options *options)
 	monitor_destroy(recorder.monitor);
 }
 
+/* Two recorders would write each episode twice. The lock lasts until we exit. */
+static enum status take_lock(void)
+{
+	AUTO_FREE char *path = host_path(LOCK_FILE);
+	/* In the service's sandbox the file exists, and is read-only. */
+	int fd = open(path, O_RDONLY | O_CREAT | O_CLOEXEC, 0600);
+
+	if (fd >= 0 && !flock(fd, LOCK_EX | LOCK_NB))
+		return STATUS_OK;
+	if (errno == EWOULDBLOCK)
+		return report(
+			STATUS_FAILED,
+			"another 'unstall record' is running, perhaps as unstall-record.service");
+	return report(STATUS_FAILED, "cannot lock %s: %s", path,
+		      strerror(errno));
+}
+
 enum status record_main(int argc, char **argv)
 {
 	struct options options = { .interval_ns = NSEC_PER_SEC,
@@ -171,6 +193,8 @@ enum status record_main(int argc, char **argv)
 	/* "report" believes only root's entries. */
 	if (geteuid() && !getenv("UNSTALL_ROOT"))
 		return report(STATUS_FAILED, "recording needs root");
+	if (take_lock() != STATUS_OK)
+		return STATUS_FAILED;
 
 	signals_defer();
 	record(&options);

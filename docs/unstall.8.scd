@@ -206,7 +206,8 @@ _huge_percent_, _limits_, _next_step_
 ## unstall record
 
 Watch every VM until stopped, and write an entry to the journal for each episode
-in which one loses time. *unstall-record.service* runs it in a sandbox.
+in which one loses time. *unstall-record.service* runs it in a sandbox. A second
+*record* is refused while one runs.
 
 *-o*, *--output* _file_
 	Write the figures of *metrics* to _file_ every 10 seconds, with a counter of
@@ -487,6 +488,9 @@ _~/.cache/unstall_
 
 _/run/unstall-metrics_
 	The names of the VMs that *metrics* last saw, which are safe to delete.
+
+_/run/unstall-record.lock_
+	Locked while *record* runs.
 
 _share/doc/unstall/docs_
 	The documentation, under the prefix of the installation.

@@ -32,7 +32,7 @@ struct fields {
 /* One run of the recorder, from its start to the last that was heard of it. */
 struct run {
 	uint64_t began_us, heard_us;
-	bool stopped;
+	bool alive;
 };
 
 PRINTF_LIKE(2)
@@ -202,6 +202,29 @@ static void take_episode(struct history *history, sd_journal *journal)
 	episode_destroy(&episode);
 }
 
+static bool is_of_this_boot(sd_journal *journal)
+{
+	AUTO_FREE char *written = read_text(journal, "_BOOT_ID");
+	AUTO_FREE char *current = host_read("/proc/sys/kernel/random/boot_id");
+	sd_id128_t a, b;
+
+	return written && current && sd_id128_from_string(written, &a) >= 0 &&
+	       sd_id128_from_string(current, &b) >= 0 && sd_id128_equal(a, b);
+}
+
+/* A recorder that is killed cannot say that it stopped. */
+static bool is_writer_alive(sd_journal *journal)
+{
+	AUTO_FREE char *written = read_text(journal, "_COMM"), *current = NULL;
+	uint64_t pid;
+
+	if (!written || !is_of_this_boot(journal) ||
+	    !read_number(journal, "_PID", &pid))
+		return false;
+	current = host_read("/proc/%ju/comm", (uintmax_t)pid);
+	return text_equal(current, written);
+}
+
 /*
  * Time before the oldest pulse that is left does not count, even if its run began
  * earlier: the journal has dropped those episodes too.
@@ -219,7 +242,8 @@ static void take_pulse(struct history *history, sd_journal *journal,
 	if (began_us == run->began_us)
 		history->watched_us +=
 			overlap_us(history, run->heard_us, at_us);
-	*run = (struct run){ began_us, at_us, stopped };
+	*run = (struct run){ began_us, at_us,
+			     !stopped && is_writer_alive(journal) };
 
 	if (!history->obstacle && !stopped &&
 	    overlap_us(history, at_us, at_us + HISTORY_PULSE_US))
@@ -255,7 +279,7 @@ static int select_entries(sd_journal *journal, uint64_t since_us)
 
 int history_read(struct history *history)
 {
-	struct run run = { .stopped = true };
+	struct run run = {};
 	uint64_t now_us = wall_clock_us();
 	sd_journal *journal;
 	int err = open_journal(&journal);
@@ -276,7 +300,7 @@ int history_read(struct history *history)
 	sd_journal_close(journal);
 
 	/* Its next pulse is not due yet. */
-	if (!run.stopped && run.heard_us + HISTORY_PULSE_US + SLACK_US > now_us)
+	if (run.alive && run.heard_us + HISTORY_PULSE_US + SLACK_US > now_us)
 		history->watched_us +=
 			overlap_us(history, run.heard_us, now_us);
 	return err;

@@ -9,6 +9,7 @@ load mock-probes
 
 EPISODE=6c1f0b5e8d2a4f7c9b3e5a7d41c8e902
 PULSE=b84d27a93e6f4c15a0d9c2f7e5138b6a
+BOOT=01234567-89ab-cdef-0123-456789abcdef
 S=1000000
 
 setup_file() {
@@ -17,6 +18,8 @@ setup_file() {
 
 setup() {
 	mock_timed_host
+	put proc/sys/kernel/random/boot_id $BOOT
+	mock_process 7 unstall record
 	export TZ=UTC
 	now=$EPOCHSECONDS
 }
@@ -34,7 +37,8 @@ entry() {
 
 # pulse AGE AGE_OF_RUN STOPPED [FIELD]
 pulse() {
-	entry "$1" MESSAGE_ID=$PULSE "UNSTALL_BEGAN_USEC=$(((now - $2) * S))" "UNSTALL_STOPPED=$3" "${@:4}"
+	entry "$1" MESSAGE_ID=$PULSE "UNSTALL_BEGAN_USEC=$(((now - $2) * S))" "UNSTALL_STOPPED=$3" \
+		_PID=7 _COMM=unstall "_BOOT_ID=${BOOT//-/}" "${@:4}"
 }
 
 # episode AGE NAME CAUSE LOST [AVOIDABLE [VCPUS]]: of 100 seconds, which ended then.
@@ -115,6 +119,30 @@ stop_recorder() {
 	start_recorder
 	note 11 111 refault protect 3000000000
 	await grep -Fx 'unstall_vm_worst_stall_seconds{vm="web",id="11-9"} 3' u.prom
+}
+
+@test "a second recorder is refused, but not after the first was killed" {
+	start_recorder
+	run -1 limited unstall record
+	has "another 'unstall record' is running"
+	kill -KILL "$recorder"
+	wait "$recorder" || true
+	start_recorder
+}
+
+@test "the time since a recorder was last heard of counts only while it lives" {
+	pulse 900 900 0
+	store
+	run -0 unstall report --json
+	holds '.watched_seconds >= 900'
+
+	put proc/sys/kernel/random/boot_id "${BOOT//0/1}"
+	run -3 unstall report
+	put proc/sys/kernel/random/boot_id $BOOT
+	mock_process 7 bash
+	run -3 unstall report
+	rm -r root/proc/7
+	run -3 unstall report
 }
 
 @test "the report lists the episodes of a time and a VM, in order" {
