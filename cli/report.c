@@ -27,7 +27,7 @@ struct options {
 };
 
 struct listing {
-	const char *name;
+	const char *name; /* escaped */
 	json_t *episodes;
 	struct worth worth;
 };
@@ -140,11 +140,22 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 static const struct argp argp = {
 	.options = option_table,
 	.parser = parse_option,
-	.args_doc = "[NAME]",
+	.args_doc = "[NAME|PID|PROXMOX-ID]",
 	.doc = "List the episodes that 'unstall record' has seen, of all VMs or of one, and estimate how much of the lost time the patched kernel would remove. Needs to read the system's journal.\v"
 	       "WHEN is an age, such as 90m or 7d; today or yesterday; or a local time, such as 14:30 or '2027-01-31 14:30'.\n"
-	       "Exit status: 3 if nothing was recorded in that time, or faults could not be timed.",
+	       "Exit status: 3 if nothing was recorded in that time, the VM has no episode, or faults could not be timed.",
 };
+
+static bool is_of_vm(const struct episode *episode, const char *name)
+{
+	AUTO_FREE char *pid = xasprintf("%ju", (uintmax_t)episode->pid);
+	AUTO_FREE char *proxmox_id =
+		xasprintf("%ju", (uintmax_t)episode->proxmox_id);
+
+	return text_equal(name, episode->name) || text_equal(name, pid) ||
+	       text_equal(name, episode->id) ||
+	       (episode->proxmox_id && text_equal(name, proxmox_id));
+}
 
 static void collect(const struct episode *episode, void *data)
 {
@@ -152,7 +163,7 @@ static void collect(const struct episode *episode, void *data)
 	json_t *json, *all = listing->episodes;
 	size_t at = json_array_size(all);
 
-	if (listing->name && !text_equal(episode->name, listing->name))
+	if (listing->name && !is_of_vm(episode, listing->name))
 		return;
 	worth_add(&listing->worth, episode);
 
@@ -249,8 +260,9 @@ static json_t *list_notes(const struct history *history)
 
 static enum status make_report(const struct options *options, json_t *episodes)
 {
-	struct listing listing = { .name = options->name,
-				   .episodes = episodes };
+	AUTO_FREE char *name = options->name ? text_escape(options->name) :
+					       NULL;
+	struct listing listing = { .name = name, .episodes = episodes };
 	struct history history = {
 		.since_us = (uint64_t)options->since * USEC_PER_SEC,
 		.until_us = (uint64_t)options->until * USEC_PER_SEC,
@@ -264,6 +276,8 @@ static enum status make_report(const struct options *options, json_t *episodes)
 	if (err)
 		return report(STATUS_FAILED, "cannot read the journal: %s",
 			      strerror(-err));
+	if (!json_array_size(episodes))
+		listing.worth.absent_vm = name;
 
 	answer = json_pack(
 		"{ss si sI sI sI sO so so}", "format", "unstall-report",
@@ -278,7 +292,8 @@ static enum status make_report(const struct options *options, json_t *episodes)
 	else
 		print_report(answer);
 
-	if (obstacle || (!history.watched_us && !json_array_size(episodes)))
+	if (obstacle || listing.worth.absent_vm ||
+	    (!history.watched_us && !json_array_size(episodes)))
 		return STATUS_UNKNOWN;
 	return STATUS_OK;
 }

@@ -221,16 +221,17 @@ in which one loses time. *unstall-record.service* runs it in a sandbox. A second
 	of 100 ms begins one too.
 
 An episode has MESSAGE_ID=6c1f0b5e8d2a4f7c9b3e5a7d41c8e902, and fields whose
-names are UNSTALL\_ and one of VM, ID, PID, VCPUS, CAUSE, BEGAN_USEC, LENGTH_USEC,
-WORST_USEC, LOST_USEC and AVOIDABLE_USEC. The last two are per vCPU, as is that of
-each cause, such as LOST_SWAP_IN_USEC. Other entries say when recording starts
-and stops, and each hour that it goes on.
+names are UNSTALL\_ and one of VM, ID, PID, PROXMOX_ID, VCPUS, CAUSE, BEGAN_USEC,
+LENGTH_USEC, WORST_USEC, LOST_USEC and AVOIDABLE_USEC. The last two are per vCPU,
+as is that of each cause, such as LOST_SWAP_IN_USEC. Other entries say when
+recording starts and stops, and each hour that it goes on.
 
-## unstall report [NAME]
+## unstall report [NAME|PID|PROXMOX-ID]
 
 List the episodes in the journal, of all VMs or of one, and estimate how much of
 their lost time the patched kernel would remove. LOST is per vCPU. The exit
-status is 3 if nothing was recorded, or faults could not be timed.
+status is 3 if nothing was recorded, the named VM has no episode, or faults could
+not be timed.
 
 *-S*, *--since* _when_, *-U*, *--until* _when_
 	An age such as 90m or 7d; now, today or yesterday; or a local time such as

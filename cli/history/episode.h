@@ -15,6 +15,7 @@
 struct episode {
 	char *name, *id; /* escaped */
 	uint64_t pid, nr_vcpus;
+	uint64_t proxmox_id; /* or 0 */
 	uint64_t began_us; /* since 1970 */
 	uint64_t length_us;
 	uint64_t lost_us[NR_CAUSES];

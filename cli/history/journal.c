@@ -18,7 +18,7 @@
 #define EPISODE_ID "6c1f0b5e8d2a4f7c9b3e5a7d41c8e902"
 #define PULSE_ID "b84d27a93e6f4c15a0d9c2f7e5138b6a"
 
-#define MAX_FIELDS (16 + NR_CAUSES)
+#define MAX_FIELDS (20 + NR_CAUSES)
 /* A pulse may be late by a sample, and an episode is written after its lull. */
 #define SLACK_US (60ULL * USEC_PER_SEC)
 /* 292 years. Sums of larger numbers could overflow. */
@@ -89,6 +89,8 @@ void history_write_episode(const struct episode *episode)
 	add_field(&fields, "UNSTALL_ID=%s", episode->id);
 	add_field(&fields, "UNSTALL_CAUSE=%s", cause_name);
 	add_number(&fields, "UNSTALL_PID", episode->pid);
+	if (episode->proxmox_id)
+		add_number(&fields, "UNSTALL_PROXMOX_ID", episode->proxmox_id);
 	add_number(&fields, "UNSTALL_VCPUS", episode->nr_vcpus);
 	add_number(&fields, "UNSTALL_BEGAN_USEC", episode->began_us);
 	add_number(&fields, "UNSTALL_LENGTH_USEC", episode->length_us);
@@ -158,6 +160,7 @@ static bool read_episode(sd_journal *journal, struct episode *episode)
 
 	episode->name = read_text(journal, "UNSTALL_VM");
 	episode->id = read_text(journal, "UNSTALL_ID");
+	read_number(journal, "UNSTALL_PROXMOX_ID", &episode->proxmox_id);
 	episode->timed =
 		read_number(journal, "UNSTALL_WORST_USEC", &episode->worst_us);
 	episode->estimated = read_number(journal, "UNSTALL_AVOIDABLE_USEC",

@@ -70,6 +70,7 @@ static struct open_episode *begin(struct tracker *tracker, json_t *entry,
 		.name = xstrdup(json_get_text(entry, "name")),
 		.id = xstrdup(json_get_text(entry, "id")),
 		.pid = json_get_number(entry, "pid"),
+		.proxmox_id = json_get_number(entry, "proxmox_id"),
 		.began_us = began_us,
 		.timed = entry_is_timed(entry),
 		.estimated = json_is_number(

@@ -76,6 +76,12 @@ json_t *worth_answer(const struct worth *worth, const struct history *history)
 				   history_why_empty());
 		return answer("unknown", reason);
 	}
+	if (worth->absent_vm) {
+		reason = xasprintf(
+			"there is no episode of %s, which had none or is not a VM's name",
+			worth->absent_vm);
+		return answer("unknown", reason);
+	}
 	return answer("no", "no VM had an episode while it was watched");
 }
 

@@ -11,6 +11,8 @@
 struct worth {
 	double lost, avoidable;
 	size_t nr_on_patched;
+	/* The VM that was asked about, if it has no episode. It may not exist. */
+	const char *absent_vm;
 };
 
 void worth_add(struct worth *worth, const struct episode *episode);

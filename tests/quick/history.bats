@@ -145,6 +145,29 @@ stop_recorder() {
 	run -3 unstall report
 }
 
+@test "report knows a VM as top does, and has no answer for one without episodes" {
+	mock_vm 11 /usr/bin/kvm -id 104 -name "$ODD_NAME"
+	mock_vcpu 11 111
+	MOCK_LOAD_ERROR=1 start_recorder
+	mock_vcpu 11 111 5 2000000000
+	stop_recorder
+	store
+	for name in "$ODD_NAME" "$ODD_TEXT" 11 11-9 104; do
+		run unstall report --json "$name"
+		holds '.episodes | length == 1'
+	done
+
+	rm entries
+	pulse 900 900 0
+	episode 500 web PROTECT 50 50
+	store
+	for name in wbe 0; do
+		run -3 unstall report --json $name
+		holds --arg name $name '.patched_kernel | .worth_it == "unknown" and
+			(.reason | contains("no episode of " + $name))'
+	done
+}
+
 @test "the report lists the episodes of a time and a VM, in order" {
 	pulse 200000 200000 0
 	episode 100000 web KSM 10 0
