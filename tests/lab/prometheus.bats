@@ -93,7 +93,7 @@ has_answer() {
 
 	# Only some samples are written, so keep up the loss until one has it.
 	stalled() {
-		note 12 112 other reclaim 100000000
+		note 12 112 other reclaim 1000000000
 		mock_counters 12 inval_reclaim=$((++n))
 		has_answer 'rate(unstall_vm_stall_seconds_total{id="12-9"}[1m]) > 0.1' &&
 			has_answer 'unstall_vm_invalidations_per_second > 0'
