@@ -83,7 +83,7 @@ deb() {
 	sed -i 's/.*IDLE.*/# CONFIG_IDLE_PAGE_TRACKING is not set/; s/$/\r/; 1s/^/\xef\xbb\xbf/' config
 	truncate -s -2 config
 	run -0 deb --configure
-	has 'unstall wss needs it'
+	has 'it makes unstall wss exact'
 	printf 'CONFIG_%s\n' {X86_64,ARM64,RISCV,PPC64,MODULES}=y KVM=m IDLE_PAGE_TRACKING=y |
 		diff - "$out/config"
 }
