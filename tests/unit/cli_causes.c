@@ -145,6 +145,32 @@ static void a_logged_write_outranks_a_mark_but_a_read_does_not(void **state)
 			 CAUSE_NUMA);
 }
 
+static void an_old_change_of_slots_explains_no_refault(void **state)
+{
+	const struct fault *fault = FAULT(.region = 1);
+
+	(void)state;
+	assert_int_equal(refault_cause(vm_after(CAUSE_MEMSLOT, 5), fault),
+			 CAUSE_MEMSLOT);
+	assert_int_equal(refault_cause(vm_after(CAUSE_MEMSLOT, 500), fault),
+			 CAUSE_UNKNOWN);
+}
+
+static void a_new_page_replaces_the_mark_of_a_slot(void **state)
+{
+	struct vm_slot *vm = vm_after(CAUSE_MEMSLOT, 5);
+
+	(void)state;
+	host_fault_cause(vm, HOST_FAULT(.region = 1));
+	assert_int_equal(refault_cause(vm, FAULT(.region = 1)),
+			 CAUSE_FIRST_TOUCH);
+
+	vm = vm_after(CAUSE_MEMSLOT, 5);
+	host_fault_cause(vm, FAULT(.region = 1, .met = CAUSE_USERFAULTFD));
+	assert_int_equal(refault_cause(vm, FAULT(.region = 1)),
+			 CAUSE_USERFAULTFD);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -163,6 +189,8 @@ int main(void)
 		cmocka_unit_test(
 			a_logged_write_outranks_a_mark_but_a_read_does_not),
 		cmocka_unit_test(a_copy_in_the_region_does_not_hide_a_discard),
+		cmocka_unit_test(an_old_change_of_slots_explains_no_refault),
+		cmocka_unit_test(a_new_page_replaces_the_mark_of_a_slot),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

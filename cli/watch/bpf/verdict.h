@@ -11,7 +11,7 @@
 #define RECLAIM_LASTS_NS 2000000000ULL
 /* An invalidation restarts faults on other memory too. */
 #define RETRY_LASTS_NS 100000000ULL
-/* A mark that is older does not explain why the host itself lacks a page. */
+/* After this, no mark explains why the host lacks a page, and memslot's lapses. */
 #define MARK_LASTS_NS 60000000000ULL
 
 /*
@@ -56,6 +56,11 @@ static inline __u32 refault_cause(const struct vm_slot *vm,
 {
 	__u32 mark = vm->marks[fault->region % NR_REGIONS];
 
+	/* A VMM deletes slots as its guest boots, which marks every region. */
+	if (mark == 1 + CAUSE_MEMSLOT &&
+	    !acted_within(vm, fault, CAUSE_MEMSLOT, MARK_LASTS_NS))
+		mark = 0;
+
 	if (fault->logged && (fault->write || !mark))
 		return CAUSE_DIRTY_LOG;
 	if (fault->aged) {
@@ -83,7 +88,7 @@ static inline __u32 host_fault_cause(struct vm_slot *vm,
 	__u32 marked = *mark ? *mark - 1 : CAUSE_UNKNOWN;
 
 	if (fault->met == CAUSE_USERFAULTFD) {
-		if (!*mark)
+		if (!*mark || marked == CAUSE_MEMSLOT)
 			*mark = 1 + CAUSE_USERFAULTFD;
 		return CAUSE_USERFAULTFD;
 	}
@@ -114,7 +119,7 @@ static inline __u32 host_fault_cause(struct vm_slot *vm,
 		if (acted_within(vm, fault, marked, MARK_LASTS_NS))
 			return marked;
 	}
-	if (!*mark)
+	if (!*mark || marked == CAUSE_MEMSLOT)
 		*mark = 1 + CAUSE_FIRST_TOUCH;
 	return CAUSE_FIRST_TOUCH;
 }
