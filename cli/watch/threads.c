@@ -114,8 +114,6 @@ enum whereabouts thread_whereabouts(pid_t pid, pid_t tid)
 
 	if (!call || text_equal(call, "running"))
 		return THREAD_ANYWHERE;
-	if (!is_kvm_run(call))
-		return THREAD_IN_VMM;
 
 	wchan = host_read("/proc/%d/task/%d/wchan", pid, tid) ?: xstrdup("");
 	stat = host_read("/proc/%d/task/%d/stat", pid, tid);
@@ -129,5 +127,8 @@ enum whereabouts thread_whereabouts(pid_t pid, pid_t tid)
 		return THREAD_IN_USERFAULT;
 	if (text_after(state, "D"))
 		return THREAD_BLOCKED;
+	/* Only now, since emulating a device can stall on guest memory too. */
+	if (!is_kvm_run(call))
+		return THREAD_IN_VMM;
 	return text_after(state, "S") ? THREAD_IDLE : THREAD_ANYWHERE;
 }

@@ -23,7 +23,7 @@ bool thread_exists(pid_t pid, pid_t tid);
 
 enum whereabouts {
 	THREAD_ANYWHERE, /* it is running, or we may not look */
-	THREAD_IN_VMM, /* or stopped */
+	THREAD_IN_VMM, /* asleep there, or stopped */
 	THREAD_IDLE, /* its guest has halted it, or not yet started it */
 	THREAD_IN_USERFAULT,
 	THREAD_BLOCKED, /* on a lock, or on I/O */

@@ -87,6 +87,15 @@ asleep() {
 	holds '.vms[0] | .stall_percent > 50 and .cause == "unexplained"'
 }
 
+@test "a vCPU that is stuck in the VMM is not taken for paused" {
+	asleep 111 S handle_userfault '-1 0x7ffc0000 0x55550000'
+	run -0 unstall top --once --interval 0.1 --json web
+	holds '.vms[0] | .stall_percent > 50 and .cause == "userfaultfd" and (.paused | not)'
+	asleep 111 D folio_wait_bit_common '-1 0x7ffc0000 0x55550000'
+	run -0 unstall top --once --interval 0.1 --json web
+	holds '.vms[0] | .stall_percent > 50 and .cause == "unexplained" and (.paused | not)'
+}
+
 @test "a paused VM is marked, and does not lose the time of its pause" {
 	note 11 111 waiting swap-in $((100 * MS))
 	asleep 111 S futex_wait '202 0x1 0x80 0x0'
