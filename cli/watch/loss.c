@@ -14,8 +14,10 @@
 
 struct vcpu {
 	pid_t tid;
-	bool has_times;
+	bool has_times, queued;
 	struct thread_times times;
+	/* How much of a wait for a CPU has been counted before the kernel did. */
+	uint64_t queued_advance_ns;
 	struct vcpu_sums sums;
 	/* The start of a stall in progress, and how much of it has been counted. */
 	uint64_t stalled_ns, advance_ns;
@@ -141,19 +143,39 @@ static void add_faults(struct loss *loss, struct vcpu *vcpu,
 	add_stall_in_progress(loss, vcpu, slot);
 }
 
-/* Returns whether the thread is known not to have run. */
-static bool add_cpu_wait(struct loss *loss, struct vcpu *vcpu, pid_t pid)
+/*
+ * The kernel books a wait only as it ends, so one that fills the interval is counted
+ * in advance. Returns whether the thread is known not to have run.
+ */
+static bool add_cpu_wait(struct loss *loss, struct vcpu *vcpu, pid_t pid,
+			 uint64_t interval_ns)
 {
 	struct thread_times old = vcpu->times;
-	bool had_times = vcpu->has_times;
+	bool had_times = vcpu->has_times, was_queued = vcpu->queued, ran;
+	uint64_t ns, repaid_ns;
 
 	vcpu->has_times = thread_read_times(pid, vcpu->tid, &vcpu->times);
+	vcpu->queued = vcpu->has_times &&
+		       thread_is_queued(pid, vcpu->tid, &vcpu->times);
 	loss->knows_cpu_wait |= vcpu->has_times;
 	if (!had_times || !vcpu->has_times ||
 	    vcpu->times.waited_ns < old.waited_ns)
 		return false;
-	loss->lost_ns[CAUSE_CPU_WAIT] += vcpu->times.waited_ns - old.waited_ns;
-	return vcpu->times.ran_ns == old.ran_ns;
+
+	ns = vcpu->times.waited_ns - old.waited_ns;
+	repaid_ns = MIN(ns, vcpu->queued_advance_ns);
+	ns -= repaid_ns;
+	vcpu->queued_advance_ns -= repaid_ns;
+
+	ran = vcpu->times.ran_ns != old.ran_ns;
+	if (ran) {
+		vcpu->queued_advance_ns = 0;
+	} else if (was_queued && vcpu->queued && ns < interval_ns) {
+		vcpu->queued_advance_ns += interval_ns - ns;
+		ns = interval_ns;
+	}
+	loss->lost_ns[CAUSE_CPU_WAIT] += ns;
+	return !ran;
 }
 
 /*
@@ -196,7 +218,7 @@ void loss_measure(struct loss *loss, struct vcpus *vcpus, pid_t pid,
 		struct vcpu *vcpu = &vcpus->all[i];
 		enum whereabouts where = THREAD_ANYWHERE;
 
-		if (add_cpu_wait(loss, vcpu, pid))
+		if (add_cpu_wait(loss, vcpu, pid, interval_ns))
 			where = thread_whereabouts(pid, vcpu->tid);
 		if (!vcpu->has_times && !thread_exists(pid, vcpu->tid))
 			continue;

@@ -86,7 +86,29 @@ bool thread_read_times(pid_t pid, pid_t tid, struct thread_times *times)
 		host_read("/proc/%d/task/%d/schedstat", pid, tid);
 	const char *rest = text_number(text, 10, &times->ran_ns);
 
-	return text_number(text_after(rest, " "), 10, &times->waited_ns);
+	rest = text_number(text_after(rest, " "), 10, &times->waited_ns);
+	return text_number(text_after(rest, " "), 10, &times->nr_turns);
+}
+
+static bool read_switches(const char *status, const char *key, uint64_t *nr)
+{
+	return text_number(text_after(strstr(status, key), key), 10, nr);
+}
+
+/*
+ * A thread that has a CPU is in state R too, and under nohz_full its time may
+ * stand still for a second. But it has begun one more turn than it has ended.
+ */
+bool thread_is_queued(pid_t pid, pid_t tid, const struct thread_times *times)
+{
+	AUTO_FREE char *status = host_read("/proc/%d/task/%d/status", pid, tid);
+	uint64_t slept, preempted;
+
+	return status && strstr(status, "\nState:\tR") &&
+	       read_switches(status, "\nvoluntary_ctxt_switches:\t", &slept) &&
+	       read_switches(status, "\nnonvoluntary_ctxt_switches:\t",
+			     &preempted) &&
+	       times->nr_turns <= slept + preempted;
 }
 
 bool thread_exists(pid_t pid, pid_t tid)

@@ -16,9 +16,12 @@ size_t threads_count_vcpus(pid_t pid);
 struct thread_times {
 	uint64_t ran_ns;
 	uint64_t waited_ns; /* on a run queue, or for its cgroup's quota */
+	uint64_t nr_turns; /* how often it was given a CPU */
 };
 
 bool thread_read_times(pid_t pid, pid_t tid, struct thread_times *times);
+/* Whether it is ready to run, but has no CPU. @times has just been read. */
+bool thread_is_queued(pid_t pid, pid_t tid, const struct thread_times *times);
 bool thread_exists(pid_t pid, pid_t tid);
 
 enum whereabouts {

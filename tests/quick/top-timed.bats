@@ -38,6 +38,12 @@ asleep() {
 	put "proc/11/task/$1/syscall" "${4:-$IN_KVM}"
 }
 
+# runnable TID SWITCHES: a thread of web, which has been given a CPU once.
+runnable() {
+	put "proc/11/task/$1/status" "$(printf '%s:\t%s\n' Name 'CPU 0/KVM' State 'R (running)' \
+		voluntary_ctxt_switches 0 nonvoluntary_ctxt_switches "$2")"
+}
+
 @test "the order and the cause go by time, not by counts" {
 	sample_during 'note 11 111 other swap-in $((300 * MS))
 		note 11 111 refault protect $((100 * MS))
@@ -57,6 +63,36 @@ asleep() {
 	sample_during 'mock_vcpu 11 211 5 $((800 * MS)); note 11 111 other reclaim $((200 * MS))' --json
 	holds '.vms[0] | .vcpus == 2 and .cause == "cpu-wait" and
 		.stall_seconds."cpu-wait" == 0.4 and .stall_seconds.reclaim == 0.1'
+}
+
+@test "a vCPU that gets no CPU at all loses the whole sample" {
+	runnable 111 1
+	run -0 unstall top --once --interval 0.1 --json web
+	holds '.vms[0] | .stall_percent > 50 and .cause == "cpu-wait"'
+}
+
+@test "a vCPU that has a CPU, or has only just woken, is not taken for starved" {
+	sample_during 'runnable 111 1' --json web
+	holds '.vms[0].stall_percent == 0'
+	runnable 111 0
+	run -0 unstall top --once --interval 0.1 --json web
+	holds '.vms[0].stall_percent == 0'
+}
+
+@test "a wait for a CPU is not counted again when the kernel books it" {
+	local top
+
+	runnable 111 1
+	unstall top --interval 0.1 --json web >samples 3>&- &
+	top=$!
+	await grep -q '"cause": *"cpu-wait"' samples
+	echo "5 $((1000000 * MS)) 2" >schedstat
+	mv schedstat root/proc/11/task/111/
+	await grep -q '"cause": *"none"' samples
+	kill "$top"
+	wait "$top" || true
+	run -0 cat samples
+	holds --slurp '.[-1].vms[0].stall_seconds."cpu-wait" == 1000'
 }
 
 @test "lost time without a cause is unexplained, and only no loss is none" {
