@@ -184,7 +184,8 @@ _state_, _paused_, _seconds_
 _cause_, _stall_percent_, _causes_percent_, _avoidable_percent_
 	The time lost: in all, by cause, and the estimated part that the patched
 	kernel would remove. _stall_seconds_ has the time lost per vCPU, by cause,
-	since the command first saw the VM.
+	since the command first saw the VM. If kernel.kptr_restrict is 2 on a stock
+	kernel, there is no estimate, and the causes that it hides are left out.
 
 _worst_stall_seconds_, _stalls_by_length_
 	The longest stall, and how many took less than 10 us, 100 us and so on up to

@@ -22,7 +22,7 @@ struct episode {
 	uint64_t worst_us;
 	uint64_t avoidable_us;
 	bool timed; /* if not, only the wait for a CPU is known */
-	bool estimated; /* if not, the kernel had the series already */
+	bool estimated; /* if not, the kernel had the series, or hid the causes */
 };
 
 uint64_t episode_lost_us(const struct episode *episode);

@@ -20,7 +20,7 @@ void worth_add(struct worth *worth, const struct episode *episode)
 	double scale = (double)episode->nr_vcpus / USEC_PER_SEC;
 
 	if (!episode->estimated) {
-		worth->nr_on_patched += episode->timed;
+		worth->nr_unestimated += episode->timed;
 		return;
 	}
 	worth->lost += episode_lost_us(episode) * scale;
@@ -61,11 +61,14 @@ json_t *worth_answer(const struct worth *worth, const struct history *history)
 {
 	AUTO_FREE char *reason = NULL;
 
-	if (host_has(SWITCH_BITS_WITNESS) ||
-	    (worth->nr_on_patched && !worth->lost))
+	if (host_has(SWITCH_BITS_WITNESS))
 		return answer("running", "this host has it already");
 	if (worth->lost > 0)
 		return estimate(worth, history);
+	if (worth->nr_unestimated)
+		return answer(
+			"unknown",
+			"the episodes have no estimate: either kernel.kptr_restrict was 2, which hides their causes, or the patched kernel was running");
 	if (history->obstacle) {
 		reason = xasprintf("faults could not be timed: %s",
 				   history->obstacle);

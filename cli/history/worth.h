@@ -10,9 +10,9 @@
 /* In seconds of all vCPUs together. It starts out zeroed. */
 struct worth {
 	double lost, avoidable;
-	size_t nr_on_patched;
 	/* The VM that was asked about, if it has no episode. It may not exist. */
 	const char *absent_vm;
+	size_t nr_unestimated; /* episodes that were timed all the same */
 };
 
 void worth_add(struct worth *worth, const struct episode *episode);

@@ -125,6 +125,14 @@ static double rate_of(const struct interval *interval, uint64_t old,
 	return now < old ? 0 : (now - old) / interval->seconds;
 }
 
+/* Whether the probes would take @cause for an unexplained one. */
+static bool is_hidden(const struct watched *vm, enum cause cause)
+{
+	if (vm->knows_causes || cause == CAUSE_RECLAIM)
+		return false;
+	return cause < CAUSE_UNKNOWN || cause == CAUSE_COPY_ON_WRITE;
+}
+
 /* The probes supply what the kernel does not count. */
 static void rate_probes(struct interval *interval, json_t *entry)
 {
@@ -136,8 +144,10 @@ static void rate_probes(struct interval *interval, json_t *entry)
 		double rate = rate_of(interval, old->pages_dropped[cause],
 				      now->pages_dropped[cause]);
 
-		set_member(entry, "causes_pages_per_second",
-			   stat_name(STAT_OF_CAUSE(cause)), json_rate(rate));
+		if (!is_hidden(interval->now, cause))
+			set_member(entry, "causes_pages_per_second",
+				   stat_name(STAT_OF_CAUSE(cause)),
+				   json_rate(rate));
 		dropped += rate;
 	}
 	if (probes_overcount_drops())
@@ -154,6 +164,8 @@ static void rate_probes(struct interval *interval, json_t *entry)
 			rate_of(interval, old->invalidations[cause],
 				now->invalidations[cause]);
 		rates[STAT_INVALIDATIONS] += rates[STAT_OF_CAUSE(cause)];
+		if (is_hidden(interval->now, cause))
+			rates[STAT_OF_CAUSE(cause)] = NAN;
 	}
 	rates[STAT_ZAPPED] = dropped;
 	rates[STAT_AGED] = rate_of(interval, old->pages_aged, now->pages_aged);
@@ -210,6 +222,9 @@ static void add_times(json_t *entry, const struct interval *interval)
 
 		if (!known)
 			continue;
+		/* On arm64, a fault itself shows that its page was aged. */
+		if (is_hidden(now, cause) && !now->lost_seconds[cause])
+			continue;
 		set_member(entry, "causes_percent", name,
 			   json_rate(percent_lost(interval, cause)));
 		set_member(
@@ -225,7 +240,7 @@ static void add_times(json_t *entry, const struct interval *interval)
 			    json_rate(fmin(percent, 100)));
 	json_object_set_new(entry, "worst_stall_seconds",
 			    json_rate((double)loss->worst_ns / NSEC_PER_SEC));
-	if (!now->patched)
+	if (!now->patched && now->knows_causes)
 		json_object_set_new(
 			entry, "avoidable_percent",
 			json_rate(percent_of(interval, loss->avoidable_ns)));

@@ -18,6 +18,7 @@ struct watched {
 
 	bool timed; /* the probes are attached, and see its process */
 	bool patched; /* the kernel has the series */
+	bool knows_causes; /* the probes can tell invalidations apart */
 	bool shares_process;
 	struct vm_sums probed;
 	struct loss loss; /* in the interval that ends */

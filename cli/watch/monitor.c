@@ -81,6 +81,7 @@ static void measure_process(struct monitor *monitor, struct watched *now,
 			loss_per_vcpu(&now->loss, now->loss.lost_ns[cause]);
 
 	now->timed = monitor->probes;
+	now->knows_causes = now->timed && probes_know_causes(monitor->probes);
 	if (now->timed)
 		now->probed = probes_vm(monitor->probes, pid);
 	else

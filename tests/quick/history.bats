@@ -218,7 +218,15 @@ worth() {
 @test "a host that has the patched kernel is told so" {
 	pulse 900 900 0
 	episode 500 web SWAP_IN 50
+	put sys/module/kvm/parameters/lockless_aging Y
 	worth running null
+}
+
+@test "episodes whose causes were hidden give no answer" {
+	pulse 900 900 0
+	episode 500 web UNEXPLAINED 50
+	worth unknown null
+	has kptr_restrict
 }
 
 @test "no episodes is an answer only for a time that was recorded" {

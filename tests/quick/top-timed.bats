@@ -171,6 +171,12 @@ runnable() {
 	put proc/kallsyms '0000 t shrink_folio_list'
 	run -0 unstall top --once --interval 10ms
 	has '/proc/kallsyms gives no addresses'
+	sample_during 'note 11 111 refault unexplained $((300 * MS))
+		note 11 111 dropped unexplained 9' --json web
+	holds '.vms[0] | .cause == "unexplained" and .avoidable_percent == null and
+		.per_second.invalidations > 0 and
+		all(.causes_percent, .stall_seconds, .causes_per_second, .causes_pages_per_second;
+			.reclaim == 0 and [.protect, .ksm, .numa] == [null, null, null])'
 }
 
 mock_cgroup() {
