@@ -6,6 +6,7 @@
  */
 #include <errno.h>
 #include <inttypes.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "runner/harness/bitmap.h"
@@ -523,6 +524,11 @@ static bool makes_sense(const struct state *state, enum fault fault,
 		return false;
 	if (fault != FAULT_READ && state->slot_is_read_only)
 		return false;
+#ifdef __riscv
+	/* Here mprotect() itself sets the host's accessed bits. */
+	if (fault == FAULT_UPGRADE && !strcmp(state->name, "idle"))
+		return false;
+#endif
 	/* Idle subjects are left unread, and so would not be there to upgrade. */
 	if (only_upgrades())
 		return fault == FAULT_UPGRADE && state->gain != GAIN_WRITE;
