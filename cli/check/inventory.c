@@ -2,9 +2,7 @@
 /* What check knows of the running VMs. */
 #include "cli/check/inventory.h"
 
-#include <ctype.h>
 #include <errno.h>
-#include <fnmatch.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,8 +14,8 @@
 #include "cli/host/pagemap.h"
 #include "cli/host/vmm.h"
 #include "cli/util/text.h"
+#include "cli/watch/threads.h"
 
-#define VCPU_LINK "anon_inode:kvm-vcpu"
 #define PAGEMAP_PATIENCE_NS NSEC_PER_SEC
 
 #define note(guest, ...) append(&(guest)->notes, "; ", __VA_ARGS__)
@@ -54,37 +52,6 @@ static void read_ram(struct guest *guest, struct peek *maps)
 		guest->backing.kind = BACKING_HUGETLB;
 }
 
-/* Returns 0 if we may not look. */
-static size_t count_vcpu_fds(pid_t pid)
-{
-	DIR *fds = host_opendir("/proc/%d/fd", pid);
-	struct dirent *entry;
-	size_t nr = 0;
-
-	if (!fds)
-		return 0;
-	while ((entry = readdir(fds))) {
-		char link[sizeof(VCPU_LINK) + 1] = "";
-
-		if (readlinkat(dirfd(fds), entry->d_name, link,
-			       sizeof(link) - 1) > 0 &&
-		    text_equal(link, VCPU_LINK ":"))
-			nr++;
-	}
-	closedir(fds);
-	return nr;
-}
-
-/* As QEMU, Firecracker and Cloud Hypervisor name them. */
-static bool is_vcpu_thread(pid_t pid, const char *tid)
-{
-	AUTO_FREE char *name = host_read("/proc/%d/task/%s/comm", pid, tid);
-
-	return name && (!fnmatch("CPU */KVM", name, 0) ||
-			!fnmatch("fc_vcpu *", name, 0) ||
-			!fnmatch("vcpu[0-9]*", name, 0));
-}
-
 static void add_vcpu(struct guest *guest, const char *group)
 {
 	json_array_append_new(guest->vcpu_cgroups, json_string_nocheck(group));
@@ -94,24 +61,18 @@ static void add_vcpu(struct guest *guest, const char *group)
 static void read_vcpus(struct guest *guest)
 {
 	pid_t pid = guest->vm->pid;
-	DIR *threads = host_opendir("/proc/%d/task", pid);
-	size_t nr_fds = count_vcpu_fds(pid), nr_threads = 0;
-	struct dirent *entry;
+	size_t nr_fds = threads_count_vcpus(pid), nr_threads;
+	pid_t *tids = threads_find_vcpus(pid, &nr_threads);
 
-	while (threads && (entry = readdir(threads))) {
-		AUTO_FREE char *path = NULL, *group = NULL;
+	for (size_t i = 0; i < nr_threads; i++) {
+		AUTO_FREE char *path =
+			xasprintf("/proc/%d/task/%d/cgroup", pid, tids[i]);
+		AUTO_FREE char *group = group_of_task(path);
 
-		if (!isdigit((unsigned char)entry->d_name[0]) ||
-		    !is_vcpu_thread(pid, entry->d_name))
-			continue;
-		nr_threads++;
-		path = xasprintf("/proc/%d/task/%s/cgroup", pid, entry->d_name);
-		group = group_of_task(path);
 		if (group)
 			add_vcpu(guest, group);
 	}
-	if (threads)
-		closedir(threads);
+	free(tids);
 
 	if (nr_threads || nr_fds)
 		guest->nr_vcpus = nr_threads ?: nr_fds;

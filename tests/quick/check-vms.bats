@@ -31,7 +31,7 @@ guest() {
 	put "proc/$1/ksm_merging_pages" 0
 	ln -s anon_inode:kvm-vcpu:0 "root/proc/$1/fd/10"
 	for group in "${@:4}"; do
-		put "proc/$1/task/$1$n/comm" "CPU $n/KVM"
+		put "proc/$1/task/$1$n/stat" "$1$n (CPU $n/KVM) S"
 		join "proc/$1/task/$1$n/cgroup" "$group"
 		n=$((n + 1))
 	done
