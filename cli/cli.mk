@@ -50,7 +50,8 @@ $(BPF_OBJECTS): $(BUILD)/cli/watch/bpf/%.o: $(wildcard cli/watch/bpf/*.[ch])
 
 $(BUILD)/cli/watch/objects.o: cli/watch/objects.S $(BPF_OBJECTS)
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) -DTRAMPOLINES='"$(word 1,$(BPF_OBJECTS))"' \
+	$(CC) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) \
+		-DTRAMPOLINES='"$(word 1,$(BPF_OBJECTS))"' \
 		-DKPROBES='"$(word 2,$(BPF_OBJECTS))"' -c -o $@ $<
 
 $(CLI_ARCHIVE): $(filter-out %/main.o,$(CLI_OBJECTS)) $(BUILD)/cli/watch/objects.o

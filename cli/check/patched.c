@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "cli/check/patched.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -29,6 +30,8 @@ json_t *patched_examine(void)
 
 	/* Part of the week could give the wrong answer. */
 	if (err) {
+		errno = -err;
+		exit_if_out_of_memory();
 		worth = (struct worth){};
 		append(&history.obstacle, "; ", "cannot read the journal: %s",
 		       strerror(-err));

@@ -11,11 +11,12 @@ plan() {
 		sed -z 's/\\\n//g' | grep -vE '^(mkdir|printf|rm) ')
 }
 
-@test "a native build takes the user's tools and flags, except into the guest" {
-	plan CC=my-cc AR=my-ar OBJCOPY=my-objcopy CFLAGS=-my-c CPPFLAGS=-my-cpp LDFLAGS=-my-ld
-	[[ $(cut -d' ' -f1 <<<"$output" | sort -u | xargs) == 'my-ar my-cc my-objcopy' ]]
+@test "a native build takes the user's tools and flags, except into the guest and BPF" {
+	plan CC=my-cc AR=my-ar OBJCOPY=my-objcopy BPF_CC=my-bpf \
+		CFLAGS=-my-c CPPFLAGS=-my-cpp LDFLAGS=-my-ld
+	[[ $(cut -d' ' -f1 <<<"$output" | sort -u | xargs) == 'my-ar my-bpf my-cc my-objcopy' ]]
 	host=$(grep '^my-cc' <<<"$output" | grep -vE '(\.o |/)guest\.|\.o runner/(arch/[^/]*/)?guest/')
-	guest=$(grep -E ' runner/(arch/[^/]*/)?guest/' <<<"$output")
+	guest=$(grep -E '^my-bpf| runner/(arch/[^/]*/)?guest/' <<<"$output")
 	run -1 grep -ve -my-c\\b <<<"$host"
 	run -1 grep -ve -my-cpp -e ' -o [^ ]* [^ ]*\.o\b' <<<"$host"
 	run -1 grep -ve -my-ld -e ' -c ' <<<"$host"
