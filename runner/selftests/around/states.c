@@ -451,7 +451,7 @@ static int allow(struct trial *trial, char *hva)
 
 static const char *lacks_pkeys(const struct trial *trial)
 {
-	int pkey = pkey_alloc(0, 0);
+	int pkey = pkey_alloc(0, PKEY_DISABLE_ACCESS);
 
 	(void)trial;
 	if (pkey < 0)
@@ -592,8 +592,11 @@ void state_close(struct trial *trial)
 		close(trial->uffd);
 	if (trial->pin >= 0)
 		close(trial->pin);
-	if (trial->pkey >= 0)
+	if (trial->pkey >= 0) {
+		/* Or the next case's vCPU would inherit the right to use it. */
+		pkey_set(trial->pkey, PKEY_DISABLE_ACCESS);
 		pkey_free(trial->pkey);
+	}
 	child_stop(&trial->child);
 	memory_free(&trial->file);
 }
