@@ -11,4 +11,7 @@
  */
 bool setting_keep_selected(char *text);
 
+/* One write to the file @name, found as by openat(). Returns 0 or -errno. */
+int setting_write(int dir, const char *name, const char *text);
+
 #endif

@@ -13,6 +13,7 @@
 
 #include "cli/host/files.h"
 #include "cli/util/text.h"
+#include "lib/setting.h"
 
 /* Fixed address ranges are never updated, so this interval is free to sign with. */
 #define SIGNATURE_FILE "contexts/0/monitoring_attrs/intervals/update_us"
@@ -115,27 +116,14 @@ int damon_lock(void)
 	return -EBUSY;
 }
 
-static int write_once(int dir, const char *name, const char *text)
-{
-	int fd = openat(dir, name, O_WRONLY | O_TRUNC | O_CLOEXEC);
-	int err = 0;
-
-	if (fd < 0)
-		return -errno;
-	if (write(fd, text, strlen(text)) < 0)
-		err = -errno;
-	close(fd);
-	return err;
-}
-
 /* DAMON never waits for its lock, which a kdamond or any reader may hold briefly. */
 int damon_write(int dir, const char *name, const char *text)
 {
-	int err = write_once(dir, name, text);
+	int err = setting_write(dir, name, text);
 
 	for (int i = 0; err == -EBUSY && i < BUSY_TRIES; i++) {
 		sleep_until(now_ns() + BUSY_PAUSE_NS);
-		err = write_once(dir, name, text);
+		err = setting_write(dir, name, text);
 	}
 	return err;
 }
@@ -176,7 +164,7 @@ int damon_claim(void)
 	if (!text_equal(count, "0"))
 		return -EBUSY;
 	/* A second try could come after someone else's write. */
-	err = write_once(AT_FDCWD, path, "1");
+	err = setting_write(AT_FDCWD, path, "1");
 	if (err)
 		return err;
 
@@ -188,7 +176,7 @@ int damon_claim(void)
 		return kdamond;
 	/* Unless it was wiped, it is ours, though it is not signed. */
 	if (!faccessat(kdamond, "state", F_OK, 0))
-		write_once(AT_FDCWD, path, "0");
+		setting_write(AT_FDCWD, path, "0");
 	close(kdamond);
 	return err;
 }

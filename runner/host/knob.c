@@ -98,18 +98,6 @@ double vmstat(const char *name)
 	return (double)value;
 }
 
-static int store(const char *path, const char *text)
-{
-	int err = 0, fd = open(path, O_WRONLY | O_TRUNC | O_CLOEXEC);
-
-	if (fd < 0)
-		return -errno;
-	if (write(fd, text, strlen(text)) < 0)
-		err = -errno;
-	close(fd);
-	return err;
-}
-
 int knob_write(const char *path, const char *text)
 {
 	int err;
@@ -117,7 +105,7 @@ int knob_write(const char *path, const char *text)
 	err = host_wide_check_path(path);
 	if (err)
 		return err;
-	return store(path, text);
+	return setting_write(AT_FDCWD, path, text);
 }
 
 /* In the form in which it would be written. */
@@ -149,7 +137,7 @@ int knob_set(const char *path, const char *fmt, ...)
 	err = undo_begin(JOURNAL_SETTING, path, value);
 	if (err)
 		return err;
-	err = store(path, text);
+	err = setting_write(AT_FDCWD, path, text);
 	/* The kernel may round the value, or spell it differently. */
 	if (read_setting(path, value))
 		undo_commit(JOURNAL_NO_VALUE);
@@ -178,7 +166,7 @@ int knob_revert(const struct journal_entry *entry)
 		return 0;
 	}
 	if (!err)
-		err = store(entry->path, entry->original);
+		err = setting_write(AT_FDCWD, entry->path, entry->original);
 	if (err)
 		return fail_errno(-err, "cannot put %s back to %s", entry->path,
 				  entry->original);
