@@ -179,18 +179,11 @@ static json_t *measure(const struct options *options, const struct vm *vms,
 /* VMs that failed for the same reason share a line. Returns how many failed. */
 static size_t report_unknown(json_t *answers)
 {
-	json_auto_t *by_reason = json_object();
-	json_t *answer, *names, *name;
+	json_auto_t *by_reason = json_names_by_reason(answers);
+	json_t *names, *name;
 	size_t i, nr = 0;
 	const char *why;
 
-	json_array_foreach(answers, i, answer) {
-		why = json_get_text(answer, "unknown");
-		if (why)
-			json_array_append(json_ensure(by_reason, why,
-						      json_array),
-					  json_object_get(answer, "name"));
-	}
 	json_object_foreach(by_reason, why, names) {
 		AUTO_FREE char *list = NULL;
 

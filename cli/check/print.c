@@ -74,18 +74,11 @@ static void print_table(json_t *vms)
 /* VMs with the same gaps share a line. Returns whether there was any. */
 static bool print_gaps(json_t *vms)
 {
-	json_auto_t *by_reason = json_object();
-	json_t *vm, *names, *name;
+	json_auto_t *by_reason = json_names_by_reason(vms);
+	json_t *names, *name;
 	const char *why;
 	size_t i;
 
-	json_array_foreach(vms, i, vm) {
-		why = json_get_text(vm, "unknown");
-		if (why)
-			json_array_append(json_ensure(by_reason, why,
-						      json_array),
-					  json_object_get(vm, "name"));
-	}
 	json_object_foreach(by_reason, why, names) {
 		AUTO_FREE char *line = NULL;
 

@@ -43,6 +43,22 @@ json_t *json_ensure(json_t *object, const char *key, json_t *(*create)(void))
 	return json_object_get(object, key);
 }
 
+json_t *json_names_by_reason(const json_t *vms)
+{
+	json_t *by_reason = json_object(), *vm;
+	size_t i;
+
+	json_array_foreach(vms, i, vm) {
+		const char *why = json_get_text(vm, "unknown");
+
+		if (why)
+			json_array_append(json_ensure(by_reason, why,
+						      json_array),
+					  json_object_get(vm, "name"));
+	}
+	return by_reason;
+}
+
 void json_keep_common(json_t *object, const json_t *other)
 {
 	const char *key;

@@ -19,6 +19,9 @@ double json_get_number(const json_t *object, const char *key);
 /* The member @key, which is first made by @create if there is none. */
 json_t *json_ensure(json_t *object, const char *key, json_t *(*create)(void));
 
+/* A new object with, for each "unknown" among @vms, the names of those that have it. */
+json_t *json_names_by_reason(const json_t *vms);
+
 /* Deletes from @object each member that @other lacks, or has another value for. */
 void json_keep_common(json_t *object, const json_t *other);
 
