@@ -19,12 +19,15 @@ const struct kernel_switch kernel_switches[] = {
 	MMU_NOTIFIER(precise_vma_split),
 	MMU_NOTIFIER(precise_numa_scan),
 	MMU_NOTIFIER(lazy_upgrade_flush),
+	MMU_NOTIFIER(batch_flush), /* not in 6.12 */
+	MMU_NOTIFIER(huge_again), /* not in 6.12 */
 	KVM(lockless_aging),
 	KVM(early_retry),
 	KVM(precise_retry),
 	KVM(sleep_on_retry),
 	KVM(precise_async_pf),
 	KVM(map_around), /* not in 6.12 */
+	KVM(lockless_close), /* not in 6.12 */
 	LRU_GEN(batched_aging, 0x0008),
 };
 /* clang-format on */
