@@ -151,6 +151,25 @@ static void is_inherent(struct finding *finding)
 	remark(finding, "no kernel can merge a page and keep its mapping");
 }
 
+/*
+ * hugetlb, huge pages of shared memory, and most of riscv and powerpc are covered
+ * under older switches. Their patches come with this one, which 6.12 lacks.
+ */
+static bool covers_every_backing(void)
+{
+	return host_has(MMU_NOTIFIER_PARAMETERS "huge_again");
+}
+
+bool stall_covers_arch(const struct stall *stall)
+{
+	AUTO_FREE char *arch = host_arch(), *word = xasprintf(" %s ", arch);
+
+	if (!stall->arches || strstr(stall->arches, word))
+		return true;
+	return stall->later_arches && strstr(stall->later_arches, word) &&
+	       covers_every_backing();
+}
+
 /* Modes of KVM that a fix does not reach */
 
 static bool parameter_is_off(const char *path)
@@ -218,7 +237,8 @@ static bool mode_cannot_split(struct finding *finding, bool switched_on)
 
 static bool mode_unmaps_page_tables(struct finding *finding, bool switched_on)
 {
-	if (!switched_on || arch_is("x86_64") || arch_is("aarch64"))
+	if (!switched_on || arch_is("x86_64") || arch_is("aarch64") ||
+	    (covers_every_backing() && !arch_is("s390x")))
 		return false;
 
 	conclude(
@@ -262,24 +282,52 @@ static void arm64_nesting_gap(struct finding *finding)
 			"kvm-arm.mode is nested, and the series leaves out guests that use that");
 }
 
-static void release_gaps(struct finding *finding)
+static void powerpc_hash_gap(struct finding *finding)
 {
-	expose_for(finding, hugetlb_reason(finding), LEFT_OUT);
+	AUTO_FREE char *cpus = host_read("/proc/cpuinfo");
+
+	if (arch_is("ppc64le") && cpus && strstr(cpus, ": Hash"))
+		conclude(finding, STATE_EXPOSED,
+			 "the MMU is hashed, and the series covers only radix");
 }
 
-/* userfaultfd protects a huge page of shared memory by unmapping it. */
+static void mode_gaps(struct finding *finding)
+{
+	arm64_nesting_gap(finding);
+	powerpc_hash_gap(finding);
+}
+
+static void hugetlb_gap(struct finding *finding)
+{
+	if (!covers_every_backing())
+		expose_for(finding, hugetlb_reason(finding), LEFT_OUT);
+}
+
+/* Linux splits the mapping of a huge page of shared memory by unmapping it. */
+static void huge_shmem_gap(struct finding *finding)
+{
+	if (!covers_every_backing())
+		expose_for(finding, huge_shmem_reason(finding), SHMEM_LEFT_OUT);
+}
+
+static void release_gaps(struct finding *finding)
+{
+	hugetlb_gap(finding);
+	powerpc_hash_gap(finding);
+}
+
 static void protect_gaps(struct finding *finding)
 {
-	expose_for(finding, hugetlb_reason(finding), LEFT_OUT);
-	expose_for(finding, huge_shmem_reason(finding), SHMEM_LEFT_OUT);
-	arm64_nesting_gap(finding);
+	hugetlb_gap(finding);
+	huge_shmem_gap(finding);
+	mode_gaps(finding);
 }
 
 static void split_gaps(struct finding *finding)
 {
-	expose_for(finding, huge_shmem_reason(finding), SHMEM_LEFT_OUT);
+	huge_shmem_gap(finding);
 	expose_for(finding, huge_file_reason(finding), LEFT_OUT);
-	arm64_nesting_gap(finding);
+	mode_gaps(finding);
 	if (arch_is("x86_64") && guests_nest(finding))
 		conclude(
 			finding, STATE_EXPOSED,
@@ -309,6 +357,7 @@ const struct stall stalls[] = {
 		.summary = "guests refault pages that a snapshot has released",
 		.switch_name = "keep_on_upgrade",
 		.arches = " x86_64 aarch64 riscv64 s390x ",
+		.later_arches = " ppc64le ",
 		.other_guests = release_gaps,
 		.workarounds = { turn_switch_on },
 	}, {
@@ -316,6 +365,7 @@ const struct stall stalls[] = {
 		.summary = "write protection takes read access away too",
 		.switch_name = "keep_on_write_protect",
 		.arches = " x86_64 aarch64 ",
+		.later_arches = " riscv64 ppc64le ",
 		.overrules = mode_is_pkvm,
 		.other_guests = protect_gaps,
 		.workarounds = { turn_switch_on },
@@ -325,6 +375,7 @@ const struct stall stalls[] = {
 		.applies = uses_thp,
 		.switch_name = "keep_on_split",
 		.arches = " x86_64 aarch64 ",
+		.later_arches = " riscv64 ppc64le ",
 		.overrules = mode_cannot_split,
 		.other_guests = split_gaps,
 		.workarounds = { turn_switch_on },
@@ -361,7 +412,7 @@ const struct stall stalls[] = {
 		.applies = balances_numa,
 		.switch_name = "precise_numa_scan",
 		.overrules = mode_unmaps_page_tables,
-		.other_guests = arm64_nesting_gap,
+		.other_guests = mode_gaps,
 		.workarounds = { turn_switch_on, stop_numa_balancing },
 	}, {
 		.name = "ksm",

@@ -27,6 +27,8 @@ struct stall {
 	const char *switch_name;
 	/* Where the series has a fix, as in " x86_64 aarch64 "; NULL: anywhere. */
 	const char *arches;
+	/* Where only a series that covers every backing has it too. */
+	const char *later_arches;
 	/* Where a kernel that has the switch does not need it. */
 	const char *always;
 	/* Concludes, and returns true, if the fix does not cover KVM's mode. */
@@ -43,5 +45,8 @@ struct stall {
 
 extern const struct stall stalls[];
 extern const size_t nr_stalls;
+
+/* Whether the running kernel's series has a fix for this architecture. */
+bool stall_covers_arch(const struct stall *stall);
 
 #endif

@@ -60,7 +60,7 @@ static bool judge_switch(const struct stall *stall, enum position position,
 		remark(finding, "the kernel has no switch %s", name);
 		return false;
 	}
-	if (stall->arches && !strstr(stall->arches, word)) {
+	if (!stall_covers_arch(stall)) {
 		remark(finding, "%s has no effect on %s", name, arch);
 		return false;
 	}

@@ -68,11 +68,16 @@ measured_8_of_32() {
 	holds "$PROBED | length == 8"
 }
 
-@test "with a hugetlb pool, check is exposed where such a guest loses its mappings" {
+@test "with a hugetlb pool, check is exposed just where such a guest loses its mappings" {
+	local exposed='["release", "protect"]' faults=('>=' 2)
+
+	if has_switch huge_again; then
+		exposed=[] faults=('==' 0)
+	fi
 	lab_result patched hugetlb
-	holds "$(in_state exposed) == [\"release\", \"protect\"] + $UNFIXED"
+	holds "$(in_state exposed) == $exposed + $UNFIXED"
 	lab_result patched hugetlb_faults
-	assert_samples faults '>=' 2 phase=read_after_r_to_rw
+	assert_samples faults "${faults[@]}" phase=read_after_r_to_rw
 }
 
 @test "bench drives the real runner, and compare reads what it wrote" {

@@ -32,9 +32,11 @@ switch_parameter() {
 
 # The names of those that do something on the lab's $LAB_ARCH.
 effective_switches() {
+	local x86_only='precise_async_pf|lazy_upgrade_flush|batch_flush'
+
 	case $LAB_ARCH in
 	x86_64) switch_names ;;
-	arm64 | riscv64) switch_names | grep -vxE 'precise_async_pf|lazy_upgrade_flush' ;;
-	*) switch_names | grep -vxE 'precise_async_pf|lazy_upgrade_flush|map_around' ;;
+	arm64 | riscv64) switch_names | grep -vxE "$x86_only" ;;
+	*) switch_names | grep -vxE "$x86_only|map_around" ;;
 	esac
 }

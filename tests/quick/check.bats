@@ -54,6 +54,12 @@ patch_kernel() {
 	put sys/kernel/mm/ksm/run 0
 }
 
+# The series for 6.12, save that it maps around a fault.
+patch_older_kernel() {
+	patch_kernel
+	rm root/$MM/huge_again
+}
+
 # stall NAME FIELD
 stall() {
 	jq -r ".stalls[] | select(.name == \"$1\").$2" <<<"$output"
@@ -127,7 +133,7 @@ exposes() {
 }
 
 @test "a switch is no fix on an architecture that ignores it" {
-	patch_kernel
+	patch_older_kernel
 	put proc/sys/kernel/arch ppc64le
 	run -1 unstall check --json
 	[ "$(stall release evidence)" = 'keep_on_upgrade has no effect on ppc64le' ]
@@ -180,17 +186,17 @@ exposes() {
 		huge-split 'hugepages-2048kB/enabled is madvise'
 	exposes proc/meminfo $'MemTotal: 1 kB\nAnonHugePages:   4096 kB' \
 		huge-split 'AnonHugePages is 4 MiB'
-	exposes $THP/shmem_enabled '[advise] never' 'protect huge-split' 'shmem_enabled is advise'
+	exposes $THP/shmem_enabled '[advise] never' huge-split 'shmem_enabled is advise'
 
 	put $THP/enabled '[always] madvise never'
 	put $THP/hugepages-2048kB/enabled 'always inherit madvise [never]'
 	run -0 unstall check
 }
 
-@test "the series is no fix for huge pages of shared memory or of a file" {
+@test "the older series is no fix for huge pages of shared memory or of a file" {
 	local both='protect huge-split'
 
-	patch_kernel
+	patch_older_kernel
 	exposes $THP/shmem_enabled '[within_size] never' "$both" 'shmem_enabled is within_size'
 	exposes $THP/hugepages-2048kB/shmem_enabled '[always] inherit' "$both" 2048kB/shmem_enabled
 	exposes proc/self/mounts $'tmpfs /vm\\040\e[2J tmpfs rw,huge=always 0 0' \
@@ -206,10 +212,32 @@ exposes() {
 	exposed huge-split
 }
 
-@test "the series is no fix for hugetlb guests" {
-	patch_kernel
+@test "the older series is no fix for hugetlb guests" {
+	patch_older_kernel
 	exposes $POOLS/hugepages-2048kB/nr_hugepages 8 'release protect' 'pool of 2048kB'
 	exposes $POOLS/hugepages-1048576kB/nr_overcommit_hugepages 1 'release protect' 1048576kB
+}
+
+@test "the newer series covers hugetlb and shared memory, but no file's huge pages" {
+	patch_kernel
+	put $POOLS/hugepages-2048kB/nr_hugepages 8
+	put $THP/shmem_enabled '[advise] never'
+	run -0 unstall check
+	meminfo 'FilePmdMapped: 2048 kB'
+	vm_memory 12 RssAnon=40000 RssFile=900000
+	exposed huge-split
+}
+
+@test "the newer series covers riscv and powerpc, unless its MMU is hashed" {
+	patch_kernel
+	put proc/sys/kernel/arch riscv64
+	put proc/cpuinfo 'isa : rv64imafdch_sstc_svadu'
+	run -0 unstall check
+	put proc/sys/kernel/arch ppc64le
+	put proc/cpuinfo $'MMU\t\t: Radix'
+	exposed restore
+	put proc/cpuinfo $'MMU\t\t: Hash'
+	exposed 'release protect huge-split restore numa-scan'
 }
 
 @test "hugetlb alone is enough for a needless split" {
@@ -240,12 +268,13 @@ exposes() {
 	put proc/cmdline 'ro kvm-arm.mode=protected'
 	exposed restore
 	[ "$(in_state unknown)" = 'protect huge-split aging-lock' ]
-	rm root/proc/cmdline
+	rm root/proc/cmdline root/$MM/huge_again
 	put proc/sys/kernel/arch riscv64
 	put proc/cpuinfo 'isa : rv64imafdch_sstc_svadu'
 	exposed 'protect huge-split numa-scan'
 	put proc/cpuinfo 'isa : rv64imafdch_sstc_svade'
 	exposed 'protect huge-split restore numa-scan'
+	patch_kernel
 	put proc/sys/kernel/arch s390x
 	put boot/config-9.9 $'#\nCONFIG_KVM=m'
 	put $PARAMETERS/precise_async_pf N
@@ -253,7 +282,7 @@ exposes() {
 }
 
 @test "a switch is not the advice where it would leave the stall" {
-	patch_kernel
+	patch_older_kernel
 	put boot/config-9.9 $'#\nCONFIG_KVM=m'
 	put $POOLS/hugepages-2048kB/nr_hugepages 8
 	for file in $MM/keep_on_{upgrade,split} $PARAMETERS/{lockless_aging,tdp_mmu}; do
