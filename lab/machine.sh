@@ -43,8 +43,8 @@ check_machine_options() {
 	local file
 
 	spare_cpus=$((needs_spare_cpu && cpus > 1))
-	if ((numa && cpus % 2)); then
-		misuse "--numa needs an even number of CPUs"
+	if ((numa && cpus > 1 && cpus % 2)); then
+		misuse "--numa needs one or an even number of CPUs"
 	fi
 	for file in "${files[@]}"; do
 		[[ -e ${file%:/*} ]] || misuse "no such file: ${file%:/*}"
@@ -92,14 +92,17 @@ pack_folder() {
 # Set $args to QEMU's description of the machine.
 set_machine_args() {
 	local node all=$((cpus + spare_cpus))
-	local node_cpus=("0-$((all - cpus / 2 - 1))" "$((all - cpus / 2))-$((all - 1))")
+	local node_cpus=(",cpus=0-$((all - cpus / 2 - 1))" '')
 
+	if ((cpus > 1)); then
+		node_cpus[1]=",cpus=$((all - cpus / 2))-$((all - 1))"
+	fi
 	args=(-M "$machine" -cpu "${model:-$cpu}" -m "${memory_mib}M"
 		-smp "$all,sockets=$all" -nic none -no-reboot
 		-display none -vga none -monitor none "${qemu_args[@]}")
 	for node in ${numa:+0 1}; do
 		args+=(-object "memory-backend-ram,id=m$node,size=$((memory_mib * 512))K"
-			-numa "node,memdev=m$node,cpus=${node_cpus[node]}")
+			-numa "node,memdev=m$node${node_cpus[node]}")
 	done
 }
 
