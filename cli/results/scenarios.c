@@ -74,6 +74,27 @@ static const struct conclusion mprotect_conclusions[] = {
 	{}
 };
 
+static const struct key_row protect_rows[] = {
+	{ .figure = "after_protect.faults_per_page", "Faults per page, reading after write protection" },
+	{ .figure = "after_protect.faults_per_huge_page", "Faults per huge page, reading after write protection", .optional = true },
+	{ .figure = "after_one_release.faults", "Faults, reading after one huge page is released" },
+	{ .figure = "after_release.faults_per_huge_page", "Faults per huge page, reading after all are released" },
+	{ .figure = "write_after.faults_per_page", "Faults per page, writing afterwards" },
+	{}
+};
+
+static const struct conclusion protect_conclusions[] = {
+	{ IF("after_protect.faults_per_page", MANY), WITH("by", "writeback"),
+	  .text = "writeback stalls this host's guests even when they only read, with {after_protect.faults_per_page fault} per page" },
+	{ IF("after_protect.faults_per_huge_page", MANY),
+	  .text = "write protection stalls this host's guests even when they only read, with {after_protect.faults_per_huge_page fault} per huge page" },
+	{ IF("after_release.faults_per_huge_page", MANY),
+	  .text = "releasing protected memory stalls this host's guests even when they only read, with {after_release.faults_per_huge_page fault} per huge page" },
+	{ ELSE("after_protect.faults_per_page"),
+	  .text = "write protection hardly stalls a guest's reads on this host: they take {after_protect.faults_per_page fault} per page" },
+	{}
+};
+
 static const struct key_row restore_rows[] = {
 	{ .figure = "counted.faults_per_page", "Faults per page touched" },
 	{ .figure = "counted.mapped_around_per_page", "Pages mapped ahead of the guest, per page touched", .optional = true },
@@ -228,9 +249,37 @@ static const struct conclusion reclaim_conclusions[] = {
 	{}
 };
 
+static const struct key_row evict_rows[] = {
+	{ .figure = "counted.pages_left", "Pages evicted or moved" },
+	{ .figure = "counted.tlb_flushes_per_page", "Guest TLB flushes per page" },
+	{ .figure = "counted.exits_per_page", "Exits of the running vCPUs per page" },
+	{ .figure = "counted.invalidations_per_page", "Invalidations per page" },
+	{ .figure = "counted.locks_per_invalidation", "mmu_lock acquisitions per invalidation" },
+	{ .figure = "running.ns_per_page", "Time to take a page from a running guest" },
+	{ .figure = "vm.ns_per_page", "Time to take a page from an idle guest" },
+	{ .figure = "no_vm.ns_per_page", "Time to take a page, with no VM" },
+	{}
+};
+
+static const struct conclusion evict_conclusions[] = {
+	{ IF("counted.tlb_flushes_per_page", 0.5),
+	  .text = "this host flushes a guest's TLBs page by page as it takes memory away: {counted.tlb_flushes_per_page time} per page, with {counted.exits_per_page exit}" },
+	{ ELSE("counted.tlb_flushes_per_page"),
+	  .text = "this host flushes a guest's TLBs once for several pages that it takes away: {counted.tlb_flushes_per_page time} per page, with {counted.exits_per_page exit}" },
+	{ ELSE("running.ns_per_page"),
+	  .text = "this host needs {running.ns_per_page} to take a page from a running guest" },
+	{ ELSE("vm.ns_per_page"),
+	  .text = "this host needs {vm.ns_per_page} to take a page from an idle guest" },
+	{ ELSE("no_vm.ns_per_page"),
+	  .text = "this host needs {no_vm.ns_per_page} to take a page from a process with no VM" },
+	{}
+};
+
 static const struct key_row fleet_rows[] = {
 	{ .figure = "chase.accesses_per_s", "Accesses per second, by all guests" },
 	{ .figure = "chase.refaults_per_access", "Pages brought back from swap per access" },
+	{ .figure = "chase.tlb_flushes_per_evicted_page", "Guest TLB flushes per page evicted", .optional = true },
+	{ .figure = "chase.exits_per_evicted_page", "Guest exits per page evicted", .optional = true },
 	{}
 };
 
@@ -293,6 +342,7 @@ const struct benchmark benchmarks[] = {
 	/* The workloads have a snapshot and a restore too, with other phases. */
 	{ BENCHMARK(snapshot), .parameter = "access" },
 	{ BENCHMARK(mprotect) },
+	{ BENCHMARK(protect) },
 	{ BENCHMARK(restore), .parameter = "order" },
 	{ BENCHMARK(relocate) },
 	{ BENCHMARK(track) },
@@ -302,6 +352,7 @@ const struct benchmark benchmarks[] = {
 	{ BENCHMARK(fault) },
 	{ BENCHMARK(aging) },
 	{ BENCHMARK(reclaim) },
+	{ BENCHMARK(evict) },
 	{ BENCHMARK(fleet) },
 	{ BENCHMARK(numa) },
 	{ BENCHMARK(swapin) },
@@ -310,6 +361,7 @@ const struct benchmark benchmarks[] = {
 
 const struct term phase_terms[] = {
 	{ "after_arm", "after tracking is armed" },
+	{ "after_one_release", "after one release" },
 	{ "after_protect", "after write protection" },
 	{ "after_release", "after the release" },
 	{ "alone", "guest idle" },
@@ -328,6 +380,7 @@ const struct term phase_terms[] = {
 	{ "read_after_rw_to_r", "reading, now read-only" },
 	{ "read_resident", "reading resident pages" },
 	{ "read_resident_counted", "reading resident pages, counted" },
+	{ "running", "guest running" },
 	{ "rw_to_r", "removing write access" },
 	{ "rw_to_rwx", "adding execute access" },
 	{ "snapshot", "during the snapshot" },
@@ -353,6 +406,7 @@ const struct term metric_terms[] = {
 	{ "downtime_ns", "downtime" },
 	{ "elapsed_ns", "time" },
 	{ "excess_faults", "faults beyond pages written" },
+	{ "exits_per_evicted_page", "exits per evicted page" },
 	{ "extra_bytes", "memory beyond guest RAM" },
 	{ "fault_ns", "time per fault" },
 	{ "faults_per_s", "faults per second" },
@@ -362,6 +416,7 @@ const struct term metric_terms[] = {
 	{ "inval_split_kept", "splits that kept mappings" },
 	{ "inval_write_protected", "write-protected in place" },
 	{ "invalidation_ns", "time to invalidate" },
+	{ "irq_exits_per_evicted_page", "exits for interrupts per evicted page" },
 	{ "mapped_around_per_page", "mapped ahead per page" },
 	{ "max_ns", "highest latency" },
 	{ "mean_ns", "mean latency" },
@@ -374,6 +429,7 @@ const struct term metric_terms[] = {
 	{ "p50_ns", "median latency" },
 	{ "p999_ns", "p99.9 latency" },
 	{ "p99_ns", "p99 latency" },
+	{ "pages_left", "pages evicted or moved" },
 	{ "read_idle_ns", "time to read idle memory" },
 	{ "reclaim_cpu_ns", "CPU time in reclaim" },
 	{ "retries_locked", "retries under mmu_lock" },
@@ -383,6 +439,8 @@ const struct term metric_terms[] = {
 	{ "swap_out_pages", "pages swapped out" },
 	{ "tlb_flushes", "TLB flushes" },
 	{ "tlb_flushes_per_call", "TLB flushes per call" },
+	{ "tlb_flushes_per_evicted_page", "TLB flushes per evicted page" },
+	{ "tlb_flushes_per_page", "TLB flushes per page" },
 	{ "tlb_flushes_per_s", "TLB flushes per second" },
 	{ "write_idle_ns", "time to write idle memory" },
 	{}
@@ -393,11 +451,22 @@ const struct value_term value_terms[] = {
 	{ "access", "read", "reading" },
 	{ "access", "write", "writing" },
 	{ "backing", "anon", "anonymous memory" },
+	{ "backing", "file", "shared file" },
 	{ "backing", "hugetlb", "hugetlb pages" },
+	{ "backing", "hugetlb_shared", "shared hugetlb pages" },
 	{ "backing", "memfd", "shared memfd" },
+	{ "backing", "memfd_thp", "huge pages of a memfd" },
 	{ "backing", "thp", "transparent huge pages" },
+	{ "by", "compaction", "moved by compaction" },
+	{ "by", "lru", "reclaimed by the classic LRU" },
 	{ "by", "merging", "merged by KSM" },
+	{ "by", "mglru", "reclaimed by MGLRU" },
 	{ "by", "migration", "moved to another node" },
+	{ "by", "move_pages", "move_pages()" },
+	{ "by", "mprotect", "mprotect()" },
+	{ "by", "pageout", "MADV_PAGEOUT" },
+	{ "by", "uffd", "userfaultfd" },
+	{ "by", "writeback", "written back" },
 	{ "call", "dontneed", "MADV_DONTNEED" },
 	{ "call", "madvise", "MADV_DONTDUMP" },
 	{ "call", "mmap", "mmap(MAP_FIXED)" },

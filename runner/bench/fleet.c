@@ -22,6 +22,7 @@
 #include "runner/host/cgroup.h"
 #include "runner/host/memory.h"
 #include "runner/host/swap.h"
+#include "runner/measure/counters.h"
 #include "runner/vmm/vm.h"
 
 #define MAX_VMS 64
@@ -54,11 +55,14 @@ static const struct opt option_table[] = {
 	{}
 };
 
+static const char *const counter_names[] = { "exits", "tlb_flushes", NULL };
+
 /* In memory that the members share. */
 struct fleet {
 	pthread_barrier_t barrier;
 	uint64_t start_ns, end_ns;
-	double nr_refaults;
+	double nr_refaults, nr_evicted;
+	double nr_exits[MAX_VMS], nr_flushes[MAX_VMS];
 	atomic_uint_fast64_t nr_hops, wrong_bytes;
 };
 
@@ -134,9 +138,45 @@ static int take_turns(struct fleet *fleet, struct vm *vm, uint64_t nr_links)
 	return 0;
 }
 
-/* The process's exit frees everything. */
-static int run_member(struct fleet *fleet, uint64_t seed)
+static int measure_member(struct fleet *fleet, unsigned int member,
+			  struct vm *vm, uint64_t nr_links)
 {
+	struct counters *counters;
+	struct counts counts;
+	int err;
+
+	/* The counts are taken beside a time, which a probe would add to. */
+	counters_set_tracing(TRACING_NEVER);
+	err = counters_open(&counters, vm, counter_names);
+	if (err)
+		return err;
+	counters_read(counters, &counts);
+
+	if (meet(fleet)) {
+		err = set_limit();
+		if (err)
+			return err;
+		fleet->start_ns = now_ns();
+	}
+	meet(fleet);
+	err = take_turns(fleet, vm, nr_links);
+	if (err)
+		return err;
+	if (meet(fleet)) {
+		fleet->nr_refaults = cgroup_stat("workingset_refault_anon");
+		fleet->nr_evicted = cgroup_stat("pgsteal");
+	}
+
+	counts_since(&counts);
+	fleet->nr_exits[member] = counts_get(&counts, "exits");
+	fleet->nr_flushes[member] = counts_get(&counts, "tlb_flushes");
+	return 0;
+}
+
+/* The process's exit frees everything. */
+static int run_member(struct fleet *fleet, uint64_t repeat, unsigned int member)
+{
+	uint64_t seed = repeat * MAX_VMS + member;
 	struct guest_cmd lap = { .work = WORK_CHASE, .gpa = GUEST_RAM };
 	struct memory ram;
 	struct vm *vm;
@@ -162,22 +202,11 @@ static int run_member(struct fleet *fleet, uint64_t seed)
 	ret = vm_run(vm, &lap, NULL);
 	if (ret)
 		return ret;
-	if (meet(fleet)) {
-		ret = set_limit();
-		if (ret)
-			return ret;
-		fleet->start_ns = now_ns();
-	}
-	meet(fleet);
-	ret = take_turns(fleet, vm, lap.arg[0]);
-	if (ret)
-		return ret;
-	if (meet(fleet))
-		fleet->nr_refaults = cgroup_stat("workingset_refault_anon");
-	return 0;
+	return measure_member(fleet, member, vm, lap.arg[0]);
 }
 
-static pid_t start_member(struct fleet *fleet, uint64_t seed)
+static pid_t start_member(struct fleet *fleet, uint64_t repeat,
+			  unsigned int member)
 {
 	pid_t parent = getpid(), pid = fork();
 
@@ -188,7 +217,7 @@ static pid_t start_member(struct fleet *fleet, uint64_t seed)
 
 	if (prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() != parent)
 		_exit(STATUS_FAILED);
-	if (run_member(fleet, seed))
+	if (run_member(fleet, repeat, member))
 		_exit(STATUS_FAILED);
 	_exit(STATUS_OK);
 }
@@ -224,6 +253,15 @@ static int reap_members(pid_t *pids, unsigned int nr, int err)
 	return err;
 }
 
+static double per_evicted_page(const struct fleet *fleet, const double *counts)
+{
+	double sum = 0;
+
+	for (unsigned int i = 0; i < nr_vms; i++)
+		sum += counts[i];
+	return sum / fleet->nr_evicted;
+}
+
 static void print_sample(const struct fleet *fleet, uint64_t repeat)
 {
 	double hops = (double)fleet->nr_hops;
@@ -234,6 +272,10 @@ static void print_sample(const struct fleet *fleet, uint64_t repeat)
 		      hops * NSEC_PER_SEC /
 			      (double)(fleet->end_ns - fleet->start_ns));
 	record_number("refaults_per_access", fleet->nr_refaults / hops);
+	record_number("exits_per_evicted_page",
+		      per_evicted_page(fleet, fleet->nr_exits));
+	record_number("tlb_flushes_per_evicted_page",
+		      per_evicted_page(fleet, fleet->nr_flushes));
 	record_u64("wrong_bytes", wrong_bytes);
 	record_end();
 	record_check("guest_data", !wrong_bytes, "%" PRIu64 " wrong bytes",
@@ -253,7 +295,7 @@ static int run_repeat(struct fleet *fleet, uint64_t repeat)
 	pthread_barrier_init(&fleet->barrier, &shared, nr_vms);
 
 	while (!err && nr_started < nr_vms) {
-		pid_t pid = start_member(fleet, repeat * MAX_VMS + nr_started);
+		pid_t pid = start_member(fleet, repeat, nr_started);
 
 		if (pid > 0)
 			pids[nr_started++] = pid;

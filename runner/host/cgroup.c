@@ -167,6 +167,19 @@ int cgroup_get(const char *file, uint64_t *value)
 	return 0;
 }
 
+int cgroup_reclaim(uint64_t bytes)
+{
+	struct path path = cgroup_path("memory.reclaim");
+	char text[24];
+	int err;
+
+	snprintf(text, sizeof(text), "%" PRIu64, bytes);
+	err = knob_write(path.text, text);
+	if (err && err != -EAGAIN)
+		return fail_errno(-err, "cannot write to %s", path.text);
+	return 0;
+}
+
 double cgroup_stat(const char *key)
 {
 	uint64_t value;

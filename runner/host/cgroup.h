@@ -27,6 +27,8 @@ int cgroup_create_and_enter(void);
 /* @file is one such as "memory.max". */
 int cgroup_set(const char *file, uint64_t value);
 int cgroup_get(const char *file, uint64_t *value);
+/* Reclaim about so much of its memory now. Getting less is no error. */
+int cgroup_reclaim(uint64_t bytes);
 /* A line of memory.stat, or NAN. */
 double cgroup_stat(const char *key);
 

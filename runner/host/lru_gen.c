@@ -36,14 +36,31 @@ bool lru_gen_has(uint64_t bits)
 	       (enabled & bits) == bits;
 }
 
-int lru_gen_stop_walking(void)
+bool lru_gen_exists(void)
+{
+	return lru_gen_has(0);
+}
+
+static int set_bit(uint64_t bit, bool on)
 {
 	uint64_t enabled;
 	int err = knob_read_u64(LRU_GEN_ENABLED, &enabled);
 
 	if (err)
 		return fail_errno(-err, "cannot read " LRU_GEN_ENABLED);
-	return knob_set(LRU_GEN_ENABLED, "%" PRIu64, enabled & ~LRU_GEN_WALK);
+	if (!!(enabled & bit) == on)
+		return 0;
+	return knob_set(LRU_GEN_ENABLED, "%" PRIu64, enabled ^ bit);
+}
+
+int lru_gen_enable(bool on)
+{
+	return set_bit(LRU_GEN_CORE, on);
+}
+
+int lru_gen_stop_walking(void)
+{
+	return set_bit(LRU_GEN_WALK, false);
 }
 
 /* "node ID", then "SEQ AGE ANON FILE" for each generation, oldest first. */

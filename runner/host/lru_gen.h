@@ -15,7 +15,9 @@
 
 /* Quiet. Whether all these bits are set in LRU_GEN_ENABLED. */
 bool lru_gen_has(uint64_t bits);
-/* Until the run ends. */
+bool lru_gen_exists(void);
+/* Both last until the run ends. Without MGLRU, the classic LRU reclaims. */
+int lru_gen_enable(bool on);
 int lru_gen_stop_walking(void);
 
 struct lru_gen {

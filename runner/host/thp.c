@@ -132,9 +132,16 @@ int thp_read_folio_stat(uint64_t folio_size, const char *name, uint64_t *value)
 	return 0;
 }
 
+/* The size on a line of smaps if that line has @key, and otherwise 0. */
+static uint64_t smaps_bytes(const char *line, const char *key)
+{
+	if (strncmp(line, key, strlen(key)) != 0)
+		return 0;
+	return strtoull(line + strlen(key), NULL, 10) * KIB;
+}
+
 int thp_mapped_bytes(const void *hva, uint64_t size, uint64_t *bytes)
 {
-	static const char key[] = "AnonHugePages:";
 	FILE *file = fopen("/proc/self/smaps", "re");
 	bool inside = false;
 	size_t line_size = 0;
@@ -149,8 +156,9 @@ int thp_mapped_bytes(const void *hva, uint64_t size, uint64_t *bytes)
 
 		if (*end == '-')
 			inside = start - (uintptr_t)hva < size;
-		else if (inside && !strncmp(line, key, strlen(key)))
-			*bytes += strtoull(line + strlen(key), NULL, 10) * KIB;
+		else if (inside)
+			*bytes += smaps_bytes(line, "AnonHugePages:") +
+				  smaps_bytes(line, "ShmemPmdMapped:");
 	}
 	free(line);
 	fclose(file);

@@ -26,7 +26,7 @@ int thp_set_folio_policy(uint64_t folio_size, const char *policy);
 /* One of the host's statistics for that size, such as "nr_anon". */
 int thp_read_folio_stat(uint64_t folio_size, const char *name, uint64_t *value);
 
-/* How much of a range of anonymous memory PMDs map. */
+/* How much of a range of anonymous or shared memory PMDs map. */
 int thp_mapped_bytes(const void *hva, uint64_t size, uint64_t *bytes);
 
 #endif

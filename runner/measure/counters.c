@@ -39,6 +39,8 @@ static const struct counter_source common_sources[] = {
 	{ "notifier_locks", SOURCE_TRACEPOINT,
 	  .events = "kvm/kvm_unmap_hva_range", .scope = SCOPE_CALLER,
 	  .inferred = 2 },
+	{ "invalidations", SOURCE_TRACEPOINT,
+	  .events = "kvm/kvm_unmap_hva_range", .scope = SCOPE_CALLER },
 	{ "age_calls", SOURCE_TRACEPOINT,
 	  .events = "kvm/kvm_age_hva kvm/kvm_test_age_hva",
 	  .scope = SCOPE_SYSTEM },

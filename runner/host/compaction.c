@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "runner/host/compaction.h"
+
+#include <unistd.h>
+
+#include "runner/host/knob.h"
+#include "runner/host/memory.h"
+
+#define COMPACT_MEMORY "/proc/sys/vm/compact_memory"
+
+bool compaction_usable(void)
+{
+	return !access(COMPACT_MEMORY, W_OK);
+}
+
+int compaction_run(void)
+{
+	int err = knob_write(COMPACT_MEMORY, "1");
+
+	if (err)
+		return fail_errno(-err, "cannot compact memory");
+	return 0;
+}
+
+/* Compaction moves pages only into blocks that are already partly in use. */
+int compaction_fragment(void *const *pages, uint64_t nr_pages)
+{
+	uint64_t page_size = host_page_size();
+	struct memory spacers;
+	int err = compaction_run();
+
+	if (err)
+		return err;
+	err = memory_alloc(&spacers, BACKING_ANON, nr_pages * page_size);
+	if (err)
+		return err;
+	for (uint64_t i = 0; i < nr_pages; i++) {
+		*(volatile char *)pages[i] = 1;
+		*(volatile char *)(spacers.hva + i * page_size) = 1;
+	}
+	memory_free(&spacers);
+	return 0;
+}
