@@ -284,7 +284,11 @@ static int set_up(struct trial *trial)
 	err = cgroup_enter();
 	if (err)
 		return err;
-	return populate(trial);
+	err = populate(trial);
+	if (err)
+		return err;
+	cgroup_refresh_stats();
+	return 0;
 }
 
 static void tear_down(struct trial *trial)
@@ -457,6 +461,8 @@ static int run_case(enum backing_type type, enum way way, enum order order)
 
 	if (way <= BY_PAGEOUT)
 		err = swap_check_available(options.size / stride);
+	if (way == BY_COMPACTION)
+		err = compaction_expose_free_pages();
 	if (err)
 		return err;
 	return run_repeats(&trial);

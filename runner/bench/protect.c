@@ -187,6 +187,14 @@ static int sample_releases(const struct trial *trial)
 	err = sample_sweep(trial, "after_one_release", SWEEP_READ);
 	if (err)
 		return err;
+
+	/* Start over, with every page protected and mapped. */
+	err = protect_ram(trial);
+	if (err)
+		return err;
+	err = rig_sweep(trial->rig, SWEEP_READ);
+	if (err)
+		return err;
 	err = release(trial, trial->rig->ram.size);
 	if (err)
 		return err;

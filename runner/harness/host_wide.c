@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "lib/switches.h"
+#include "runner/host/compaction.h"
 #include "runner/host/hugetlb.h"
 #include "runner/host/ksm.h"
 #include "runner/host/numa.h"
@@ -25,7 +26,7 @@ static const struct kind {
 	{ HOST_NUMA, "NUMA balancing", { NUMA_BALANCING, NUMA_SCAN_DIR "/" } },
 	{ HOST_THP, "THP", { THP_DIR "/" } },
 	{ HOST_HUGETLB, "the hugetlb pool", { HUGETLB_POOL } },
-	{ HOST_COMPACTION, "compaction", { "/proc/sys/vm/compact_memory" } },
+	{ HOST_COMPACTION, "compaction", { COMPACT_MEMORY, PER_CPU_FRACTION } },
 	{ HOST_MGLRU, "MGLRU", { LRU_GEN_ENABLED } },
 	{ HOST_SWAP, "swap", { SWAP_PAGE_CLUSTER, "/dev/loop" } },
 	{ HOST_SWITCHES,

@@ -188,3 +188,8 @@ double cgroup_stat(const char *key)
 		return NAN;
 	return (double)value;
 }
+
+void cgroup_refresh_stats(void)
+{
+	cgroup_stat("active_anon");
+}

@@ -29,6 +29,11 @@ int cgroup_set(const char *file, uint64_t value);
 int cgroup_get(const char *file, uint64_t *value);
 /* Reclaim about so much of its memory now. Getting less is no error. */
 int cgroup_reclaim(uint64_t bytes);
+/*
+ * The classic LRU goes by statistics that may be seconds old. In a new cgroup
+ * it then sees no active page, and so deactivates none.
+ */
+void cgroup_refresh_stats(void);
 /* A line of memory.stat, or NAN. */
 double cgroup_stat(const char *key);
 

@@ -1,16 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "runner/host/compaction.h"
 
+#include <limits.h>
 #include <unistd.h>
 
 #include "runner/host/knob.h"
 #include "runner/host/memory.h"
 
-#define COMPACT_MEMORY "/proc/sys/vm/compact_memory"
-
 bool compaction_usable(void)
 {
 	return !access(COMPACT_MEMORY, W_OK);
+}
+
+int compaction_expose_free_pages(void)
+{
+	return knob_set(PER_CPU_FRACTION, "%d", INT_MAX);
 }
 
 int compaction_run(void)

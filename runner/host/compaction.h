@@ -5,7 +5,15 @@
 
 #include "runner/harness/util.h"
 
+#define COMPACT_MEMORY "/proc/sys/vm/compact_memory"
+#define PER_CPU_FRACTION "/proc/sys/vm/percpu_pagelist_high_fraction"
+
 bool compaction_usable(void);
+/*
+ * Compaction cannot see the free pages that each CPU keeps for itself. Let it
+ * keep as few as possible, until the run ends.
+ */
+int compaction_expose_free_pages(void);
 /* All of the host's memory. Returns once that is done. */
 int compaction_run(void);
 
