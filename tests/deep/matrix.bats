@@ -6,13 +6,14 @@
 load ../lab/lab
 load ../lab/safety
 
-HOST=(--cpus 1 --timeout 7200)
+HOST=(--cpus 1 --swap 64M --timeout 7200)
+TWO_NODES=("${TORTURE_HOST[@]}" --timeout 7200)
 
 setup_file() {
 	local name
 
 	lab_command run "$MATRIX --range=all"
-	lab_boot on patched --timeout 7200
+	lab_boot on patched "${TWO_NODES[@]}"
 
 	for name in "${SWITCHES[@]}" all; do
 		lab_command "$name" "$MATRIX --switch=$name=0"
@@ -26,11 +27,11 @@ setup_file() {
 	lab_boot stock stock "${HOST[@]}"
 
 	lab_command run "$MATRIX --logging=on --with=dirty_ring"
-	lab_boot ring patched --timeout 7200
+	lab_boot ring patched "${TWO_NODES[@]}"
 
 	lab_command run "$MATRIX --with=nested"
 	lab_command small "$MATRIX --with=nested_small"
-	lab_boot nested patched --timeout 7200
+	lab_boot nested patched "${TWO_NODES[@]}"
 
 	shadow_boots "$MATRIX --range=all" "${HOST[@]}"
 }
@@ -53,7 +54,7 @@ setup_file() {
 # bats test_tags=stock,no:riscv64,no:ppc64le
 @test "the matrix asks nothing that the stock kernel does not do" {
 	safety_result stock run
-	assert_skips 'no checker'
+	assert_skips 'no checker' 'one node'
 	assert_samples writes_verified '>' 0
 }
 

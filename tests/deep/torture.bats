@@ -17,6 +17,7 @@ setup_file() {
 
 	lab_command ring "$run --seconds=$((seconds / 10 + 1)) --with=dirty_ring"
 	lab_command nested "$run --seconds=$((seconds / 10 + 1)) --with=nested"
+	lab_command batches "$run --seconds=$((seconds / 10 + 1)) --action=$BATCHES"
 	lab_boot features patched "${host[@]}"
 
 	# The checker's locking could hide a race.
@@ -73,6 +74,11 @@ setup_file() {
 # bats test_tags=no:arm64,no:riscv64,no:ppc64le
 @test "the torture passes for a nested guest" {
 	assert_torture features nested
+}
+
+@test "pages leave in batches while slots, logs and rights change" {
+	assert_torture features batches
+	assert_samples pswpout '>' 0 phase=effects
 }
 
 @test "a write that races with writeback reaches the disk" {

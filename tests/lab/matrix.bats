@@ -6,7 +6,7 @@
 load lab
 load safety
 
-TRACKING=protect,scan,soft_dirty,fork,rw_to_none
+TRACKING=protect,scan,soft_dirty,fork,rw_to_none,writeback,merge
 RELEASING=release,release_unarmed,r_to_rw
 CORE=$TRACKING,$RELEASING,split,replace
 FEW='--backing=anon,thp,memfd --logging=on'
@@ -41,6 +41,13 @@ setup_file() {
 	lab_command paravirt "$MATRIX $FEW --action=kvmclock,kvmclock_scan,kvmclock_fork,steal_time"
 	lab_boot racing patched
 
+	lab_command evict "$MATRIX --backing=anon,thp,memfd_thp,file,file_private,forked --logging=off --action=evict,evict_lazy"
+	lab_command clean "$MATRIX --backing=memfd --action=evict_clean"
+	lab_command migrate "$MATRIX --backing=anon,thp,memfd,file,hugetlb --logging=off --action=migrate"
+	lab_command logged "$MATRIX --backing=anon --logging=on --action=evict,migrate"
+	lab_command unregister "$MATRIX --backing=thp,memfd_thp,hugetlb_shared --action=unregister"
+	lab_boot leaving patched "${TORTURE_HOST[@]}" --cpus 1
+
 	short_matrix ring anon,thp,memfd --logging=on --with=dirty_ring
 	short_matrix nested anon,thp,memfd,forked --with=nested
 	short_matrix small anon,thp,forked --with=nested_small
@@ -61,6 +68,29 @@ setup_file() {
 
 @test "a split or replaced mapping leaves no stale entry" {
 	assert_core splitting
+}
+
+@test "pages that are evicted together are out of the guest's reach first" {
+	assert_matrix leaving evict
+	assert_checks name=evict
+	assert_matrix leaving logged
+}
+
+@test "so is a page that the guest wrote through a clean entry of the host's" {
+	assert_matrix leaving clean
+	assert_checks
+}
+
+# bats test_tags=no:riscv64,no:ppc64le
+@test "pages that move together are out of the guest's reach before they are copied" {
+	assert_matrix leaving migrate
+	assert_checks
+}
+
+# bats test_tags=no:riscv64,no:ppc64le
+@test "huge pages that come back after a snapshot can be protected again" {
+	assert_matrix leaving unregister
+	assert_checks
 }
 
 @test "the matrix holds with each switch off" {

@@ -10,13 +10,21 @@ mapfile -t SWITCHES < <(effective_switches)
 TORTURE_HOST=(--swap 64M --memory 1G)
 if [[ $LAB_ARCH == @(x86_64|arm64) ]]; then
 	TORTURE_HOST+=(--numa)
-
 fi
+
+# The torture's actions that unmap in batches, and those that must not trust an
+# entry that a batch has emptied.
+BATCHES=swap,reclaim,lazy_free,migrate,compact,touch,uffd,mprotect,fork,slot,dirty_log
+
 # assert_skips [REASON]...: a check was skipped only for what this architecture
 # lacks, for a combination that makes no sense, or for one of these reasons.
 assert_skips() {
 	local reasons=("$@" 'no blocking uffd-wp on files'
-		'no soft-dirty bits on hugetlb' 'fork() copies no shared memory')
+		'no soft-dirty bits on hugetlb' 'fork() copies no shared memory'
+		'only a shared file is written back' 'hugetlb is never evicted'
+		'only plain anonymous pages are compared'
+		'only a shared memfd is writable while clean'
+		"only a process's own pages are freed lazily")
 	local others
 
 	case $LAB_ARCH in
@@ -56,10 +64,10 @@ assert_met_neighbours() {
 	fi
 }
 
-# assert_matrix BOOT COMMAND
+# assert_matrix BOOT COMMAND: a boot with one CPU has one node.
 assert_matrix() {
 	safety_result "$1" "$2" || return
-	assert_skips || return
+	assert_skips 'one node' || return
 	assert_samples writes_verified '>' 0 || return
 	assert_met_neighbours mapped_around || return
 	assert_samples entries_swept '>' 0
@@ -106,7 +114,7 @@ intel_boot() {
 	for name in ept eptad pml; do
 		lab_command "$name" "cat /sys/module/kvm_intel/parameters/$name"
 	done
-	lab_boot "$1" patched --cpu "$2" --memory 768M "${@:3}"
+	lab_boot "$1" patched --cpu "$2" --memory 768M --swap 32M "${@:3}"
 }
 
 # assert_intel BOOT Y|N: it had EPT, and accessed and dirty bits and PML or neither.

@@ -11,6 +11,7 @@ setup_file() {
 	if [[ $LAB_ARCH == x86_64 ]]; then
 		lab_command both "$TORTURE --seconds=3 --count=150 --with=nested,dirty_ring"
 	fi
+	lab_command batches "$TORTURE --seconds=2 --count=100 --action=$BATCHES"
 	lab_command nothing "$TORTURE --action=fork --except=fork"
 	lab_command no-dir 'unstall-runner torture --dir=/nowhere'
 	lab_command hugetlb 'cat /proc/sys/vm/nr_hugepages'
@@ -25,6 +26,11 @@ setup_file() {
 # bats test_tags=no:arm64,no:riscv64,no:ppc64le
 @test "nor does it with a nested guest and a dirty ring" {
 	assert_torture main both
+}
+
+@test "pages leave in batches under running vCPUs, and no byte is lost" {
+	assert_torture main batches
+	assert_samples pswpout '>' 0 phase=effects
 }
 
 @test "a torture with no action is refused" {

@@ -1,8 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The actions of the matrix. Each finds the memory mapped in the guest. */
 #include <errno.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
 
+#include "runner/host/switch.h"
+#include "runner/host/uffd.h"
 #include "runner/selftests/matrix/matrix.h"
+
+#define POLL_US 1000
 
 static int disarm(struct trial *trial)
 {
@@ -73,6 +79,52 @@ static int run_release_unarmed(struct trial *trial)
 	if (err)
 		return err;
 	err = disarm(trial);
+	if (err)
+		return err;
+	return arm_and_write(trial);
+}
+
+/* The kernel does it in the background. The watchdog ends a wait in vain. */
+static int wait_until_huge_again(struct trial *trial)
+{
+	const struct memory *memory = &trial->memory;
+	uint64_t huge;
+	int err;
+
+	if (memory->kind.store != STORE_ANON ||
+	    memory->kind.pages != PAGES_THP || trial->source->copies ||
+	    switch_get(switch_find("huge_again")) != 1)
+		return 0;
+	do {
+		usleep(POLL_US);
+		err = thp_mapped_bytes(memory->hva, memory->size, &huge);
+	} while (!err && huge < memory->size);
+	return err;
+}
+
+/* End a snapshot with some pages still protected, and begin the next. */
+static int run_unregister(struct trial *trial)
+{
+	struct uffdio_range range = { (uintptr_t)trial->memory.hva,
+				      trial->memory.size };
+	int err;
+
+	err = arm_and_write(trial);
+	if (err)
+		return err;
+	trial_allow(trial, PROT_RW);
+	if (ioctl(trial->uffd, UFFDIO_UNREGISTER, &range))
+		return fail_errno(errno, "cannot unregister from userfaultfd");
+	err = wait_until_huge_again(trial);
+	if (err)
+		return err;
+	err = trial_read(trial);
+	if (err)
+		return err;
+	err = trial_write(trial);
+	if (err)
+		return err;
+	err = uffd_register(trial->uffd, trial->memory.hva, trial->memory.size);
 	if (err)
 		return err;
 	return arm_and_write(trial);
@@ -179,11 +231,18 @@ const struct action actions[] = {
 	ACTION(protect,		run_protect,		uffd),
 	ACTION(release,		run_release,		uffd),
 	ACTION(release_unarmed,	run_release_unarmed,	uffd),
+	ACTION(unregister,	run_unregister,		uffd),
 	ACTION(scan,		run_protect,		scan),
 	ACTION(soft_dirty,	run_protect,		soft_dirty),
 	ACTION(fork,		run_protect,		fork),
 	ACTION(split,		run_split,		mprotect),
 	ACTION(replace,		run_replace,		mprotect),
+	ACTION(writeback,	run_protect,		writeback),
+	ACTION(merge,		run_protect,		merge),
+	ACTION(evict,		run_evict,		mprotect, .lacks = lacks_eviction),
+	ACTION(evict_clean,	run_evict_clean,	mprotect, .lacks = lacks_clean_entries),
+	ACTION(evict_lazy,	run_evict_lazy,		mprotect, .lacks = lacks_lazy_free),
+	ACTION(migrate,		run_migrate,		mprotect, .lacks = lacks_migration),
 	TRANSITIONS(none, r, rx, rw, rwx),
 	TRANSITIONS(r, none, rx, rw, rwx),
 	TRANSITIONS(rx, none, r, rw, rwx),

@@ -136,10 +136,12 @@ static inline uint64_t probe_page(const struct probe *probe)
 extern const struct source sources[];
 const char *source_enable(const struct source *source, const char *dir);
 int source_open(struct trial *trial);
+int source_open_twin(struct trial *trial);
+void source_copy_to_twin(struct trial *trial);
 
 /* trackers.c */
 extern const struct tracker uffd_tracker, mprotect_tracker, scan_tracker,
-	soft_dirty_tracker, fork_tracker;
+	soft_dirty_tracker, fork_tracker, writeback_tracker, merge_tracker;
 int protect_range(struct trial *trial, int prot);
 void tracker_close(struct trial *trial);
 
@@ -168,6 +170,16 @@ extern const struct action actions[];
 
 /* freeze.c */
 int run_freeze(struct trial *trial);
+
+/* placement.c */
+const char *lacks_eviction(const struct source *source);
+const char *lacks_clean_entries(const struct source *source);
+const char *lacks_lazy_free(const struct source *source);
+const char *lacks_migration(const struct source *source);
+int run_evict(struct trial *trial);
+int run_evict_clean(struct trial *trial);
+int run_evict_lazy(struct trial *trial);
+int run_migrate(struct trial *trial);
 
 /* paravirt.c */
 const char *lacks_paravirt(const struct source *source);

@@ -25,10 +25,18 @@ static volatile uint64_t *twin_word(struct trial *trial, struct probe *probe)
 	return (volatile void *)(trial->twin.hva + probe->offset);
 }
 
-static int open_twin(struct trial *trial)
+int source_open_twin(struct trial *trial)
 {
 	return memory_map_at(&trial->twin, trial->memory.kind, NULL,
 			     trial->bench->twin.hva, trial->memory.size);
+}
+
+void source_copy_to_twin(struct trial *trial)
+{
+	for_each_probe(probe, trial) {
+		probe->original = probe->value;
+		*twin_word(trial, probe) = probe->value;
+	}
 }
 
 static int fill_memory(struct trial *trial)
@@ -55,7 +63,7 @@ static int fill_zero(struct trial *trial)
 {
 	for_each_probe(probe, trial)
 		(void)*probe_word(trial, probe);
-	return open_twin(trial);
+	return source_open_twin(trial);
 }
 
 static int fill_merged(struct trial *trial)
@@ -65,11 +73,10 @@ static int fill_merged(struct trial *trial)
 	err = fill_memory(trial);
 	if (err)
 		return err;
-	err = open_twin(trial);
+	err = source_open_twin(trial);
 	if (err)
 		return err;
-	for_each_probe(probe, trial)
-		*twin_word(trial, probe) = probe->value;
+	source_copy_to_twin(trial);
 	err = ksm_offer(trial->memory.hva, trial->memory.size);
 	if (err)
 		return err;

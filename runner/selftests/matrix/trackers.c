@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "runner/host/ksm.h"
 #include "runner/host/written.h"
 #include "runner/selftests/matrix/matrix.h"
 
@@ -276,6 +277,51 @@ static int arm_fork(struct trial *trial)
 }
 
 const struct tracker fork_tracker = { .arm = arm_fork };
+
+/* Writeback: a write of which the kernel is not told never reaches the disk. */
+
+static const char *lacks_writeback(const struct source *source)
+{
+	if (source->kind.store != STORE_FILE || !source->kind.shared)
+		return "only a shared file is written back";
+	return NULL;
+}
+
+static int arm_writeback(struct trial *trial)
+{
+	if (msync(range_hva(trial), trial->size, MS_SYNC))
+		return fail_errno(errno, "cannot write a file back");
+	return 0;
+}
+
+const struct tracker writeback_tracker = {
+	.lacks = lacks_writeback,
+	.arm = arm_writeback,
+};
+
+/* KSM protects pages to compare them. The twin must then stay as it was. */
+
+static const char *lacks_merge(const struct source *source)
+{
+	if (source->kind.store != STORE_ANON ||
+	    source->kind.pages != PAGES_SMALL || source->copies)
+		return "only plain anonymous pages are compared";
+	if (!ksm_usable())
+		return "cannot control KSM";
+	return NULL;
+}
+
+static int arm_merge(struct trial *trial)
+{
+	source_copy_to_twin(trial);
+	return ksm_merge_twins(&trial->memory, &trial->twin, trial->nr_probes);
+}
+
+const struct tracker merge_tracker = {
+	.lacks = lacks_merge,
+	.open = source_open_twin,
+	.arm = arm_merge,
+};
 
 void tracker_close(struct trial *trial)
 {

@@ -32,6 +32,7 @@ static const struct zone_type {
 	{ "file", { STORE_FILE, PAGES_SMALL, true }, false },
 	{ "file_private", { STORE_FILE, PAGES_SMALL, false }, false },
 	{ "hugetlb", { STORE_ANON, PAGES_HUGETLB, false }, false },
+	{ "hugetlb_shared", { STORE_MEMFD, PAGES_HUGETLB, true }, false },
 };
 
 _Static_assert(ARRAY_SIZE(zone_types) <= LEDGER_ZONES, "too many zones");
@@ -63,8 +64,8 @@ static int add_zone(struct arena *arena, const struct zone_type *type,
 	struct zone *zone = &arena->zones[index];
 	uint64_t size = arena->zone_size, gpa = ZONES_GPA + index * GIB;
 	char *hva = arena->ram.hva + index * size;
-	/* Each worker may have a child with its own copy, and be migrating. */
-	uint64_t nr_hugetlb = ZONE_HUGE_PAGES * (2 + 2 * nr_workers);
+	/* Two zones. Each worker may have a child's copy, and be migrating. */
+	uint64_t nr_hugetlb = ZONE_HUGE_PAGES * (3 + 2 * nr_workers);
 	const char *lack = vm_features_lack(arena->features, type->kind);
 	int err;
 

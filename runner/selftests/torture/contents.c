@@ -66,6 +66,28 @@ int act_discard(struct worker *worker)
 	return err;
 }
 
+/* Evict pages that are simply dropped in one batch with some that are not. */
+int act_lazy_free(struct worker *worker)
+{
+	const struct memory *memory = &worker->zone->memory;
+	int err;
+
+	if (memory->kind.store != STORE_ANON ||
+	    memory->kind.pages == PAGES_HUGETLB)
+		return DECLINED;
+
+	next_epoch(worker);
+	err = drop_pages(worker, MADV_FREE);
+	if (!err && madvise(memory->hva, memory->size, MADV_PAGEOUT))
+		err = fail_errno(errno, "cannot evict zone %s",
+				 worker->zone->name);
+	/* The ledger cannot tell when a page that is left would go. */
+	if (!err)
+		err = drop_pages(worker, MADV_DONTNEED);
+	next_epoch(worker);
+	return err;
+}
+
 int act_replace(struct worker *worker)
 {
 	const struct zone *zone = worker->zone;

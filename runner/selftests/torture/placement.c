@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Actions that move, split, join and age pages, and must change no byte. */
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -13,6 +14,8 @@
 #include "runner/selftests/torture/torture.h"
 
 #define COMPACT "/proc/sys/vm/compact_memory"
+#define RECLAIM_FORMAT "/sys/fs/cgroup%s/memory.reclaim"
+#define RECLAIM_SIZE "512K"
 #define MAX_SCAN_NAPS 50
 #define SCAN_NAP_US 2000
 
@@ -35,6 +38,37 @@ const char *enable_swap(struct arena *arena)
 int act_swap(struct worker *worker)
 {
 	return advise(worker, MADV_PAGEOUT);
+}
+
+/* Two actions need it, and there is only one. */
+static bool enter_cgroup(void)
+{
+	static bool entered;
+
+	if (!entered)
+		entered = !cgroup_create_and_enter();
+	return entered;
+}
+
+const char *enable_reclaim(struct arena *arena)
+{
+	const char *lack = enable_swap(arena);
+
+	if (!lack && !enter_cgroup())
+		return "cannot reclaim from a cgroup";
+	return lack;
+}
+
+/* Ordinary reclaim, whose batches mix zones and ask what is in use. */
+int act_reclaim(struct worker *worker)
+{
+	char path[128];
+
+	(void)worker;
+	snprintf(path, sizeof(path), RECLAIM_FORMAT, cgroup_name());
+	if (knob_write(path, RECLAIM_SIZE))
+		return DECLINED;
+	return 0;
 }
 
 int act_cold(struct worker *worker)
@@ -159,7 +193,7 @@ const char *enable_age(struct arena *arena)
 {
 	if (!lru_gen_has(LRU_GEN_CORE))
 		return "no MGLRU";
-	if (cgroup_create() || cgroup_enter() || lru_gen_open(&arena->lru))
+	if (!enter_cgroup() || lru_gen_open(&arena->lru))
 		return "cannot age a cgroup";
 	return NULL;
 }

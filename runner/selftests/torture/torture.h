@@ -166,11 +166,13 @@ const char *enable_merge(struct arena *arena);
 int act_touch(struct worker *worker);
 int act_mood(struct worker *worker);
 int act_discard(struct worker *worker);
+int act_lazy_free(struct worker *worker);
 int act_replace(struct worker *worker);
 int act_merge(struct worker *worker);
 
 /* placement.c */
 const char *enable_swap(struct arena *arena);
+const char *enable_reclaim(struct arena *arena);
 const char *enable_collapse(struct arena *arena);
 const char *enable_writeback(struct arena *arena);
 const char *enable_migrate(struct arena *arena);
@@ -179,6 +181,7 @@ const char *enable_numa_scan(struct arena *arena);
 const char *enable_age(struct arena *arena);
 const char *enable_idle(struct arena *arena);
 int act_swap(struct worker *worker);
+int act_reclaim(struct worker *worker);
 int act_cold(struct worker *worker);
 int act_collapse(struct worker *worker);
 int act_split(struct worker *worker);
