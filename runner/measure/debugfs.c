@@ -80,6 +80,14 @@ bool hook_exists(const struct vm *vm, const char *hook)
 	return debugfs_read(vm, hook, state, sizeof(state)) == 0;
 }
 
+bool hook_reads(const struct vm *vm, const char *hook, const char *state)
+{
+	char text[32];
+
+	return !debugfs_read(vm, hook, text, sizeof(text)) &&
+	       !strcmp(text, state);
+}
+
 int hook_arm(const struct vm *vm, const char *hook, uint64_t gpa)
 {
 	int err = debugfs_write(vm, hook, "%" PRIu64, gpa / host_page_size());

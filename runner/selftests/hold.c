@@ -5,17 +5,20 @@
  * say whether the fault was repeated or kept waiting.
  */
 #include <errno.h>
+#include <sched.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "runner/harness/record.h"
 #include "runner/harness/rig.h"
 #include "runner/harness/scenario.h"
+#include "runner/host/thread.h"
 #include "runner/measure/debugfs.h"
 #include "runner/measure/retries.h"
+#include "runner/selftests/held_discards.h"
 
-#define HISTORY 32 /* ranges that the kernel remembers */
-#define MAX_OPEN 2
+#define MAX_HISTORY 128
+#define NR_SLOTS 63 /* open invalidations that the kernel tells apart */
 #define POLL_US 1000
 #define TIMEOUT_NS (30 * NSEC_PER_SEC)
 /* A fault that has been repeated this often is waiting for something. */
@@ -31,16 +34,19 @@ enum place {
 	FAR
 };
 
-#define FAR_PAGES (4 * HISTORY)
+#define FAR_PAGES (2 * MAX_HISTORY)
 
 enum action {
 	END,
 	STOP_FAULT, /* the guest loads from a place, up to the hook */
 	RESUME_FAULT, /* it goes on, and has to finish */
 	RESUME_BLOCKED, /* it goes on, but must not finish */
+	RESUME_CLOSING, /* the discards finish while it checks for them */
 	REPLACE, /* discard a place, and write a new value there */
 	DISCARD_FAR, /* that many separate ranges, one after another */
+	FILL_LOG, /* as many as the kernel remembers */
 	OPEN, /* start to discard a place, up to the hook */
+	OPEN_FAR, /* that many separate ranges, all at once */
 	CLOSE, /* let the discards finish, then any load that waited */
 	TRY, /* the guest loads, and may have to wait */
 	TRY_BLOCKED, /* the guest loads, and must not finish */
@@ -69,6 +75,12 @@ enum race_id {
 	OPEN_IN_HUGE_PAGE,
 	OPEN_OVERFLOW,
 	OPEN_OVERFLOW_CLOSED,
+	BESIDE_LONG,
+	ENDED_FIRST,
+	BETWEEN_MANY,
+	SPILLED_OPEN,
+	SPILLED_CLOSED,
+	CLOSED_IN_CHECK,
 	NR_RACES
 };
 
@@ -90,6 +102,12 @@ static const char *const race_names[NR_RACES + 1] = {
 	[OPEN_IN_HUGE_PAGE] = "inside_huge",
 	[OPEN_OVERFLOW] = "overflow_open",
 	[OPEN_OVERFLOW_CLOSED] = "overflow_closed",
+	[BESIDE_LONG] = "beside_long",
+	[ENDED_FIRST] = "ended_first",
+	[BETWEEN_MANY] = "between_many",
+	[SPILLED_OPEN] = "spilled_open",
+	[SPILLED_CLOSED] = "spilled_closed",
+	[CLOSED_IN_CHECK] = "closed_in_check",
 };
 
 /* clang-format off */
@@ -100,7 +118,7 @@ static const char *const race_names[NR_RACES + 1] = {
 
 static const struct script {
 	enum backing_type backing;
-	struct step steps[6];
+	struct step steps[7];
 } scripts[NR_RACES] = {
 	[SAME_PAGE] = { BACKING_ANON, WHILE_STOPPED({ REPLACE, TARGET }) },
 	[NEXT_PAGE] = { BACKING_ANON, WHILE_STOPPED({ REPLACE, NEXT }) },
@@ -109,11 +127,11 @@ static const struct script {
 		WHILE_STOPPED({ REPLACE, NEIGHBOUR }) },
 	[HUGE_FAR] = { BACKING_THP, WHILE_STOPPED({ REPLACE, OTHER }) },
 	[FULL_HISTORY] = { BACKING_ANON,
-		WHILE_STOPPED({ DISCARD_FAR, HISTORY }) },
+		WHILE_STOPPED({ FILL_LOG, 0 }) },
 	[OVERFLOW_FAR] = { BACKING_ANON,
-		WHILE_STOPPED({ DISCARD_FAR, HISTORY + 1 }) },
+		WHILE_STOPPED({ FILL_LOG, 0 }, { DISCARD_FAR, 1 }) },
 	[OVERFLOW_SAME_PAGE] = { BACKING_ANON,
-		WHILE_STOPPED({ REPLACE, TARGET }, { DISCARD_FAR, HISTORY }) },
+		WHILE_STOPPED({ REPLACE, TARGET }, { FILL_LOG, 0 }) },
 	[OPENED_LATER] = { BACKING_ANON,
 		{ { STOP_FAULT, TARGET }, { OPEN, TARGET },
 		  { RESUME_BLOCKED, 0 }, { CLOSE, 0 } } },
@@ -131,38 +149,52 @@ static const struct script {
 		WHILE_OPEN(NEIGHBOUR, { TRY, TARGET },
 			   { TRY_BLOCKED, NEIGHBOUR }) },
 	[OPEN_OVERFLOW] = { BACKING_ANON,
-		WHILE_OPEN(TARGET, { DISCARD_FAR, 2 * HISTORY },
+		WHILE_OPEN(TARGET, { FILL_LOG, 0 }, { FILL_LOG, 0 },
 			   { TRY_BLOCKED, TARGET }) },
 	[OPEN_OVERFLOW_CLOSED] = { BACKING_ANON,
-		WHILE_STOPPED({ OPEN, TARGET }, { DISCARD_FAR, 2 * HISTORY },
+		WHILE_STOPPED({ OPEN, TARGET }, { FILL_LOG, 0 }, { FILL_LOG, 0 },
 			      { CLOSE, 0 }) },
+	[BESIDE_LONG] = { BACKING_ANON,
+		WHILE_OPEN(TARGET, { FILL_LOG, 0 }, { FILL_LOG, 0 },
+			   { TRY, OTHER }) },
+	[ENDED_FIRST] = { BACKING_ANON,
+		WHILE_OPEN(OTHER, { REPLACE, TARGET }, { TRY, TARGET }) },
+	[BETWEEN_MANY] = { BACKING_ANON,
+		WHILE_OPEN(TARGET, { OPEN_FAR, NR_SLOTS - 1 }, { TRY, OTHER }) },
+	[SPILLED_OPEN] = { BACKING_ANON,
+		{ { OPEN_FAR, NR_SLOTS }, { OPEN, TARGET },
+		  { TRY_BLOCKED, TARGET }, { CLOSE, 0 } } },
+	[SPILLED_CLOSED] = { BACKING_ANON,
+		WHILE_STOPPED({ OPEN_FAR, NR_SLOTS }, { OPEN, TARGET },
+			      { CLOSE, 0 }) },
+	[CLOSED_IN_CHECK] = { BACKING_ANON,
+		{ { STOP_FAULT, TARGET }, { OPEN, TARGET },
+		  { RESUME_CLOSING, TARGET }, { CLOSE, 0 } } },
 };
 /* clang-format on */
 
-static uint64_t races;
+static uint64_t races, history;
 
-static const struct opt option_table[] = { { "race", OPT_LIST, &races, "all",
-					     .help = "what to play",
-					     .choices = race_names },
-					   {} };
-
-struct discarder {
-	const struct memory *ram;
-	enum place place;
-	pthread_t thread;
-	int err;
+static const struct opt option_table[] = {
+	{ "race", OPT_LIST, &races, "all", .help = "what to play",
+	  .choices = race_names },
+	{ "history", OPT_NUMBER, &history, "127",
+	  .help = "invalidations that the kernel remembers", .min = 1,
+	  .max = MAX_HISTORY },
+	{},
 };
 
 struct race {
 	struct rig *rig;
 	struct vcpu *vcpu;
 	uint64_t values[FAR]; /* what each place should hold */
-	unsigned int nr_open;
-	struct discarder discarders[MAX_OPEN];
+	struct held_discards held;
+	bool doomed[FAR]; /* by one of those */
 	bool stopped; /* at HOOK_FAULT */
 	bool loading; /* from the place below */
 	enum place place;
 	bool blocked; /* a load had to wait */
+	bool closed_in_check; /* the discards finished under mmu_lock */
 	bool intruded; /* a load finished inside an invalidation */
 	bool stale; /* a load returned what was no longer there */
 };
@@ -234,69 +266,39 @@ static int follow_load(struct race *race)
 	return finish_load(race);
 }
 
-static void *discard_in_background(void *arg)
+/* Every other page, so that no two ranges can be remembered as one. */
+static uint64_t far_offset(uint64_t index)
 {
-	struct discarder *discarder = arg;
-
-	discarder->err = memory_discard(
-		discarder->ram, offset_of(discarder->place), host_page_size());
-	return NULL;
+	return offset_of(FAR) + 2 * index * host_page_size();
 }
 
-/*
- * A held discard may hold the mmap lock for read, so mapping a stack for the
- * next one would wait until the first is let go.
- */
-static int start_discarder(struct discarder *discarder, unsigned int index)
+static int discard_far(const struct race *race, uint64_t nr_ranges)
 {
-	static char stacks[MAX_OPEN][256 * KIB] __attribute__((aligned(64)));
-	pthread_attr_t attr;
-	int errnum;
+	int err = 0;
 
-	pthread_attr_init(&attr);
-	errnum = pthread_attr_setstack(&attr, stacks[index],
-				       sizeof(stacks[index]));
-	if (!errnum)
-		errnum = pthread_create(&discarder->thread, &attr,
-					discard_in_background, discarder);
-	pthread_attr_destroy(&attr);
-	if (errnum)
-		return fail_errno(errnum, "cannot create a thread");
-	return 0;
+	for (uint64_t i = 0; !err && i < nr_ranges; i++)
+		err = memory_discard(&race->rig->ram, far_offset(i),
+				     host_page_size());
+	return err;
 }
 
-static int open_invalidation(struct race *race, enum place place)
+static int open_far(struct race *race, uint64_t nr_ranges)
 {
-	struct discarder *discarder = &race->discarders[race->nr_open];
-	int err = arm(race, HOOK_INVALIDATION, place);
+	int err = 0;
 
-	if (err)
-		return err;
-	*discarder = (struct discarder){ &race->rig->ram, .place = place };
-	err = start_discarder(discarder, race->nr_open);
-	if (err)
-		return err;
-	race->nr_open++;
-	return hook_wait_until_held(race->rig->vm, HOOK_INVALIDATION);
+	for (uint64_t i = 0; !err && i < nr_ranges; i++)
+		err = held_discards_add(&race->held, far_offset(i));
+	return err;
 }
 
 static int close_invalidations(struct race *race)
 {
-	int err;
-
-	if (!race->nr_open)
-		return 0;
-	err = hook_release(race->rig->vm, HOOK_INVALIDATION);
-	while (race->nr_open) {
-		struct discarder *discarder =
-			&race->discarders[--race->nr_open];
-
-		pthread_join(discarder->thread, NULL);
-		race->values[discarder->place] = 0;
-		if (!err)
-			err = discarder->err;
+	for (enum place place = TARGET; place < FAR; place++) {
+		if (race->doomed[place])
+			race->values[place] = 0;
+		race->doomed[place] = false;
 	}
-	return err;
+	return held_discards_finish(&race->held);
 }
 
 static int resume_fault(struct race *race)
@@ -305,19 +307,21 @@ static int resume_fault(struct race *race)
 	return hook_release(race->rig->vm, HOOK_FAULT);
 }
 
-/* Every other page, so that no two ranges can be remembered as one. */
-static int discard_far(const struct race *race, unsigned int nr_ranges)
+static int resume_closing(struct race *race, enum place place)
 {
-	uint64_t page = host_page_size();
-	int err;
+	uint64_t deadline = now_ns() + TIMEOUT_NS;
+	const struct vm *vm = race->rig->vm;
+	int err = arm(race, HOOK_CLOSE, place);
 
-	for (uint64_t i = 0; i < nr_ranges; i++) {
-		err = memory_discard(&race->rig->ram,
-				     offset_of(FAR) + 2 * i * page, page);
-		if (err)
-			return err;
+	if (!err)
+		err = resume_fault(race);
+	while (!err && hook_reads(vm, HOOK_CLOSE, "armed")) {
+		if (now_ns() > deadline)
+			return fail(ETIMEDOUT, "a fault makes no retry check");
+		usleep(POLL_US);
 	}
-	return 0;
+	race->closed_in_check = hook_reads(vm, HOOK_CLOSE, "closed");
+	return err;
 }
 
 static int play_step(struct race *race, const struct step *step)
@@ -343,6 +347,8 @@ static int play_step(struct race *race, const struct step *step)
 			err = follow_load(race);
 		race->intruded |= !race->loading;
 		break;
+	case RESUME_CLOSING:
+		return resume_closing(race, step->arg);
 	case REPLACE:
 		err = memory_discard(&race->rig->ram, offset_of(step->arg),
 				     host_page_size());
@@ -350,8 +356,13 @@ static int play_step(struct race *race, const struct step *step)
 		break;
 	case DISCARD_FAR:
 		return discard_far(race, step->arg);
+	case FILL_LOG:
+		return discard_far(race, history);
 	case OPEN:
-		return open_invalidation(race, step->arg);
+		race->doomed[step->arg] = true;
+		return held_discards_add(&race->held, offset_of(step->arg));
+	case OPEN_FAR:
+		return open_far(race, step->arg);
 	case CLOSE:
 		err = close_invalidations(race);
 		if (!err && race->loading && !race->stopped)
@@ -411,7 +422,9 @@ static int verify_places(struct race *race)
 
 static int run_race(struct rig *rig, const struct script *script)
 {
-	struct race race = { .rig = rig, .vcpu = &rig->vm->vcpus[0] };
+	struct race race = { .rig = rig,
+			     .vcpu = &rig->vm->vcpus[0],
+			     .held.rig = rig };
 	struct counts counts;
 	int err;
 
@@ -430,6 +443,8 @@ static int run_race(struct rig *rig, const struct script *script)
 
 	record_begin_sample("race", 0);
 	record_u64("blocked", race.blocked);
+	if (script == &scripts[CLOSED_IN_CHECK])
+		record_u64("closed_in_check", race.closed_in_check);
 	record_retries(&counts);
 	record_end();
 
@@ -444,15 +459,56 @@ static int run_race(struct rig *rig, const struct script *script)
 	return 0;
 }
 
-static int run_case(enum race_id id)
+static bool has_action(enum race_id id, enum action action)
+{
+	for (const struct step *step = scripts[id].steps; step->action; step++)
+		if (step->action == action)
+			return true;
+	return false;
+}
+
+/* Move to one of the @allowed CPUs, if there are two. New threads follow. */
+static int move_to(const cpu_set_t *allowed, int index)
+{
+	if (CPU_COUNT(allowed) < 2)
+		return 0;
+	for (int cpu = 0;; cpu++)
+		if (CPU_ISSET(cpu, allowed) && !index--)
+			return thread_pin(0, cpu);
+}
+
+/* The reason to skip a race, or NULL. */
+static const char *lacks(const struct vm *vm, enum race_id id,
+			 const cpu_set_t *allowed)
+{
+	bool closing = has_action(id, RESUME_CLOSING);
+
+	if (!hook_exists(vm, HOOK_FAULT))
+		return NO_HOOKS;
+	/* A kernel without this hook has no slots to run out of either. */
+	if ((closing || has_action(id, OPEN_FAR)) &&
+	    !hook_exists(vm, HOOK_CLOSE))
+		return NO_WINDOW_HOOKS;
+	if (closing && CPU_COUNT(allowed) < 2)
+		return "needs two CPUs";
+	return NULL;
+}
+
+/* The vCPU gets a CPU of its own, since HOOK_CLOSE spins there. */
+static int run_case(enum race_id id, const cpu_set_t *allowed)
 {
 	struct rig_options options = {
 		.size = offset_of(FAR) + FAR_PAGES * host_page_size(),
 		.nr_vcpus = 1,
 	};
-	struct rig *rig;
-	int err = rig_create(&rig, &options, scripts[id].backing);
+	struct rig *rig = NULL;
+	const char *reason;
+	int err = move_to(allowed, 0);
 
+	if (!err)
+		err = rig_create(&rig, &options, scripts[id].backing);
+	if (!err)
+		err = move_to(allowed, 1);
 	if (!err)
 		err = rig_set_counters(rig, retry_counter_names);
 	if (err)
@@ -461,10 +517,11 @@ static int run_case(enum race_id id)
 	record_text("race", race_names[id]);
 	rig_end_case(rig);
 
-	if (hook_exists(rig->vm, HOOK_FAULT))
-		err = run_race(rig, &scripts[id]);
+	reason = lacks(rig->vm, id, allowed);
+	if (reason)
+		record_skip("hold", "%s", reason);
 	else
-		record_skip("hold", NO_HOOKS);
+		err = run_race(rig, &scripts[id]);
 out:
 	rig_destroy(rig);
 	return err;
@@ -473,9 +530,13 @@ out:
 static int run_hold(void)
 {
 	uint64_t done = 0;
+	cpu_set_t allowed;
+
+	if (sched_getaffinity(0, sizeof(allowed), &allowed))
+		return fail_errno(errno, "cannot read the CPU affinity");
 
 	for_each_choice(id, races) {
-		int err = run_case(id);
+		int err = run_case(id, &allowed);
 
 		if (err)
 			return err;
