@@ -4,19 +4,25 @@
 # Retries under several threads and vCPUs, and what they cost when nothing runs.
 
 load ../lab/lab
+load ../lab/retry
 
 BALLOON='unstall-runner balloon --size=8M --repeats=2 --vcpus=2'
 CONTEND='unstall-runner contend --size=32M --repeats=3 --vcpus=2'
 FAULT='unstall-runner fault --size=8M --repeats=3'
-HOLD='unstall-runner hold'
+CROWD='unstall-runner balloon --size=16M --repeats=3 --page=moving'
 
 setup_file() {
-	local kernel
+	local kernel threads
 
 	lab_command balloon "$BALLOON --threads=3 --discard=all --place=all --page=all"
 	lab_command contend "$CONTEND --backing=anon,thp,memfd"
-	lab_command hold-off "$HOLD --switch=all=0"
-	lab_command hold-late "$HOLD --switch=early_retry=0"
+	lab_command hold-off "$HOLD_ALL --switch=all=0"
+	lab_command hold-late "$HOLD_ALL --switch=early_retry=0"
+	lab_map_around N
+	for threads in 4 16; do
+		lab_command "crowd-$threads" "$CROWD --threads=$threads"
+		lab_command "crowd-$threads-off" "$CROWD --threads=$threads --switch=precise_retry=0"
+	done
 	lab_boot ours patched
 
 	for kernel in stock patched; do
@@ -28,9 +34,9 @@ setup_file() {
 			--append 'kvm.check_stage2=0 norandmaps'
 	done
 
-	lab_command hold "$HOLD"
+	lab_command hold "$HOLD_ALL"
 	lab_boot no-tdp-mmu patched --append kvm.tdp_mmu=0
-	lab_command hold "$HOLD"
+	lab_command hold "$HOLD_ALL"
 	lab_boot shadow patched --append kvm_amd.npt=0
 }
 
@@ -39,6 +45,25 @@ setup_file() {
 	assert_checks
 	assert_number "$(sample_sum discards phase=discarding)" '>' 0
 	assert_number "$(sample_sum retries)" == "$(sample_sum fallbacks)"
+}
+
+@test "many balloons cost under 2% more faults, unless precise_retry is off" {
+	local threads
+
+	need_base 7.3
+	for threads in 4 16; do
+		lab_result ours "crowd-$threads"
+		assert_checks
+		assert_number "$(sample_median faults_per_page phase=discarding)" '<=' 1.02
+		lab_result ours "crowd-$threads-off"
+		assert_number "$(sample_median faults_per_page phase=discarding)" '>' 1.02
+	done
+}
+
+@test "with lockless_close off no window closes while a fault holds mmu_lock" {
+	need_base 7.3
+	lab_result ours hold-off
+	assert_samples closed_in_check == 0 race=closed_in_check
 }
 
 @test "two vCPUs inside a large invalidation leave no stale mapping" {

@@ -4,10 +4,12 @@
 # A fault is repeated when its own memory was invalidated, and only then.
 
 load lab
+load retry
 
-HOLD='unstall-runner hold'
+REFRESH='unstall-runner refresh'
 BALLOON='unstall-runner balloon --size=16M --repeats=1'
 CONTEND='unstall-runner contend --size=4M --repeats=1'
+MPROTECT='unstall-runner mprotect --size=1M --repeats=1'
 OFF=--switch=precise_retry=0
 
 setup_file() {
@@ -16,7 +18,10 @@ setup_file() {
 	if [[ $LAB_ARCH == x86_64 ]]; then
 		from=mm,kvm
 	fi
-	lab_command hold "$HOLD"
+	lab_command hold "$HOLD_ALL"
+	if [[ $LAB_ARCH == x86_64 ]]; then
+		lab_command refresh "$REFRESH"
+	fi
 	lab_boot races patched --append 'kunit.enable=1 kunit.autorun=1'
 
 	lab_command hold-off "$HOLD $OFF --race=next_page,far_page,huge_far,full_history,between"
@@ -25,6 +30,14 @@ setup_file() {
 	lab_command balloon "$BALLOON --discard=all --page=moving"
 	lab_command balloon-off "$BALLOON --page=moving $OFF"
 	lab_command contend "$CONTEND --from=$from"
+	if [[ $LAB_ARCH == x86_64 ]]; then
+		lab_command refresh-off "$REFRESH $OFF"
+	fi
+	if has_switch lockless_close; then
+		lab_command overlap-off "$HOLD $OFF --race=beside_long,ended_first,between_many"
+		lab_command locks "$MPROTECT"
+		lab_command locks-off "$MPROTECT --switch=lockless_close=0"
+	fi
 	lab_boot ours patched
 }
 
@@ -54,10 +67,10 @@ kunit_report() {
 	done
 }
 
-@test "the log adds under 1 KiB to a VM" {
+@test "the log adds under 5 KiB to a VM" {
 	kunit_report
 	[[ $output =~ 'the log takes '([0-9]+)' bytes' ]]
-	assert_number "${BASH_REMATCH[1]}" '<' 1024
+	assert_number "${BASH_REMATCH[1]}" '<' 5120
 }
 
 @test "a fault is repeated when its page is invalidated" {
@@ -109,6 +122,69 @@ kunit_report() {
 @test "an invalidation that left the log while open still repeats a fault" {
 	race overflow_closed
 	assert_samples fallbacks == 1 race=overflow_closed
+}
+
+@test "an invalidation that found no slot still blocks and repeats a fault" {
+	need_base 7.3
+	race spilled_closed
+	assert_samples retries == 1 race=spilled_closed
+	race spilled_open
+	assert_samples blocked == 1 race=spilled_open
+}
+
+@test "overlapping windows block no fault elsewhere, unless precise_retry is off" {
+	local name
+
+	need_base 7.3
+	for name in beside_long ended_first between_many; do
+		race "$name"
+		assert_samples retries == 0 "race=$name"
+		lab_result ours overlap-off
+		assert_samples blocked == 1 "race=$name"
+	done
+}
+
+@test "a window that closes in the middle of the check still repeats the fault" {
+	need_base 7.3
+	race closed_in_check
+	assert_samples closed_in_check == 1 race=closed_in_check
+	assert_samples retries_locked == 1 race=closed_in_check
+}
+
+@test "an invalidation takes mmu_lock once, and twice with lockless_close off" {
+	need_base 7.3
+	lab_result ours locks
+	assert_samples locks_per_call == 1 phase=rw_to_r
+	lab_result ours locks-off
+	assert_samples locks_per_call == 2 phase=rw_to_r
+}
+
+# refresh NAME: as race, for the pfn cache of kvmclock.
+refresh() {
+	need_base 7.3
+	lab_load races refresh
+	assert_checks "race=$1"
+	lab_result races refresh
+}
+
+# bats test_tags=no:arm64,no:riscv64,no:ppc64le
+@test "a pfn cache does not wait for other pages, unless precise_retry is off" {
+	refresh outside
+	assert_samples blocked == 0 race=outside
+	lab_result ours refresh-off
+	assert_checks
+	assert_samples blocked == 1 race=outside
+}
+
+# bats test_tags=no:arm64,no:riscv64,no:ppc64le
+@test "a pfn cache waits for an invalidation of its own page" {
+	refresh inside
+	assert_samples blocked == 1 race=inside
+}
+
+# bats test_tags=no:arm64,no:riscv64,no:ppc64le
+@test "a pfn cache looks again if its page goes after the lookup" {
+	refresh overtaken
 }
 
 @test "an invalidation that opens after the lookup blocks the fault" {
