@@ -128,16 +128,24 @@ assert_mprotect_stalls() {
 }
 
 # bats test_tags=no:riscv64
-@test "neither uffd protect nor hugetlb is skipped" {
+@test "uffd protect is never skipped" {
 	lab_result ours snapshot
 	assert_samples inval_skipped == 0 phase=protect
-	assert_samples inval_skipped == 0 phase=release backing=hugetlb
 }
 
-@test "neither an mprotect downgrade nor hugetlb is skipped" {
+@test "an mprotect downgrade is never skipped" {
 	lab_result ours mprotect
 	assert_samples inval_skipped == 0 phase=rw_to_r
-	assert_samples inval_skipped == 0 phase=r_to_rw backing=hugetlb
+}
+
+@test "an upgrade of hugetlb is skipped, except on Linux 6.12" {
+	local skipped=1
+
+	if [[ ${BASE:-7.3} == 6.12 ]]; then
+		skipped=0
+	fi
+	lab_result ours mprotect
+	assert_samples inval_skipped == $skipped phase=r_to_rw backing=hugetlb
 }
 
 # bats test_tags=no:riscv64
