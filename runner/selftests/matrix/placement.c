@@ -145,16 +145,18 @@ const char *lacks_clean_entries(const struct source *source)
 }
 
 /*
- * A read gives the host a clean entry, through which KVM lets the guest write.
- * The host then sees no need to flush its own TLBs before the write-out.
+ * Reading a hole gives the host a clean entry, through which KVM lets the guest
+ * write. The host then sees no need to flush its own TLBs before the write-out.
+ * A page that is dirty already would get a dirty entry.
  */
 int run_evict_clean(struct trial *trial)
 {
 	int err;
 
-	err = memory_discard(&trial->memory, 0, trial->memory.size);
-	if (err)
-		return err;
+	if (madvise(trial->memory.hva, trial->memory.size, MADV_REMOVE))
+		return fail_errno(errno, "cannot punch a hole in guest memory");
+	for_each_probe(probe, trial)
+		probe_set(probe, 0);
 	err = trial_read(trial);
 	if (err)
 		return err;
