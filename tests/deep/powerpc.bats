@@ -4,9 +4,11 @@
 # shellcheck disable=SC2154 # lab.bash sets $kernel_log
 #
 # Bugs of stock KVM on powerpc. Each has a test that expects the stock kernel to
-# fail, and so shows that the test of the fix would notice a relapse.
+# fail, and so shows that the test of the fix would notice a relapse. After them
+# come the bugs that keeping radix entries could bring.
 
 load ../lab/lab
+load ../lab/regress
 
 setup_file() {
 	local variant
@@ -18,6 +20,9 @@ setup_file() {
 		lab_command partial_slot 'unstall-runner regress --case=partial_slot'
 		lab_boot "$variant" "$variant" --cpus 1
 	done
+
+	queue_cases logged_protect large_count nested_protect nested_split
+	lab_boot kept patched --cpus 1
 }
 
 @test "a read and then a write after clear_refs is quiet, and tracked" {
@@ -43,4 +48,20 @@ setup_file() {
 	lab_load stock partial_slot
 	[[ $(record_values check result name=partial_slot) == fail ]] ||
 		fail "unexpected pass: this stock kernel keeps to the slot"
+}
+
+@test "the dirty log has the pages that were written before write protection" {
+	passes kept logged_protect
+}
+
+@test "a large page that regains write access is counted once" {
+	passes kept large_count
+}
+
+@test "write protection reaches a nested guest" {
+	passes kept nested_protect
+}
+
+@test "a nested guest loses a page that is discarded after a split" {
+	passes kept nested_split
 }

@@ -226,7 +226,7 @@ static const char *lacks_soft_dirty(const struct source *source)
 	return NULL;
 }
 
-/* On powerpc this unmaps the guest's program too, leaving nothing to check. */
+/* On powerpc this may unmap the guest's program too, leaving nothing to check. */
 static int arm_soft_dirty(struct trial *trial)
 {
 	int err;

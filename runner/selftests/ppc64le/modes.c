@@ -207,13 +207,8 @@ static int race_discard(struct rig *rig, const char *name, uint64_t victim)
 
 static int run_nested(struct rig *rig)
 {
-	struct kvm_enable_cap nesting = { .cap = KVM_CAP_PPC_NESTED_HV };
-	struct guest_cmd nest = { .work = WORK_NEST };
-	int err = kvm_ioctl(rig->vm->fd, KVM_ENABLE_CAP, &nesting);
+	int err = vcpu_start_nesting(&rig->vm->vcpus[NESTED_VCPU]);
 
-	if (err)
-		return err;
-	err = vcpu_run(&rig->vm->vcpus[NESTED_VCPU], &nest);
 	if (err)
 		return err;
 	err = read_nested(rig, 1);

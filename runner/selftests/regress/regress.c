@@ -74,6 +74,12 @@ static const struct regress_case {
 	{ CASE(sparse_flush, BACKING_ANON, 2) },
 	{ CASE(delayed_fault, BACKING_THP, 2), .second_vcpu = true },
 #endif
+#ifdef __powerpc64__
+	{ CASE(logged_protect, BACKING_ANON, 1) },
+	{ CASE(large_count, BACKING_THP, 2) },
+	{ CASE(nested_protect, BACKING_ANON, 1) },
+	{ CASE(nested_split, BACKING_THP, 2) },
+#endif
 #ifdef __riscv
 	{ CASE(logged_hugetlb, BACKING_HUGETLB, 2) },
 	{ CASE(pfn_mapping, BACKING_ANON, 1) },

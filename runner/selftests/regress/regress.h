@@ -32,6 +32,12 @@ int regress_clean_written(struct rig *rig, const char *name);
 int regress_sparse_flush(struct rig *rig, const char *name);
 int regress_delayed_fault(struct rig *rig, const char *name);
 
+/* ../ppc64le/ */
+int regress_logged_protect(struct rig *rig, const char *name);
+int regress_large_count(struct rig *rig, const char *name);
+int regress_nested_protect(struct rig *rig, const char *name);
+int regress_nested_split(struct rig *rig, const char *name);
+
 /* ../riscv64/ */
 int regress_logged_hugetlb(struct rig *rig, const char *name);
 int regress_pfn_mapping(struct rig *rig, const char *name);

@@ -78,6 +78,17 @@ int vm_set_mmu(struct vm *vm, enum mmu_mode mode)
 	return kvm_ioctl(vm->fd, KVM_PPC_CONFIGURE_V3_MMU, &config);
 }
 
+int vcpu_start_nesting(struct vcpu *vcpu)
+{
+	struct kvm_enable_cap nesting = { .cap = KVM_CAP_PPC_NESTED_HV };
+	struct guest_cmd nest = { .work = WORK_NEST };
+	int err = kvm_ioctl(vcpu->vm->fd, KVM_ENABLE_CAP, &nesting);
+
+	if (err)
+		return err;
+	return vcpu_run(vcpu, &nest);
+}
+
 int arch_vm_init(struct vm *vm)
 {
 	if (ioctl(vm->fd, KVM_CHECK_EXTENSION, KVM_CAP_PPC_MMU_RADIX) <= 0)

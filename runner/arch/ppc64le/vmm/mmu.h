@@ -12,4 +12,7 @@ enum mmu_mode {
 /* The vCPUs must be idle. A change of mode drops every mapping. */
 int vm_set_mmu(struct vm *vm, enum mmu_mode mode);
 
+/* A nested guest serves this vCPU's later commands. Only one vCPU can nest. */
+int vcpu_start_nesting(struct vcpu *vcpu);
+
 #endif
