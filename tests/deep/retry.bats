@@ -47,16 +47,19 @@ setup_file() {
 	assert_number "$(sample_sum retries)" == "$(sample_sum fallbacks)"
 }
 
-@test "many balloons cost under 2% more faults, unless precise_retry is off" {
-	local threads
+@test "many balloons cost under 2% more faults, and more with precise_retry off" {
+	local threads retries
 
 	need_base 7.3
 	for threads in 4 16; do
 		lab_result ours "crowd-$threads"
 		assert_checks
 		assert_number "$(sample_median faults_per_page phase=discarding)" '<=' 1.02
+		retries=$(sample_sum retries)
+		assert_number "$retries" == "$(sample_sum fallbacks)"
 		lab_result ours "crowd-$threads-off"
-		assert_number "$(sample_median faults_per_page phase=discarding)" '>' 1.02
+		assert_number "$(sample_sum retries)" '>' "$retries"
+		assert_samples fallbacks == 0
 	done
 }
 
