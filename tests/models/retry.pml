@@ -40,10 +40,10 @@ byte seq = FIRST_SEQ, in_progress, open_hull;
 byte nr_started;
 
 /* The retry log. */
-byte open;
+byte open_slots;
 byte gfns[NR_WINDOWS], hvas[NR_WINDOWS];
 byte closed[LOG_SIZE];
-#define is_open(window) ((open >> (window)) & 1)
+#define is_open(window) ((open_slots >> (window)) & 1)
 #define nr_open (is_open(0) + is_open(1) + is_open(2))
 #define open_gfns(set) (((set) & 1 -> gfns[0] : 0) | \
 			((set) & 2 -> gfns[1] : 0) | ((set) & 4 -> gfns[2] : 0))
@@ -73,7 +73,7 @@ inline open_window(window, page)
 #else
 	gfns[window] = (is_open(window) -> gfns[window] : 0) | PAGE(page);
 #endif
-	open = open | (1 << window)
+	open_slots = open_slots | (1 << window)
 }
 
 inline log_window(window, value)
@@ -94,9 +94,9 @@ inline clear_slot(window)
 	:: window == SHARED && in_progress != nr_open
 #endif
 #ifdef WINDOW_WRONG_SLOT
-	:: window == 2 && is_open(1) -> open = open & ~2
+	:: window == 2 && is_open(1) -> open_slots = open_slots & ~2
 #endif
-	:: else -> open = open & ~(1 << window)
+	:: else -> open_slots = open_slots & ~(1 << window)
 	fi
 }
 
@@ -104,8 +104,8 @@ inline close_window(window)
 {
 #if defined(ORDER_RING_LATE)
 	seq = next(seq);
-	log_window(window, seq);
 	d_step { clear_slot(window) };
+	log_window(window, seq);
 	in_progress--
 #elif defined(ORDER_SLOT_EARLY)
 	log_window(window, next(seq));
@@ -116,7 +116,7 @@ inline close_window(window)
 	log_window(window, next(seq));
 	in_progress--;
 	seq = next(seq);
-	open = open & ~(1 << window)
+	open_slots = open_slots & ~(1 << window)
 #else
 	log_window(window, next(seq));
 	seq = next(seq);
@@ -227,7 +227,7 @@ inline judge_open(pages, stale)
 {
 	if
 	:: in_progress && (open_hull & pages) ->
-		stale = (open_gfns(open) & pages) != 0
+		stale = (open_gfns(open_slots) & pages) != 0
 	:: else
 	fi
 }
@@ -247,6 +247,8 @@ inline judge_closed(sample, now, pages, stale)
 	od;
 #if !defined(RETRY_OVERFLOW_TRUSTED) && !defined(ORDER_LAP_UNCHECKED)
 	stale = stale || since(sample, seq) >= LOG_SIZE
+#else
+	skip
 #endif
 }
 
