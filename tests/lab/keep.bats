@@ -46,7 +46,7 @@ setup_file() {
 
 @test "write protection still takes mmu_lock and flushes" {
 	lab_result ours snapshot
-	assert_samples locks_per_call '>=' 1 phase=protect
+	assert_samples locks_per_call '>=' "$(window_locks)" phase=protect
 	assert_samples tlb_flushes_per_call '>=' 1 phase=protect
 }
 

@@ -98,6 +98,15 @@ host_boot() {
 
 # Reading results
 
+# Prints how often an invalidation takes mmu_lock in the boot that was read last.
+window_locks() {
+	if has_switch lockless_close && [[ $lab_out != *-stock ]]; then
+		echo 1
+	else
+		echo 2
+	fi
+}
+
 # lab_run BOOT: boot, unless that is done. Sets $lab_out to the folder of
 # results and $lab_verdict to ok, warning, panic, timeout or missing.
 lab_run() {

@@ -62,7 +62,7 @@ assert_costly() {
 	local backing
 
 	for backing in "${@:2}"; do
-		assert_samples locks_per_call '>=' 1 "phase=$1" "backing=$backing"
+		assert_samples locks_per_call '>=' "$(window_locks)" "phase=$1" "backing=$backing"
 		assert_samples tlb_flushes_per_call '>=' 1 "phase=$1" "backing=$backing"
 	done
 }
