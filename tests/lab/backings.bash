@@ -29,6 +29,6 @@ assert_writes_are_stopped() {
 }
 
 assert_hugetlb_is_kept() {
-	assert_reads == 0 private_hugetlb "${PROTECTED[@]}" "${RELEASED[@]}" || return
-	assert_reads == 0 shared_hugetlb "${PROTECTED[@]}" "${RELEASED[@]}"
+	assert_reads '==' 0 private_hugetlb "${PROTECTED[@]}" "${RELEASED[@]}" || return
+	assert_reads '==' 0 shared_hugetlb "${PROTECTED[@]}" "${RELEASED[@]}"
 }

@@ -63,7 +63,7 @@ setup_file() {
 	need_base 7.3
 	lab_result ours on
 	assert_hugetlb_is_kept
-	assert_reads == 0 fork after_fork
+	assert_reads '==' 0 fork after_fork
 	lab_result ours protect-off
 	assert_reads '>=' 1 private_hugetlb "${PROTECTED[@]}"
 	assert_reads '>=' 1 shared_hugetlb "${PROTECTED[@]}"
@@ -83,7 +83,7 @@ setup_file() {
 @test "a change to one hugetlb page spares the rest of a table that is not shared" {
 	need_base 7.3
 	lab_result ours on
-	assert_reads == 0 own_table "${CHANGES[@]}"
+	assert_reads '==' 0 own_table "${CHANGES[@]}"
 	lab_result ours wide
 	assert_reads '>=' $HUGE_PAGES own_table discard punch register
 }
@@ -91,7 +91,7 @@ setup_file() {
 @test "protecting all or part of a huge memfd costs a reader no fault" {
 	need_base 7.3
 	lab_result ours on
-	assert_reads == 0 huge_memfd "${PROTECTED[@]}" "${RELEASED[@]}"
+	assert_reads '==' 0 huge_memfd "${PROTECTED[@]}" "${RELEASED[@]}"
 	lab_result ours split-off
 	assert_reads '>=' 512 huge_memfd after_protect
 	assert_samples faults '>=' 512 phase=after_rw_to_r repeat=1
@@ -100,7 +100,7 @@ setup_file() {
 @test "writeback costs a reader no fault" {
 	need_base 7.3
 	lab_result ours on
-	assert_reads == 0 writeback after_writeback
+	assert_reads '==' 0 writeback after_writeback
 	lab_result ours protect-off
 	assert_samples faults_per_page '>=' 1 case=writeback phase=after_writeback
 }
