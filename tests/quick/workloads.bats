@@ -107,7 +107,7 @@ result() {
 @test "bad options are refused before anything boots" {
 	for args in --runs=0 --runs=x --size=100M --size=lots --vcpus=3 --arch=riscv64 \
 		--bogus spark '--arch=arm64 snapshot' '--arch=arm64 restore' --here= \
-		'--here=a.json --arch=arm64' --stock=nowhere --force --backing=hugetlb --method=; do
+		'--here=a.json --arch=arm64' --stock=nowhere --force --backing=dax --method=; do
 		# shellcheck disable=SC2086 # some are two words
 		run -2 workloads/run $args
 		has 'workloads/run: '

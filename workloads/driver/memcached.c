@@ -56,6 +56,8 @@ static int run_client(struct qemu *qemu, struct memcaslap_report *report)
 static int measure(struct qemu *qemu)
 {
 	double swap_ins = vmstat("pswpin"), swap_outs = vmstat("pswpout");
+	double evicted = cgroup_stat("pgsteal");
+	struct eviction_counts eviction = {};
 	struct memcaslap_report report;
 	struct vm_counts counts;
 	uint64_t start, elapsed_ns;
@@ -72,6 +74,8 @@ static int measure(struct qemu *qemu)
 	err = run_client(qemu, &report);
 	elapsed_ns = now_ns() - start;
 	vm_counts_end(&counts);
+	evicted = cgroup_stat("pgsteal") - evicted;
+	eviction_counts_add(&eviction, &counts, evicted);
 	swap_ins = vmstat("pswpin") - swap_ins;
 	swap_outs = vmstat("pswpout") - swap_outs;
 	reclaim_ns = reclaim_meter_stop();
@@ -91,6 +95,7 @@ static int measure(struct qemu *qemu)
 	record_number("swap_in_pages", swap_ins);
 	record_number("swap_out_pages", swap_outs);
 	record_number("reclaim_cpu_ns", reclaim_ns);
+	eviction_counts_record(&eviction);
 	vm_counts_record(&counts);
 	record_end();
 

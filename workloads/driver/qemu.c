@@ -60,6 +60,9 @@ static void describe_backend(char *text, size_t size,
 	case RAM_MEMFD:
 		snprintf(text, size, "memfd");
 		break;
+	case RAM_HUGETLB:
+		snprintf(text, size, "memfd,hugetlb=on");
+		break;
 	case RAM_SHARED_FILE:
 		snprintf(text, size, "file,mem-path=/proc/self/fd/%d,share=on",
 			 config->ram_fd);

@@ -12,6 +12,7 @@ enum ram {
 	RAM_ANON,
 	RAM_THP,
 	RAM_MEMFD,
+	RAM_HUGETLB, /* shared, from the host's pool */
 	RAM_SHARED_FILE,
 	RAM_PRIVATE_FILE
 };

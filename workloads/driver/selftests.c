@@ -14,6 +14,7 @@
 #include "runner/host/knob.h"
 #include "runner/host/numa.h"
 #include "runner/vmm/arch.h"
+#include "workloads/driver/vm_counts.h"
 #include "workloads/driver/workload.h"
 
 #define KSFT_SKIP 4
@@ -29,6 +30,7 @@ struct selftest {
 
 	int status;
 	uint64_t elapsed_ns, reclaim_cpu_ns;
+	struct eviction_counts eviction;
 	char tail[4096]; /* of its output */
 };
 
@@ -40,17 +42,25 @@ static uint64_t thread_cpu_ns(void)
 	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
 }
 
-/* Falling short of the amount is no failure. */
-static void reclaim(struct selftest *test)
+/* The test flushes for reasons of its own, so count only during reclaim. */
+static int reclaim(struct selftest *test, pid_t pid)
 {
+	double evicted = cgroup_stat("pgsteal");
+	struct vm_counts counts;
+	bool has_vm = vm_counts_try_begin(&counts, pid);
 	uint64_t start = thread_cpu_ns();
-	char path[128], amount[24];
+	int err = cgroup_reclaim(test->reclaim_bytes);
 
-	snprintf(path, sizeof(path), "/sys/fs/cgroup%s/memory.reclaim",
-		 cgroup_name());
-	snprintf(amount, sizeof(amount), "%" PRIu64, test->reclaim_bytes);
-	knob_write(path, amount);
 	test->reclaim_cpu_ns += thread_cpu_ns() - start;
+	if (err || !has_vm)
+		return err;
+
+	vm_counts_end(&counts);
+	evicted = cgroup_stat("pgsteal") - evicted;
+	/* The VM may have gone meanwhile. */
+	if (!isnan(counts.exits))
+		eviction_counts_add(&test->eviction, &counts, evicted);
+	return 0;
 }
 
 static int await_selftest(struct selftest *test, struct child *child)
@@ -58,12 +68,16 @@ static int await_selftest(struct selftest *test, struct child *child)
 	uint64_t start = now_ns();
 
 	while ((test->status = child_wait(child, REST_MS)) == -EAGAIN) {
-		if (now_ns() - start > PATIENCE_MS * NSEC_PER_MSEC) {
+		int err = 0;
+
+		if (now_ns() - start > PATIENCE_MS * NSEC_PER_MSEC)
+			err = fail(ETIMEDOUT, "%s does not end", test->line);
+		else if (test->reclaim_bytes)
+			err = reclaim(test, child->pid);
+		if (err) {
 			child_kill(child);
-			return fail(ETIMEDOUT, "%s does not end", test->line);
+			return err;
 		}
-		if (test->reclaim_bytes)
-			reclaim(test);
 	}
 	test->elapsed_ns = now_ns() - start;
 	return 0;
@@ -152,6 +166,7 @@ static int run_mmu_stress(void)
 	record_u64("reclaim_cpu_ns", test.reclaim_cpu_ns);
 	record_number("swap_in_pages", vmstat("pswpin") - swap_ins);
 	record_number("swap_out_pages", swap_outs);
+	eviction_counts_record(&test.eviction);
 	record_end();
 	record_check("swapped", swap_outs > 0, "nothing was swapped out");
 	return 0;

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "runner/harness/compat.h"
+#include "runner/host/hugetlb.h"
 #include "runner/host/knob.h"
 #include "runner/host/numa.h"
 #include "workloads/driver/vm_counts.h"
@@ -28,14 +29,15 @@ enum {
 
 static const char *const method_names[] = { "read64", "rand-set", "write64",
 					    NULL };
-static const char *const ram_names[] = { "anon", "thp", "memfd", NULL };
+static const char *const ram_names[] = { "anon", "thp", "memfd", "hugetlb",
+					 NULL };
 
 static uint64_t methods, backings;
 
 static const struct opt options[] = { { .name = "backing",
 					.type = OPT_LIST,
 					.value = &backings,
-					.preset = "all",
+					.preset = "anon,thp,memfd",
 					.choices = ram_names,
 					.help = "what backs guest RAM" },
 				      { .name = "method",
@@ -362,6 +364,11 @@ static int run(void)
 	err = workload_check_host();
 	if (err)
 		return err;
+	if (is_chosen(backings, RAM_HUGETLB)) {
+		err = hugetlb_check_available(guest.size);
+		if (err)
+			return err;
+	}
 	/* QEMU inherits this, so nothing changes for the rest of the host. */
 	numa_exempt_process();
 
