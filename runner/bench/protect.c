@@ -98,6 +98,10 @@ static int map_ram(struct trial *trial)
 	err = rig_add_slot(rig);
 	if (err)
 		return err;
+	/* Deleting the last slot may have unmapped the guest's own code too. */
+	err = vm_warm_up(rig->vm);
+	if (err)
+		return err;
 	err = rig_populate(rig);
 	if (err)
 		return err;
