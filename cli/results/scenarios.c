@@ -86,6 +86,8 @@ static const struct key_row protect_rows[] = {
 static const struct conclusion protect_conclusions[] = {
 	{ IF("after_protect.faults_per_page", MANY), WITH("by", "writeback"),
 	  .text = "writeback stalls this host's guests even when they only read, with {after_protect.faults_per_page fault} per page" },
+	{ ELSE("after_protect.faults_per_page"), WITH("by", "writeback"),
+	  .text = "writeback hardly stalls a guest's reads on this host: they take {after_protect.faults_per_page fault} per page" },
 	{ IF("after_protect.faults_per_huge_page", MANY),
 	  .text = "write protection stalls this host's guests even when they only read, with {after_protect.faults_per_huge_page fault} per huge page" },
 	{ IF("after_release.faults_per_huge_page", MANY),

@@ -18,8 +18,8 @@ int compaction_expose_free_pages(void);
 int compaction_run(void);
 
 /*
- * Compact what the host has now, then populate @pages, in that order, with a
- * free page beside each. The next compaction moves about half of them.
+ * Compact what the host has now, then populate @pages, in that order, with
+ * free pages between them. The next compaction moves many of them.
  */
 int compaction_fragment(void *const *pages, uint64_t nr_pages);
 

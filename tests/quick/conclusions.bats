@@ -1,7 +1,8 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-only
 # What unstall bench shows of each scenario, and what it concludes. The fixtures are
-# short runs of each benchmark in the x86_64 lab; their times mean nothing.
+# short runs of each benchmark in the x86_64 lab; their times mean nothing. For protect
+# and evict, the stock side is the patched kernel with every switch off.
 
 load cli
 
@@ -61,7 +62,8 @@ fits() {
 }
 
 @test "the verdict, and not only its figures, differs between stock and patched" {
-	for name in snapshot mprotect track boundary balloon aging reclaim numa swapin restore relocate; do
+	for name in snapshot mprotect track boundary balloon aging reclaim numa swapin restore relocate \
+		protect evict; do
 		stock=$(records "$STOCK" $name | conclusion)
 		patched=$(records "$PATCHED" $name | conclusion)
 		echo "$stock $patched"
@@ -159,7 +161,7 @@ fits() {
 @test "several scenarios and hosts each get a sentence, within 100 columns" {
 	run -0 unstall bench --records "$STOCK" --records "$PATCHED"
 	fits
-	[ "$(grep -c '^[a-z]* (Linux ' <<<"$output")" = 28 ]
+	[ "$(grep -c '^[a-z]* (Linux ' <<<"$output")" = 32 ]
 }
 
 @test "compare fits in 100 columns, and wraps a label that would not" {
