@@ -16,7 +16,7 @@ OFF=(keep_on_upgrade keep_on_write_protect keep_on_split precise_vma_split all)
 core_boot() {
 	lab_command plain "$MATRIX --logging=off --action=$2"
 	lab_command logged "$MATRIX $FEW --action=$2"
-	lab_boot "$1" patched --cpus 1
+	lab_boot "$1" patched --cpus 1 --timeout 600
 }
 
 assert_core() {

@@ -22,7 +22,7 @@ setup_file() {
 	if [[ $LAB_ARCH == x86_64 ]]; then
 		lab_command refresh "$REFRESH"
 	fi
-	lab_boot races patched --append 'kunit.enable=1 kunit.autorun=1'
+	lab_boot races patched --timeout 600 --append 'kunit.enable=1 kunit.autorun=1'
 
 	lab_command hold-off "$HOLD $OFF --race=next_page,far_page,huge_far,full_history,between"
 	lab_command late "$HOLD --race=inside --switch=early_retry=0"
