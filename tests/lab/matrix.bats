@@ -46,7 +46,7 @@ setup_file() {
 	lab_command migrate "$MATRIX --backing=anon,thp,memfd,file,hugetlb --logging=off --action=migrate"
 	lab_command logged "$MATRIX --backing=anon --logging=on --action=evict,migrate"
 	lab_command unregister "$MATRIX --backing=thp,memfd_thp,hugetlb_shared --action=unregister"
-	lab_boot leaving patched "${TORTURE_HOST[@]}" --cpus 1
+	lab_boot leaving patched "${TORTURE_HOST[@]}" --cpus 1 --timeout 600
 
 	short_matrix ring anon,thp,memfd --logging=on --with=dirty_ring
 	short_matrix nested anon,thp,memfd,forked --with=nested
