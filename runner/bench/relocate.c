@@ -70,10 +70,16 @@ static int merge(struct rig *rig, struct memory *twins)
 
 	if (err)
 		return err;
-	err = memory_alloc(twins, BACKING_ANON, ram->size);
+	err = memory_alloc(twins, BACKING_ANON, 2 * ram->size);
 	if (err)
 		return err;
 	memcpy(twins->hva, ram->hva, ram->size);
+	memcpy(twins->hva + ram->size, ram->hva, ram->size);
+
+	/* One page of each pair stays, and that must not be the guest's. */
+	err = ksm_merge_twins(twins, twins, twins->nr_pages);
+	if (err)
+		return err;
 	return ksm_merge_twins(ram, twins, ram->nr_pages);
 }
 
