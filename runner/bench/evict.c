@@ -23,6 +23,7 @@
 
 /* Reclaim that is asked for all there is keeps trying for the last few pages. */
 #define RECLAIM_PERCENT 75
+#define COMPACTION_TRIES 8
 #define PAGES_PER_MOVE 4096
 
 enum way {
@@ -196,9 +197,6 @@ static int count_left(struct trial *trial, uint64_t *nr_left)
 		    (changed & (PAGEMAP_PRESENT | PAGEMAP_PFN)))
 			(*nr_left)++;
 	}
-	if (!*nr_left)
-		return fail(EAGAIN, "no page left by %s",
-			    way_names[trial->way]);
 	return 0;
 }
 
@@ -344,21 +342,20 @@ static void print_counts(const struct trial *trial, const struct counts *counts,
 	record_end();
 }
 
-static int sample_guest(struct trial *trial)
+static int sample_guest(struct trial *trial, struct outcome *outcome)
 {
-	struct outcome outcome;
 	struct phase phase;
 	int err = set_up(trial);
 
 	if (err)
 		return err;
-	err = measure(trial, &phase, &outcome);
-	if (err)
+	err = measure(trial, &phase, outcome);
+	if (err || !outcome->nr_left)
 		return err;
 	if (trial->part == PART_COUNTED)
-		print_counts(trial, &phase.counts, &outcome);
+		print_counts(trial, &phase.counts, outcome);
 	else
-		print_time(trial, &outcome);
+		print_time(trial, outcome);
 	return subject_finish(&trial->subject);
 }
 
@@ -373,31 +370,46 @@ static int measure_without_vm(void *trial, void *outcome)
 }
 
 /* A process that has ever had a VM goes on calling the MMU notifiers. */
-static int sample_child(struct trial *trial)
+static int sample_child(struct trial *trial, struct outcome *outcome)
 {
-	struct outcome outcome;
-	int err = child_call(measure_without_vm, trial, &outcome,
-			     sizeof(outcome));
+	int err = child_call(measure_without_vm, trial, outcome,
+			     sizeof(*outcome));
 
-	if (err)
+	if (err || !outcome->nr_left)
 		return err;
-	print_time(trial, &outcome);
+	print_time(trial, outcome);
 	return 0;
 }
 
-static int run_sample(struct trial *trial)
+/* Prints nothing if no page left. */
+static int try_sample(struct trial *trial, struct outcome *outcome)
 {
 	int err = cgroup_create();
 
 	if (err)
 		return err;
 	if (trial->part == PART_NO_VM)
-		err = sample_child(trial);
+		err = sample_child(trial, outcome);
 	else
-		err = sample_guest(trial);
+		err = sample_guest(trial, outcome);
 	tear_down(trial);
 	cgroup_destroy();
 	return err;
+}
+
+/* Whether compaction moves a page depends on where the allocator has put it. */
+static int run_sample(struct trial *trial)
+{
+	int nr_tries = trial->way == BY_COMPACTION ? COMPACTION_TRIES : 1;
+
+	while (nr_tries--) {
+		struct outcome outcome = {};
+		int err = try_sample(trial, &outcome);
+
+		if (err || outcome.nr_left)
+			return err;
+	}
+	return fail(EAGAIN, "no page left by %s", way_names[trial->way]);
 }
 
 /* Returns NULL, or what the host lacks. */

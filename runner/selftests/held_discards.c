@@ -2,8 +2,28 @@
 #include "runner/selftests/held_discards.h"
 
 #include <errno.h>
+#include <stdlib.h>
 
 #include "runner/measure/debugfs.h"
+
+#define STACK_SIZE (256 * KIB)
+
+/*
+ * A held discard may hold the mmap lock for read, so mapping a stack for the
+ * next one would wait until the first is let go.
+ */
+static char *stacks;
+
+int held_discards_init(struct held_discards *held, const struct rig *rig)
+{
+	*held = (struct held_discards){ .rig = rig };
+	if (!stacks)
+		stacks = aligned_alloc(host_page_size(),
+				       MAX_HELD_DISCARDS * STACK_SIZE);
+	if (!stacks)
+		return fail_errno(ENOMEM, "cannot allocate stacks");
+	return 0;
+}
 
 static void *discard_in_background(void *arg)
 {
@@ -14,20 +34,14 @@ static void *discard_in_background(void *arg)
 	return NULL;
 }
 
-/*
- * A held discard may hold the mmap lock for read, so mapping a stack for the
- * next one would wait until the first is let go.
- */
 static int start_thread(struct held_discard *discard, unsigned int index)
 {
-	static char stacks[MAX_HELD_DISCARDS][256 * KIB]
-		__attribute__((aligned(64)));
 	pthread_attr_t attr;
 	int errnum;
 
 	pthread_attr_init(&attr);
-	errnum = pthread_attr_setstack(&attr, stacks[index],
-				       sizeof(stacks[index]));
+	errnum = pthread_attr_setstack(&attr, stacks + index * STACK_SIZE,
+				       STACK_SIZE);
 	if (!errnum)
 		errnum = pthread_create(&discard->thread, &attr,
 					discard_in_background, discard);

@@ -21,6 +21,8 @@ struct held_discards {
 	struct held_discard all[MAX_HELD_DISCARDS];
 };
 
+/* Call before anything is held. */
+int held_discards_init(struct held_discards *held, const struct rig *rig);
 /* Returns once KVM has been told, and before the host has changed anything. */
 int held_discards_add(struct held_discards *held, uint64_t offset);
 /* Let them all run to their end. */

@@ -422,12 +422,12 @@ static int verify_places(struct race *race)
 
 static int run_race(struct rig *rig, const struct script *script)
 {
-	struct race race = { .rig = rig,
-			     .vcpu = &rig->vm->vcpus[0],
-			     .held.rig = rig };
+	struct race race = { .rig = rig, .vcpu = &rig->vm->vcpus[0] };
 	struct counts counts;
-	int err;
+	int err = held_discards_init(&race.held, rig);
 
+	if (err)
+		return err;
 	rig_host_write(rig);
 	for (enum place place = TARGET; place < FAR; place++)
 		host_store(&race, place);

@@ -99,14 +99,14 @@ static int race_refresh(struct refresh *refresh, enum race_id id)
 
 static int play(struct refresh *refresh, enum race_id id)
 {
-	struct held_discards held = { .rig = refresh->rig };
+	struct held_discards held;
 	uint64_t page = id == OUTSIDE ? OTHER_PAGE : CLOCK_PAGE;
 	const struct vm *vm = refresh->rig->vm;
-	int close_err, err = 0;
+	int close_err, err = held_discards_init(&held, refresh->rig);
 	bool started = false;
 	pthread_t thread;
 
-	if (id != OVERTAKEN)
+	if (!err && id != OVERTAKEN)
 		err = held_discards_add(&held, page * host_page_size());
 	if (!err)
 		err = hook_arm(vm, HOOK_FAULT, GUEST_RAM);
