@@ -13,6 +13,7 @@
 #include "cli/host/files.h"
 #include "cli/util/text.h"
 #include "cli/watch/landmarks.h"
+#include "cli/watch/marks.h"
 
 #define MAX_PROGRAMS 24
 #define INITIAL_PID_NAMESPACE 0xeffffffc
@@ -254,10 +255,14 @@ uint64_t probes_read(struct probes *probes)
 						     __ATOMIC_RELAXED);
 		free_if_gone(&slot->tid, sizeof(*slot));
 	}
-	for (size_t i = 0; i < NR_VM_SLOTS; i++)
-		if (probes->tables->vms[i].pid)
-			free_if_gone(&probes->tables->vms[i].pid,
-				     sizeof(struct vm_slot));
+	for (size_t i = 0; i < NR_VM_SLOTS; i++) {
+		struct vm_slot *slot = &probes->tables->vms[i];
+
+		if (!slot->pid)
+			continue;
+		marks_sweep(slot, now_ns());
+		free_if_gone(&slot->pid, sizeof(*slot));
+	}
 
 	probes->lost = probes->tables->lost;
 	return probes->lost - lost_before;

@@ -19,8 +19,9 @@ struct probes *probes_attach(bool patched, char **why);
 void probes_detach(struct probes *probes);
 
 /*
- * Copies the vCPUs' slots, and frees those of threads and processes that have
- * gone. Returns how many events have found no slot since the last call.
+ * Copies the vCPUs' slots, sweeps old marks, and frees the slots of threads and
+ * processes that have gone. Returns how many events have found no slot since the
+ * last call.
  */
 uint64_t probes_read(struct probes *probes);
 

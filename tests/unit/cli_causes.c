@@ -10,6 +10,7 @@
 
 #include "cli/watch/bpf/verdict.h"
 #include "cli/watch/landmarks.h"
+#include "cli/watch/marks.h"
 
 #define SECOND 1000000000ULL
 #define NOW (1000 * SECOND)
@@ -171,6 +172,42 @@ static void a_new_page_replaces_the_mark_of_a_slot(void **state)
 			 CAUSE_USERFAULTFD);
 }
 
+/* Sweeps each second, as the command would, and returns the cause of a refault. */
+static enum cause refault_after(struct vm_slot *vm, unsigned int from,
+				unsigned int to)
+{
+	for (unsigned int second = from; second <= to; second++)
+		marks_sweep(vm, NOW + second * SECOND);
+	return refault_cause(vm, &(struct fault){ .now_ns = NOW + to * SECOND,
+						  .region = 2 });
+}
+
+static void a_new_page_explains_refaults_for_a_minute_or_two(void **state)
+{
+	struct vm_slot *vm = vm_after(CAUSE_KSM, 5);
+
+	(void)state;
+	host_fault_cause(vm, HOST_FAULT(.region = 2));
+	assert_int_equal(refault_after(vm, 0, 59), CAUSE_FIRST_TOUCH);
+	assert_int_equal(refault_after(vm, 60, 119), CAUSE_UNKNOWN);
+
+	/* A new mark gets its whole minute, even just before a sweep. */
+	host_fault_cause(vm, FAULT(.region = 2, .met = CAUSE_USERFAULTFD));
+	assert_int_equal(refault_after(vm, 120, 179), CAUSE_USERFAULTFD);
+	assert_int_equal(refault_after(vm, 180, 239), CAUSE_UNKNOWN);
+}
+
+static void the_mark_of_an_invalidation_does_not_lapse(void **state)
+{
+	struct vm_slot *vm = vm_after(CAUSE_KSM, 5);
+
+	(void)state;
+	host_fault_cause(vm, HOST_FAULT(.region = 2));
+	assert_int_equal(refault_after(vm, 0, 30), CAUSE_FIRST_TOUCH);
+	vm->marks[2] = 1 + CAUSE_PROTECT;
+	assert_int_equal(refault_after(vm, 31, 500), CAUSE_PROTECT);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -191,6 +228,9 @@ int main(void)
 		cmocka_unit_test(a_copy_in_the_region_does_not_hide_a_discard),
 		cmocka_unit_test(an_old_change_of_slots_explains_no_refault),
 		cmocka_unit_test(a_new_page_replaces_the_mark_of_a_slot),
+		cmocka_unit_test(
+			a_new_page_explains_refaults_for_a_minute_or_two),
+		cmocka_unit_test(the_mark_of_an_invalidation_does_not_lapse),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

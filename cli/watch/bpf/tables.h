@@ -97,6 +97,10 @@ struct vm_slot {
 		__u8 marks[NR_REGIONS];
 		__u64 mark_words[NR_REGIONS / 8];
 	};
+
+	/* The command's own: when it last swept the marks, and which it spared. */
+	__u64 swept_ns;
+	__u8 old_marks[NR_REGIONS / 8];
 };
 
 /* A kernel function whose presence on a stack gives a cause away. */

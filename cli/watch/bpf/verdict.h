@@ -79,7 +79,8 @@ static inline __u32 refault_cause(const struct vm_slot *vm,
 
 /*
  * For one that the host had to fault on too. That may bring in its neighbours,
- * whose own faults then look like refaults, so this leaves a mark for them.
+ * whose own faults then look like refaults, so this leaves a mark for them,
+ * which marks_sweep() removes.
  */
 static inline __u32 host_fault_cause(struct vm_slot *vm,
 				     const struct fault *fault)
