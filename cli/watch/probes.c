@@ -51,6 +51,8 @@ static bool is_needed(const struct probes *probes, struct bpf_program *program)
 		return !probes->patched;
 	if (text_ends_with(name, "_userfault"))
 		return host_has("/proc/sys/vm/unprivileged_userfaultfd");
+	if (text_ends_with(name, "_memstall"))
+		return host_has("/proc/pressure/memory");
 	return true;
 }
 
@@ -75,8 +77,8 @@ static void describe_host(struct probes *probes)
 	FILE *kallsyms;
 
 	tables->page_shift = __builtin_ctz(getpagesize());
-	tables->least_fault_ns = UNSEEN_NS;
-	tables->least_gap_ns = UNSEEN_NS;
+	tables->round_trip.least_ns = UNSEEN_NS;
+	tables->wake_up.least_ns = UNSEEN_NS;
 
 	/* The series tags each invalidation with its cause. */
 	if (probes->patched)

@@ -129,6 +129,9 @@ struct kvm_vcpu_fault_info {
 
 struct kvm_vcpu_arch {
 	struct kvm_vcpu_fault_info fault;
+	struct {
+		bool halted;
+	} apf;
 };
 
 struct kvm_vcpu {

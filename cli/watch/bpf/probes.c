@@ -11,6 +11,7 @@
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 
+#include "cli/watch/bpf/trip.h"
 #include "cli/watch/bpf/verdict.h"
 
 /* For a pointer whose type the verifier does not know. */
@@ -39,7 +40,6 @@
 #define HAS(type, member) bpf_core_field_exists(((type *)0)->member)
 #undef unlikely
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
-#define MIN(a, b) ((a) < (b) ? (a) : (b))
 
 #define GOLDEN_RATIO 0x9e3779b1
 #define NR_TRIES 16
@@ -49,9 +49,8 @@
 /* For this long, a thread's invalidations of one shape share one stack trace. */
 #define STACK_LASTS_NS 10000000
 
-/* See learn_round_trip(). */
-#define TRIP_PER_LEAST_GAP 2
-#define TRIP_PER_LEAST_FAULT 16
+/* All CPUs read what is learnt, so they should seldom write it. */
+#define LEARN_EVERY 16
 
 /* The invalidation that a thread has in progress, or had last. */
 struct invalidation {
@@ -172,23 +171,6 @@ static __always_inline __u64 less(__u64 ns, __u64 part_ns)
 	return ns > part_ns ? ns - part_ns : 0;
 }
 
-/*
- * A fault also costs the way out of the guest and back in, which no probe sees.
- * That is all that lies between two faults in a row, so the shortest such gap
- * measures it, at its best. The shortest fault bounds the error on a host that
- * has yet to see two in a row.
- */
-static __always_inline void learn_round_trip(struct tables *tables,
-					     __u64 gap_ns, __u64 fault_ns)
-{
-	gap_ns = MIN(gap_ns, tables->least_gap_ns);
-	fault_ns = MIN(fault_ns, tables->least_fault_ns);
-	tables->least_gap_ns = gap_ns;
-	tables->least_fault_ns = fault_ns;
-	tables->round_trip_ns = MIN(gap_ns * TRIP_PER_LEAST_GAP,
-				    fault_ns * TRIP_PER_LEAST_FAULT);
-}
-
 /* @sums_ns is one of the slot's two arrays. */
 static __always_inline void charge(struct vcpu_slot *slot, __u64 *sums_ns,
 				   __u64 cause, __u64 ns)
@@ -231,15 +213,14 @@ static __always_inline __u64 time_fault(struct tables *tables,
 	__u64 delay_ns = run_delay_ns(task) - slot->run_delay_ns;
 	__u64 ns = now_ns - slot->fault_ns;
 
-	if (unlikely(gap_ns < tables->least_gap_ns ||
-		     ns < tables->least_fault_ns))
-		learn_round_trip(tables, gap_ns, ns);
+	if (unlikely(!(++slot->sums.faults % LEARN_EVERY) ||
+		     gap_ns < tables->round_trip.least_ns))
+		learn_trips(tables, slot, gap_ns, ns);
 	slot->fault_ns = 0;
 	slot->resumed_ns = now_ns;
-	slot->sums.faults++;
 	if (unlikely(delay_ns))
 		ns = less(ns, delay_ns);
-	return ns + MIN(gap_ns, tables->round_trip_ns);
+	return ns + trip_cost(&tables->round_trip, gap_ns);
 }
 
 static __always_inline bool is_refault(struct task_struct *task,
@@ -256,11 +237,7 @@ static __always_inline void charge_refault(struct vm_slot *vm,
 {
 	__u32 cause = vm ? refault_cause(vm, fault) : CAUSE_UNKNOWN;
 
-	/* Whoever protects a page has to see the first write to it. */
-	if (cause == CAUSE_PROTECT && fault->write)
-		charge(slot, slot->sums.other_ns, cause, ns);
-	else
-		charge(slot, slot->sums.refault_ns, cause, ns);
+	charge(slot, slot->sums.refault_ns, cause, ns);
 }
 
 /* @fault has what the architecture knows. */
@@ -276,32 +253,32 @@ static __always_inline __u32 judge_host_fault(struct vm_slot *vm,
 }
 
 /*
- * The first try of an asynchronous fault gets here too, in the vCPU's thread. So
- * does KVM when it writes to the guest's clock, say, which is outside any fault.
+ * For a stall that any thread can have, in a fault or not. Returns the slot if the
+ * thread runs a vCPU.
  */
-ON_ENTRY(handle_userfault) int begin_userfault(__u64 *args)
+static __always_inline struct vcpu_slot *begin_detour(enum cause cause)
 {
 	struct task_struct *task = current_task();
 	struct vcpu_slot *slot;
 
 	/* Only KVM registers these, for as long as the thread runs a vCPU. */
 	if (!task->preempt_notifiers.first)
-		return 0;
+		return NULL;
 	slot = take_vcpu(get_tables(), task->pid);
 	if (!slot)
-		return 0;
+		return NULL;
 
-	slot->met = CAUSE_USERFAULTFD;
 	slot->outside_fault = !slot->fault_ns;
 	if (slot->outside_fault) {
 		slot->pid = task->tgid;
+		slot->met = cause;
 		slot->run_delay_ns = run_delay_ns(task);
 		slot->fault_ns = bpf_ktime_get_ns();
 	}
-	return 0;
+	return slot;
 }
 
-ON_RETURN(handle_userfault) int end_userfault(__u64 *args)
+static __always_inline int end_detour(enum cause cause)
 {
 	struct task_struct *task = current_task();
 	struct vcpu_slot *slot;
@@ -316,11 +293,44 @@ ON_RETURN(handle_userfault) int end_userfault(__u64 *args)
 	began_ns = slot->fault_ns;
 	slot->fault_ns = 0;
 	slot->outside_fault = false;
-	if (!slot->wait_ns)
-		charge(slot, slot->sums.other_ns, CAUSE_USERFAULTFD,
+	if (began_ns && !slot->wait_ns)
+		charge(slot, slot->sums.other_ns, cause,
 		       less(bpf_ktime_get_ns() - began_ns,
 			    run_delay_ns(task) - slot->run_delay_ns));
 	return 0;
+}
+
+/*
+ * The first try of an asynchronous fault gets here too, in the vCPU's thread. So
+ * does KVM when it writes to the guest's clock, say, which is outside any fault.
+ */
+ON_ENTRY(handle_userfault) int begin_userfault(__u64 *args)
+{
+	struct vcpu_slot *slot = begin_detour(CAUSE_USERFAULTFD);
+
+	if (slot)
+		slot->met = CAUSE_USERFAULTFD;
+	return 0;
+}
+
+ON_RETURN(handle_userfault) int end_userfault(__u64 *args)
+{
+	return end_detour(CAUSE_USERFAULTFD);
+}
+
+/*
+ * A thread that has gone over memory.high reclaims, and is put to sleep, only after
+ * its fault, on the way back into the guest.
+ */
+ON_ENTRY(psi_memstall_enter) int begin_memstall(__u64 *args)
+{
+	begin_detour(CAUSE_RECLAIM);
+	return 0;
+}
+
+ON_ENTRY(psi_memstall_leave) int end_memstall(__u64 *args)
+{
+	return end_detour(CAUSE_RECLAIM);
 }
 
 #ifdef FOR_x86_64
@@ -412,24 +422,35 @@ WATCH_FAULTS(nonpaging_page_fault)
 SEC("raw_tp/kvm_async_pf_ready") int page_ready(__u64 *args)
 {
 	struct task_struct *task = current_task();
-	struct vcpu_slot *slot = find_vcpu(get_tables(), task->pid);
-	__u64 now_ns = bpf_ktime_get_ns(), began_ns;
+	struct tables *tables = get_tables();
+	struct vcpu_slot *slot = find_vcpu(tables, task->pid);
+	__u64 now_ns = bpf_ktime_get_ns(), ns;
 	struct kvm_vcpu *vcpu;
 
 	if (!slot || !slot->wait_ns)
 		return 0;
 	vcpu = (void *)slot->vcpu;
-	began_ns = slot->wait_ns;
+	ns = less(now_ns - slot->wait_ns,
+		  run_delay_ns(task) - slot->wait_run_delay_ns);
 	slot->wait_ns = 0;
-
-	/* If the VMM took the thread meanwhile, the VM may have been paused. */
-	if (PROBE(vcpu->stat.signal_exits) == slot->wait_signal_exits)
-		charge(slot, slot->sums.other_ns, slot->cause,
-		       less(now_ns - began_ns,
-			    run_delay_ns(task) - slot->wait_run_delay_ns));
+	slot->resumed_ns = now_ns;
 
 	/* This one is still queued. */
 	slot->nr_waits = less(PROBE(vcpu->async_pf.queued), 1);
+
+	/*
+	 * Unless KVM just halted it, the guest has yet to take an interrupt and
+	 * wake its task. The next fault pays for one round trip of that.
+	 */
+	if (!slot->nr_waits && !PROBE(vcpu->arch.apf.halted)) {
+		slot->woken_ns = now_ns;
+		ns += less(tables->wake_up.usual_ns,
+			   tables->round_trip.usual_ns);
+	}
+
+	/* If the VMM took the thread meanwhile, the VM may have been paused. */
+	if (PROBE(vcpu->stat.signal_exits) == slot->wait_signal_exits)
+		charge(slot, slot->sums.other_ns, slot->cause, ns);
 	if (slot->nr_waits)
 		begin_wait(task, slot, now_ns);
 	return 0;

@@ -75,7 +75,7 @@ struct vcpu_slot {
 	/* The rest is the program's own. */
 	__u8 outside_fault;
 	__u32 nr_waits;
-	__u64 vcpu, resumed_ns;
+	__u64 vcpu, resumed_ns, woken_ns;
 	/* The kernel's counts, as the fault began and as the wait did. */
 	__u64 minor_faults, major_faults, device_exits, run_delay_ns;
 	__u64 wait_signal_exits, wait_run_delay_ns;
@@ -111,15 +111,18 @@ struct landmark {
 	__u32 is_motive;
 };
 
+/* A cost that no probe sees. See trip.h. */
+struct trip {
+	__u64 least_ns, usual_ns;
+};
+
 /*
  * All are in one map. A fault needs three slots, and three looks into hash maps
  * would cost it as much as all the rest.
  */
 struct tables {
-	/* The shortest of all faults, and of all times between two. */
-	__u64 least_fault_ns, least_gap_ns;
-	/* What follows from those: the cost of leaving and entering a guest. */
-	__u64 round_trip_ns;
+	/* Into the guest and out again, after a fault and after a wait. */
+	struct trip round_trip, wake_up;
 	/* Events that found no free slot. */
 	__u64 lost;
 	__u32 page_shift;
