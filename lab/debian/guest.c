@@ -11,12 +11,20 @@
  *
  * A request reads 32 pages and writes to one. With writes=N on the kernel's command
  * line, which process 1 gets as its environment, it writes to N of them.
+ *
+ * A break on the console has the guest write to every page once. That ends the
+ * faults which would trickle in long after a disturbance.
  */
 #include <inttypes.h>
+#include <linux/serial.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
+#include <termios.h>
 #include <time.h>
+#include <unistd.h>
 
 #define NS_PER_SEC 1000000000ULL
 #define NS_PER_US 1000
@@ -62,6 +70,38 @@ static void write_page(size_t page, uint64_t value)
 		value = 0;
 	pages[page][0] = value;
 	expected[page] = value;
+}
+
+/* A break is still counted, but puts nothing among the reports. */
+static void stop_echo(void)
+{
+	struct termios settings;
+
+	if (tcgetattr(STDOUT_FILENO, &settings))
+		return;
+	settings.c_lflag &= ~ECHO;
+	tcsetattr(STDOUT_FILENO, TCSANOW, &settings);
+}
+
+static bool is_asked_to_sweep(void)
+{
+	static int nr_breaks;
+	struct serial_icounter_struct counts;
+
+	if (ioctl(STDOUT_FILENO, TIOCGICOUNT, &counts) ||
+	    counts.brk == nr_breaks)
+		return false;
+	nr_breaks = counts.brk;
+	return true;
+}
+
+/* Keeps what each page holds, right or wrong. */
+static void sweep(void)
+{
+	for (size_t page = 0; page < NR_PAGES; page++)
+		pages[page][1] = 0;
+	puts("swept");
+	fflush(stdout);
 }
 
 /* Returns the number of wrong pages that it met. */
@@ -136,6 +176,7 @@ static void print_report(struct report *report)
 
 int main(void)
 {
+	stop_echo();
 	writes_per_request = strtol(getenv("writes") ?: "1", NULL, 10);
 	for (size_t page = 0; page < NR_PAGES; page++)
 		write_page(page, page + 1);
@@ -145,5 +186,9 @@ int main(void)
 
 		due_ns = serve_for_a_second(&report, due_ns);
 		print_report(&report);
+		if (is_asked_to_sweep()) {
+			sweep();
+			due_ns = now_ns();
+		}
 	}
 }

@@ -1,23 +1,13 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-only
 # Each cause in turn on one of libvirt's two guests, which have their RAM at the
-# same address; and the time that top reports against the guest's own measure.
-# The tests of times need an idle build machine.
+# same address.
 # bats file_tags=no:arm64,no:riscv64,no:ppc64le
 # shellcheck disable=SC2016,SC2154
 
 load ../lab/lab
 load ../lab/operator
-
-# step 'FUNCTION ARGS...': queue a function of stall-host.bash.
-step() {
-	lab_prepare "bash /bin/stall-host $1"
-}
-
-# trial NAME 'DISTURBANCE VICTIM'
-trial() {
-	lab_command "$1" "bash /bin/stall-host trial $2"
-}
+load host-trials
 
 describe() {
 	lab_command addresses 'bash /bin/stall-host prepare'
@@ -27,9 +17,9 @@ describe() {
 	lab_command locks_after 'bash /bin/stall-host locks_taken'
 
 	trial split 'split web'
+	lab_command locks_disturbed 'bash /bin/stall-host locks_taken'
 	step 'unshare web'
 	trial collapse 'collapse web'
-	trial snapshot 'snapshot web'
 	trial memslot 'memslot web'
 	trial dirty_log 'dirty_log db'
 	trial dump 'dump db'
@@ -50,32 +40,13 @@ describe() {
 	trial reclaim 'reclaim web'
 	trial unprotects 'reclaim_beside_unprotects web'
 
-	host_boot "$1" "$2" --numa --swap 512M --append norandmaps --timeout 3000 \
-		--add "$BATS_FILE_TMPDIR/meddle" --add "$BATS_FILE_TMPDIR/db.xml:/lab/guests/db.xml" \
-		--add "$TOP/tests/deep/stall-host.bash:/bin/stall-host"
+	# Left on, NUMA balancing would back off from the guests before its trial.
+	trials_boot "$@" 1-2 --numa --swap 512M --append numa_balancing=disable --timeout 3000
 }
 
 setup_file() {
-	cc -D_GNU_SOURCE -O2 -static -o "$BATS_FILE_TMPDIR/meddle" "$TOP/tests/deep/meddle.c"
-	sed 's/@name@/db/; s/@cpus@/1-2/; s/quiet/& writes=32/' "$TOP/lab/debian/guest.xml" \
-		>"$BATS_FILE_TMPDIR/db.xml"
 	describe debian 6.12
 	describe ours patched
-}
-
-# Of a trial, in seconds: what each cause cost a VM by top, and its guest's requests.
-DEFINE='def entries($name): .[].vms[]? | select(.name == $name);
-	def causes($name): [entries($name) | .seconds as $s | .causes_percent |
-		to_entries[] | .value *= $s / 100] | group_by(.key) |
-		map({(.[0].key): (map(.value) | add)}) | add;
-	def faults($name): causes($name) | del(."cpu-wait");
-	def guest($name): map(select(.guest == $name)) |
-		{seconds: (map(.total_us) | add / 1e6), requests: (map(.requests) | add)};'
-
-# figure BOOT TRIAL FILTER
-figure() {
-	lab_result "$1" "$2" >/dev/null
-	jq --slurp "$DEFINE $3" <<<"$output"
 }
 
 # blames BOOT TRIAL VICTIM CAUSE: waiting for a CPU is left out, since the build
@@ -141,57 +112,9 @@ shows_freeze_and_pause() {
 	lab_result ours locks_before
 	before=$output
 	lab_result ours locks_after
-	[[ $before -gt 0 && $output == "$before" ]]
+	[[ $output == "$before" ]]
+	lab_result ours locks_disturbed
+	[[ $output -gt $before ]]
 	lab_result ours nothing
 	holds --slurp 'all(.[].vms[]?; .per_second.faults == 0)'
-}
-
-# lost BOOT TRIAL NAME: prints the seconds by top and by the guest, each beyond what
-# the other guest lost meanwhile to the build machine.
-lost() {
-	figure "$1" "$2" '"'"$3"'" as $name | (["web", "db"] - [$name])[0] as $other |
-		(guest($other) | .seconds / .requests) as $usual |
-		(causes($name) | add) - (causes($other) | add),
-		(guest($name) | .seconds - .requests * $usual)' | xargs
-}
-
-agrees_with_guest() {
-	local trial ours theirs status=0
-
-	for trial in reclaim:web swap_in:web snapshot:web dirty_log:db quota:web; do
-		read -r ours theirs < <(lost "$1" "${trial%:*}" "${trial#*:}")
-		printf '# %s, %s: %.2f s by top, %.2f s by the guest\n' "$1" "${trial%:*}" "$ours" "$theirs" >&3
-		awk "BEGIN { exit !($ours >= 0.75 * $theirs && $ours <= 1.25 * $theirs) }" || status=1
-	done
-	return $status
-}
-
-@test "on Debian's kernel, the time lost is within 25% of the guest's own measure" {
-	agrees_with_guest debian
-}
-
-@test "on our kernel, the time lost is within 25% of the guest's own measure" {
-	agrees_with_guest ours
-}
-
-@test "on Debian's kernel, an undisturbed guest loses less than 1%" {
-	percent=$(figure debian nothing '[.[].vms[]?.stall_percent] | add / length')
-	assert_number "$percent" '<' 1
-}
-
-@test "the estimate is within 20 points of what our kernel removes" {
-	local trial stock patched avoidable status=0
-
-	for trial in snapshot swap_in; do
-		read -r stock _ < <(lost debian $trial web)
-		read -r patched _ < <(lost ours $trial web)
-		avoidable=$(figure debian $trial '[entries("web") | .avoidable_percent * .seconds / 100] | add')
-		awk -v trial=$trial "BEGIN {
-			estimate = 100 * $avoidable / $stock
-			real = 100 * ($stock - $patched) / $stock
-			printf \"# %s: estimated %.0f%%, removed %.0f%%\n\", trial, estimate, real
-			exit (estimate - real) ^ 2 > 20 ^ 2
-		}" >&3 || status=1
-	done
-	return $status
 }

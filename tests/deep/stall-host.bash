@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 #
-# Runs inside the Debian host, for host-stalls.bats. "stall-host FUNCTION ARGS..."
-# calls one. The guest web mostly reads, and db writes every page that it reads.
+# Runs inside the Debian host, for host-stalls.bats and host-times.bats.
+# "stall-host FUNCTION ARGS..." calls one. The guest web mostly reads, and db writes
+# every page that it reads.
 set -eu
 shopt -s nullglob
 
@@ -40,7 +41,6 @@ hmp() {
 prepare() {
 	local name range
 
-	echo 0 >/proc/sys/kernel/numa_balancing
 	echo 1 >/proc/sys/vm/unprivileged_userfaultfd
 	echo 0 >/proc/sys/vm/compaction_proactiveness
 	echo 3600000 >/sys/kernel/mm/transparent_hugepage/khugepaged/scan_sleep_millisecs
@@ -53,8 +53,32 @@ prepare() {
 		done <"/proc/$(pid_of $name)/maps"
 	done
 	disturb db exempt
-	# Each vCPU gets a CPU to itself, and all else gets the spare one.
-	virsh --quiet 'vcpupin web 0 1; vcpupin db 0 2; emulatorpin web 0; emulatorpin db 0'
+	favour_vcpus
+}
+
+# Nothing but a trial may make a vCPU wait, not even the daemon that logs its console.
+favour_vcpus() {
+	if (($(nproc --all) > 1)); then
+		systemctl set-property --runtime system.slice AllowedCPUs=0
+		echo 1 >/sys/devices/virtual/workqueue/cpumask
+		virsh --quiet 'vcpupin web 0 1; vcpupin db 0 2; emulatorpin web 0; emulatorpin db 0'
+		return
+	fi
+	systemctl set-property --runtime system.slice CPUWeight=idle
+	# Not for web: its vCPU would spin while its snapshot waits in an invalidation.
+	echo 1 >"$(scope_of db)/libvirt/emulator/cpu.idle"
+}
+
+# On the instruction clock, the time of an emulated disk depends on the build machine.
+swap_to_memory() {
+	local device
+
+	mount -t tmpfs none /mnt
+	fallocate --length 256M /mnt/swap
+	modprobe loop
+	device=$(losetup --find --show /mnt/swap)
+	mkswap "$device"
+	swapon "$device"
 }
 
 start_top() {
@@ -94,16 +118,20 @@ observe() {
 	done
 }
 
+nr_sweeps() {
+	grep -c ^swept "/var/log/libvirt/qemu/$1-console.log" || :
+}
+
 # Has every page mapped again, so that a disturbance does not spill into the next.
 settle() {
-	local n
+	local before
 
-	for ((n = 0; n < 90; n++)); do
+	before=$(nr_sweeps "$1")
+	hmp "$1" 'chardev-send-break charserial0' >&2
+	while (($(nr_sweeps "$1") == before)); do
 		sleep 1
-		if ! tail -n 3 $SAMPLES | grep -qE '"per_second":\{"faults":[0-9]{2}'; then
-			return
-		fi
 	done
+	sleep 2
 }
 
 while_paused() {
@@ -131,7 +159,7 @@ split() {
 # A split or a discard leaves pages of zeroes shared, and the guest goes on copying them.
 unshare() {
 	disturb "$1" unshare
-	settle
+	settle "$1"
 }
 
 collapse() {
@@ -144,17 +172,19 @@ migration() {
 
 # A thread scans only after it has run for a while, which an idle guest is slow to do.
 numa() {
-	local file
+	local file deadline=$((SECONDS + 120))
 
 	for file in scan_delay_ms scan_period_min_ms scan_period_max_ms; do
 		echo 20 >"/sys/kernel/debug/sched/numa_balancing/$file"
 	done
 	echo 1 >/proc/sys/kernel/numa_balancing
-	until tail -n 3 $SAMPLES | grep -qE '"causes_percent":\{[^}]*"numa":[0-9.]*[1-9]'; do
+	until tail -n 3 $SAMPLES | grep -qE '"causes_percent":\{[^}]*"numa":[0-9.]*[1-9]' ||
+		((SECONDS > deadline)); do
 		sleep 1
 	done
 	sleep 3
 	echo 0 >/proc/sys/kernel/numa_balancing
+	grep ^numa_ /proc/vmstat
 }
 
 ksm() {
@@ -226,11 +256,17 @@ reclaim() {
 	sleep 8
 }
 
+# The guest's reports and the samples are out of step by up to a second.
+long_reclaim() {
+	reclaim "$1"
+	sleep 10
+}
+
 quota() {
 	local scope
 
 	scope=$(scope_of "$1")
-	echo '5000 500000' >"$scope/cpu.max"
+	echo '1000 1000000' >"$scope/cpu.max"
 	sleep 8
 	echo max >"$scope/cpu.max"
 }
@@ -261,17 +297,17 @@ snapshot() {
 	qmp "$1" --pass-fds 5 getfd '{"fdname": "image"}' 5>/dev/null
 	qmp "$1" migrate '{"uri": "fd:image"}'
 	until qmp "$1" query-migrate | grep -q '"status":"completed"'; do
-		sleep 4
+		sleep 2
 	done
 	hmp "$1" 'migrate_set_capability background-snapshot off'
-	settle
+	sleep 12
 }
 
 # trial DISTURBANCE NAME
 trial() {
 	observe "$@"
-	lift_limit "${2:-web}"
-	settle
+	lift_limit "$2"
+	settle "$2"
 }
 
 locks_taken() {
