@@ -124,14 +124,18 @@ static void an_old_snapshot_does_not_explain_a_first_touch(void **state)
 			 CAUSE_FIRST_TOUCH);
 }
 
-static void a_copy_in_the_region_does_not_hide_a_discard(void **state)
+static void a_copy_does_not_hide_a_recent_cause(void **state)
 {
-	struct vm_slot *vm = vm_after(CAUSE_DISCARD, 5);
+	const struct fault *fault = FAULT(.region = 1);
+	struct vm_slot *vm = vm_after(CAUSE_RECLAIM, 5);
 
 	(void)state;
-	vm->marks[1] = 1 + CAUSE_COPY_ON_WRITE;
-	assert_int_equal(host_fault_cause(vm, HOST_FAULT(.region = 1)),
-			 CAUSE_DISCARD);
+	vm->marks[1] = 1 + CAUSE_SWAP_IN;
+	assert_true(mark_outlasts_copy(vm, fault));
+	assert_true(mark_outlasts_copy(vm_after(CAUSE_DISCARD, 5), fault));
+	assert_false(mark_outlasts_copy(vm_after(CAUSE_SPLIT, 500), fault));
+	assert_false(mark_outlasts_copy(vm_after(CAUSE_SPLIT, 5),
+					FAULT(.region = 2)));
 }
 
 static void a_logged_write_outranks_a_mark_but_a_read_does_not(void **state)
@@ -225,7 +229,7 @@ int main(void)
 			an_old_snapshot_does_not_explain_a_first_touch),
 		cmocka_unit_test(
 			a_logged_write_outranks_a_mark_but_a_read_does_not),
-		cmocka_unit_test(a_copy_in_the_region_does_not_hide_a_discard),
+		cmocka_unit_test(a_copy_does_not_hide_a_recent_cause),
 		cmocka_unit_test(an_old_change_of_slots_explains_no_refault),
 		cmocka_unit_test(a_new_page_replaces_the_mark_of_a_slot),
 		cmocka_unit_test(

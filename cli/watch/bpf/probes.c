@@ -655,17 +655,21 @@ static __always_inline void mark(struct vm_slot *vm, __u64 gfn, __u64 nr_pages,
 				 __u64 cause)
 {
 	struct tables *tables = get_tables();
+	struct fault fault = { .now_ns = bpf_ktime_get_ns() };
 	__u64 first, last, shift;
 
 	HIDE_FROM_COMPILER(cause);
 	if (!tables || cause >= NR_CAUSES)
 		return;
-	vm->acted_ns[cause] = bpf_ktime_get_ns();
+	vm->acted_ns[cause] = fault.now_ns;
 	vm->last_cause = cause;
 
 	shift = REGION_SHIFT - tables->page_shift;
 	first = gfn >> shift;
 	last = (gfn + nr_pages - 1) >> shift;
+	fault.region = first;
+	if (cause == CAUSE_COPY_ON_WRITE && mark_outlasts_copy(vm, &fault))
+		return;
 	if (last - first < 8) {
 #pragma nounroll
 		for (int i = 0; i < 8 && first + i <= last; i++)

@@ -50,6 +50,20 @@ static inline __u32 read_back_cause(const struct vm_slot *vm,
 	return CAUSE_SWAP_IN;
 }
 
+/*
+ * Whether a copy-on-write should leave its region's mark alone. It maps its one page
+ * again at once, while what hit the region lately may have hundreds of faults to come.
+ */
+static inline bool mark_outlasts_copy(const struct vm_slot *vm,
+				      const struct fault *fault)
+{
+	__u32 marked = vm->marks[fault->region % NR_REGIONS] - 1;
+
+	if (marked == CAUSE_SWAP_IN)
+		marked = CAUSE_RECLAIM;
+	return acted_within(vm, fault, marked, MARK_LASTS_NS);
+}
+
 /* For a page that the host had all along, so that only KVM lacked its mapping. */
 static inline __u32 refault_cause(const struct vm_slot *vm,
 				  const struct fault *fault)
@@ -106,11 +120,6 @@ static inline __u32 host_fault_cause(struct vm_slot *vm,
 		return read_back_cause(vm, fault);
 	case CAUSE_DISCARD:
 		return marked;
-	case CAUSE_COPY_ON_WRITE:
-		/* Writing to a page that was discarded and then read leaves this mark. */
-		if (acted_within(vm, fault, CAUSE_DISCARD, MARK_LASTS_NS))
-			return CAUSE_DISCARD;
-		break;
 	case CAUSE_NUMA:
 	case CAUSE_MIGRATION:
 	case CAUSE_PROTECT:
