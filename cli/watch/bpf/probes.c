@@ -705,7 +705,8 @@ static __always_inline __u32 meet(struct kvm *kvm, __u32 cause)
 		if (!HAS(struct kvm, stage2_stats) && has_merged_pages(kvm))
 			cause = CAUSE_KSM;
 	}
-	if (slot->met == CAUSE_UNKNOWN)
+	/* A fault splits a huge page only to move or to reclaim its parts. */
+	if (slot->met == CAUSE_UNKNOWN || slot->met == CAUSE_SPLIT)
 		slot->met = cause;
 	return cause;
 }
