@@ -220,11 +220,6 @@ discard() {
 	sleep 4
 }
 
-copy_on_write() {
-	while_paused "$1" disturb "$1" share
-	sleep 4
-}
-
 # Whatever the host did before top started is not a cause that it can know.
 unwatched() {
 	stop_top
