@@ -13,6 +13,7 @@
 #include "cli/host/files.h"
 #include "cli/util/text.h"
 #include "cli/watch/landmarks.h"
+#include "cli/watch/marks.h"
 
 #define MAX_PROGRAMS 24
 #define INITIAL_PID_NAMESPACE 0xeffffffc
@@ -50,6 +51,8 @@ static bool is_needed(const struct probes *probes, struct bpf_program *program)
 		return !probes->patched;
 	if (text_ends_with(name, "_userfault"))
 		return host_has("/proc/sys/vm/unprivileged_userfaultfd");
+	if (text_ends_with(name, "_memstall"))
+		return host_has("/proc/pressure/memory");
 	return true;
 }
 
@@ -74,8 +77,8 @@ static void describe_host(struct probes *probes)
 	FILE *kallsyms;
 
 	tables->page_shift = __builtin_ctz(getpagesize());
-	tables->least_fault_ns = UNSEEN_NS;
-	tables->least_gap_ns = UNSEEN_NS;
+	tables->round_trip.least_ns = UNSEEN_NS;
+	tables->wake_up.least_ns = UNSEEN_NS;
 
 	/* The series tags each invalidation with its cause. */
 	if (probes->patched)
@@ -254,10 +257,14 @@ uint64_t probes_read(struct probes *probes)
 						     __ATOMIC_RELAXED);
 		free_if_gone(&slot->tid, sizeof(*slot));
 	}
-	for (size_t i = 0; i < NR_VM_SLOTS; i++)
-		if (probes->tables->vms[i].pid)
-			free_if_gone(&probes->tables->vms[i].pid,
-				     sizeof(struct vm_slot));
+	for (size_t i = 0; i < NR_VM_SLOTS; i++) {
+		struct vm_slot *slot = &probes->tables->vms[i];
+
+		if (!slot->pid)
+			continue;
+		marks_sweep(slot, now_ns());
+		free_if_gone(&slot->pid, sizeof(*slot));
+	}
 
 	probes->lost = probes->tables->lost;
 	return probes->lost - lost_before;
