@@ -18,6 +18,15 @@
 #define LRU_GEN_CORE 0x0001
 #define EPTAD "/sys/module/kvm_intel/parameters/eptad"
 
+/*
+ * hugetlb, huge pages of shared memory, and most of riscv and powerpc are covered
+ * under older switches. Their patches come with this one, which 6.12 lacks.
+ */
+static bool covers_every_backing(void)
+{
+	return host_has(MMU_NOTIFIER_PARAMETERS "huge_again");
+}
+
 /* Whether the host does what causes a stall */
 
 /* Frees @reason, which may be NULL. */
@@ -48,6 +57,8 @@ static void uses_thp(struct finding *finding)
 	}
 
 	expose_for(finding, huge_anon_reason(finding), "");
+	if (finding->state != STATE_EXPOSED && covers_every_backing())
+		expose_for(finding, huge_shmem_reason(finding), "");
 	if (finding->state != STATE_EXPOSED) {
 		AUTO_FREE char *reason = huge_shmem_reason(finding);
 
@@ -149,15 +160,6 @@ static void only_in_newer_series(struct finding *finding)
 static void is_inherent(struct finding *finding)
 {
 	remark(finding, "no kernel can merge a page and keep its mapping");
-}
-
-/*
- * hugetlb, huge pages of shared memory, and most of riscv and powerpc are covered
- * under older switches. Their patches come with this one, which 6.12 lacks.
- */
-static bool covers_every_backing(void)
-{
-	return host_has(MMU_NOTIFIER_PARAMETERS "huge_again");
 }
 
 bool stall_covers_arch(const struct stall *stall)

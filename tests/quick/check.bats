@@ -361,7 +361,7 @@ RECLAIM='aging-lock aging-batch swap-in'
 }
 
 @test "what cannot be read is unknown, never fine" {
-	patch_kernel
+	patch_older_kernel
 	chmod 0 root/$MM/keep_on_upgrade
 	put proc/sys/kernel/numa_balancing garbage
 	run -3 unprivileged unstall check --json
