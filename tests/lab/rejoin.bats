@@ -20,6 +20,8 @@ setup_file() {
 	# khugepaged would bring a few back too, by copying them.
 	lab_prepare "write $THP/khugepaged/pages_to_scan 1"
 	lab_prepare "write $THP/khugepaged/scan_sleep_millisecs 3600000"
+	# It scans once, for the first process, before it starts that sleep.
+	lab_prepare "$REJOIN $OFF --end=unregister"
 	lab_prepare "write $THP/shmem_enabled advise"
 	lab_command anon "$REJOIN $PATIENT --end=all"
 	lab_command memfd "$REJOIN $PATIENT --end=unregister,close --store=memfd"
