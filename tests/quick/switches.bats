@@ -20,7 +20,8 @@ patches_in() {
 added_parameters() {
 	patches_in "$1" | awk -F '[(,]' '
 	/^\+\+\+ / { module = /mm\/mmu_notifier\.c/ ? "mmu_notifier" : /kvm/ ? "kvm" : $0 }
-	/^\+(module|core)_param/ { print "/sys/module/" module "/parameters/" $2 }'
+	/^[-+](module|core)_param/ { nr["/sys/module/" module "/parameters/" $2] += /^-/ ? -1 : 1 }
+	END { for (file in nr) while (nr[file]-- > 0) print file }'
 }
 
 @test "the list has exactly the module parameters that each series adds" {
