@@ -71,10 +71,10 @@ lab_switch() {
 	lab_prepare "write $file $2"
 }
 
-# lab_map_around Y|N: the same for map_around, where the series has it. It maps a
+# lab_map_around Y|N: the same for map_around, where the kernel has it. It maps a
 # dropped range again in one fault, so a test that counts refaults turns it off.
 lab_map_around() {
-	if has_switch map_around; then
+	if grep -qx map_around <<<"$(effective_switches)"; then
 		lab_switch map_around "$1"
 	fi
 }
