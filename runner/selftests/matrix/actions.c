@@ -37,10 +37,7 @@ static int run_protect(struct trial *trial)
 	err = trial_arm(trial);
 	if (err)
 		return err;
-	err = trial_read(trial);
-	if (err)
-		return err;
-	err = trial_write(trial);
+	err = trial_read_and_write(trial);
 	if (err)
 		return err;
 	return arm_and_write(trial);
@@ -59,10 +56,7 @@ static int run_release(struct trial *trial)
 	err = disarm(trial);
 	if (err)
 		return err;
-	err = trial_read(trial);
-	if (err)
-		return err;
-	err = trial_write(trial);
+	err = trial_read_and_write(trial);
 	if (err)
 		return err;
 	return arm_and_write(trial);
@@ -118,10 +112,7 @@ static int run_unregister(struct trial *trial)
 	err = wait_until_huge_again(trial);
 	if (err)
 		return err;
-	err = trial_read(trial);
-	if (err)
-		return err;
-	err = trial_write(trial);
+	err = trial_read_and_write(trial);
 	if (err)
 		return err;
 	err = uffd_register(trial->uffd, trial->memory.hva, trial->memory.size);
@@ -157,10 +148,7 @@ static int run_transition(struct trial *trial)
 	err = trial_inspect(trial);
 	if (err)
 		return err;
-	err = trial_read(trial);
-	if (err)
-		return err;
-	err = trial_write(trial);
+	err = trial_read_and_write(trial);
 	if (err)
 		return err;
 	return arm_and_write(trial);
@@ -200,10 +188,7 @@ static int run_replace(struct trial *trial)
 	err = trial_inspect(trial);
 	if (err)
 		return err;
-	err = trial_read(trial);
-	if (err)
-		return err;
-	return trial_write(trial);
+	return trial_read_and_write(trial);
 }
 
 static const char *lacks_private(const struct source *source)

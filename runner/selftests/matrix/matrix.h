@@ -162,6 +162,7 @@ int trial_check_reported(struct trial *trial, struct probe *probe);
 int trial_inspect(struct trial *trial);
 int trial_read(struct trial *trial);
 int trial_write(struct trial *trial);
+int trial_read_and_write(struct trial *trial);
 int trial_arm(struct trial *trial);
 int trial_run(struct trial *trial, enum range_shape shape);
 

@@ -106,10 +106,7 @@ static int displace_and_use(struct trial *trial, displace_fn take, bool shared)
 	err = displace(trial, take, shared);
 	if (err)
 		return err;
-	err = trial_read(trial);
-	if (err)
-		return err;
-	return trial_write(trial);
+	return trial_read_and_write(trial);
 }
 
 /* First as the backing has the pages, and then as the guest has written them. */
@@ -157,10 +154,7 @@ int run_evict_clean(struct trial *trial)
 		return fail_errno(errno, "cannot punch a hole in guest memory");
 	for_each_probe(probe, trial)
 		probe_set(probe, 0);
-	err = trial_read(trial);
-	if (err)
-		return err;
-	err = trial_write(trial);
+	err = trial_read_and_write(trial);
 	if (err)
 		return err;
 	return displace_and_use(trial, evict, false);
@@ -192,10 +186,7 @@ int run_evict_lazy(struct trial *trial)
 		return err;
 	if (!*probe_word(trial, lazy))
 		lazy->value = 0;
-	err = trial_read(trial);
-	if (err)
-		return err;
-	return trial_write(trial);
+	return trial_read_and_write(trial);
 }
 
 const char *lacks_migration(const struct source *source)

@@ -285,6 +285,15 @@ int trial_write(struct trial *trial)
 	return trial_inspect(trial);
 }
 
+int trial_read_and_write(struct trial *trial)
+{
+	int err = trial_read(trial);
+
+	if (err)
+		return err;
+	return trial_write(trial);
+}
+
 int trial_arm(struct trial *trial)
 {
 	int err;
