@@ -286,9 +286,11 @@ static void arm64_nesting_gap(struct finding *finding)
 
 static void powerpc_hash_gap(struct finding *finding)
 {
-	AUTO_FREE char *cpus = host_read("/proc/cpuinfo");
+	AUTO_FREE char *cpus = NULL;
 
-	if (arch_is("ppc64le") && cpus && strstr(cpus, ": Hash"))
+	if (arch_is("ppc64le"))
+		cpus = host_read("/proc/cpuinfo");
+	if (cpus && strstr(cpus, ": Hash"))
 		conclude(finding, STATE_EXPOSED,
 			 "the MMU is hashed, and the series covers only radix");
 }
