@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "runner/host/cgroup.h"
+#include "runner/host/compaction.h"
 #include "runner/host/idle.h"
 #include "runner/host/knob.h"
 #include "runner/host/numa.h"
@@ -13,7 +14,6 @@
 #include "runner/host/swap.h"
 #include "runner/selftests/torture/torture.h"
 
-#define COMPACT "/proc/sys/vm/compact_memory"
 #define RECLAIM_FORMAT "/sys/fs/cgroup%s/memory.reclaim"
 #define RECLAIM_SIZE "512K"
 #define MAX_SCAN_NAPS 50
@@ -142,7 +142,7 @@ int act_migrate(struct worker *worker)
 const char *enable_compact(struct arena *arena)
 {
 	(void)arena;
-	if (access(COMPACT, W_OK))
+	if (!compaction_usable())
 		return "cannot compact memory";
 	return NULL;
 }
@@ -150,7 +150,7 @@ const char *enable_compact(struct arena *arena)
 int act_compact(struct worker *worker)
 {
 	(void)worker;
-	if (knob_write(COMPACT, "1"))
+	if (knob_write(COMPACT_MEMORY, "1"))
 		return DECLINED;
 	return 0;
 }
