@@ -36,9 +36,7 @@ setup_file() {
 	try protect "switched_off protect $MM/keep_on_write_protect N"
 	try huge-split "switched_off huge-split $MM/keep_on_split N"
 	try vma-split "switched_off vma-split $MM/precise_vma_split N"
-	if has_switch map_around; then
-		try restore "switched_off restore $PARAMETERS/map_around N"
-	fi
+	try restore "switched_off restore $PARAMETERS/map_around N"
 	try retry "switched_off retry $PARAMETERS/precise_retry N"
 	try numa-scan "with_numa_balancing switched_off numa-scan $MM/precise_numa_scan N"
 	try aging-batch 'switched_off aging-batch /sys/kernel/mm/lru_gen/enabled 0x0007'
@@ -131,7 +129,6 @@ works() {
 
 # bats test_tags=no:arm64
 @test "turning map_around on ends the faults on pages that the host has" {
-	need_base 7.3
 	lab_result switches restore
 	works restore turn_switch_on 0.9 0.016
 }

@@ -10,9 +10,7 @@ load ../lab/safety
 
 SNAPSHOT='unstall-runner snapshot --size=4M --repeats=2 --parts=release --backing=anon,memfd'
 # Mapping ahead would hide the faults that it counts.
-if has_switch map_around; then
-	SNAPSHOT+=' --switch=map_around=0'
-fi
+SNAPSHOT+=' --switch=map_around=0'
 BUILT_IN_SWITCH=/sys/module/mmu_notifier/parameters/keep_on_upgrade
 MODULE_SWITCH=/sys/module/kvm/parameters/precise_retry
 # Only a module has an initstate.
@@ -91,7 +89,6 @@ release_is_free() {
 
 # The lab's small kernels have neither.
 @test "no neighbour is mapped behind a protection key or in secret memory" {
-	need_base 7.3
 	lab_result main forbidden
 	assert_checks name=neighbours_mapped state=protection_key
 	assert_checks name=neighbours_mapped state=secret

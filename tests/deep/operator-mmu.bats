@@ -46,24 +46,19 @@ stock_is_exposed() {
 
 patched_loses_only_splits() {
 	lab_result "$1-patched" probe
-	holds "$SEEN == [\"huge-split\"] + $UNFIXED"
+	holds "$SEEN == [\"huge-split\"]"
 	holds "$UNSEEN"' == ["release", "protect", "vma-split", "restore", "retry",
-		"retry-lock", "numa-scan"] - '"$UNFIXED"
+		"retry-lock", "numa-scan"]'
 	holds '.stalls[] | select(.name == "huge-split").evidence | test("probed: 1.00")'
 	ages_as_expected
 	lab_result "$1-patched" settings 1
-	holds "$(in_state exposed) == [\"huge-split\"] + $UNFIXED"
+	holds "$(in_state exposed) == [\"huge-split\"]"
 }
 
 each_switch_shows() {
-	local around=''
-
-	if has_switch map_around; then
-		around='map_around: ["restore"],'
-	fi
 	lab_result "$1-patched" switches
-	holds --slurp "map({(.off): (.check | $SEEN - [\"huge-split\"] - $UNFIXED)}) | add"' |
-		with_entries(select(.value != [])) == {'"$around"'
+	holds --slurp "map({(.off): (.check | $SEEN - [\"huge-split\"])}) | add"' |
+		with_entries(select(.value != [])) == {map_around: ["restore"],
 		keep_on_upgrade: ["release"], keep_on_write_protect: ["protect"],
 		precise_vma_split: ["vma-split"], precise_numa_scan: ["numa-scan"],
 		precise_retry: ["retry"]}'

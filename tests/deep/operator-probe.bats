@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # The probe behind check --probe, on an architecture where every switch counts.
 # bats file_tags=no:x86_64,no:riscv64,no:ppc64le
-# shellcheck disable=SC2030,SC2031
+# shellcheck disable=SC2154
 
 load ../lab/lab
 
@@ -37,23 +37,14 @@ stalls() {
 	[[ $(stalls '>=') == "${STALLS[*]:0:6}"?( aging-lock) && -z $(stalls '<') ]]
 }
 
-# A series that lacks map_around leaves its stall, which is then no matter here.
-patched_result() {
-	lab_result patched "$1"
-	if ! has_switch map_around; then
-		output=$(grep -v '^sample phase=restore ' <<<"$output")
-		read -ra STALLS <<<"${STALLS[*]/restore/}"
-	fi
-}
-
 @test "the probe finds the patched kernel exposed to none" {
-	patched_result probe
+	lab_result patched probe
 	[ "$(stalls '<')" = "${STALLS[*]}" ]
 }
 
 @test "with each switch off, the probe finds that stall and no other" {
 	for switch in $(effective_switches); do
-		patched_result "$switch"
+		lab_result patched "$switch"
 		[ "$(stalls '>=')" = "${STALL_OF[$switch]-}" ]
 	done
 }

@@ -98,16 +98,14 @@ crowd() {
 # x86 has no need of up to two switches. The runner's probe, which is static,
 # tries those on arm64 in operator-probe.bats.
 @test "with each switch off, check --probe finds that stall and no other" {
-	local aging='["aging-lock"]' around=''
+	local aging='["aging-lock"]'
 
 	if linux_ages_locklessly; then
 		aging=[]
 	fi
-	if has_switch map_around; then
-		around='map_around: ["restore"],'
-	fi
 	lab_result switches switches
-	holds --slurp "map({(.off): (.check | $(in_state exposed) - $UNFIXED)}) | add == {$around"'
+	holds --slurp "map({(.off): (.check | $(in_state exposed))}) | add"' == {
+		map_around: ["restore"],
 		lru_gen: ["aging-batch"], keep_on_upgrade: ["release"],
 		keep_on_write_protect: ["protect"], keep_on_split: ["huge-split"],
 		precise_vma_split: ["vma-split"], precise_numa_scan: ["numa-scan"],

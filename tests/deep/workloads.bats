@@ -87,7 +87,6 @@ setup() {
 # Without map_around, each page must fault at its first write since the protection.
 # bats test_tags=no:arm64,no:ppc64le
 @test "a rewrite covers all of stress-ng's memory, in few faults unless map_around is off" {
-	need_base 7.3
 	lab_result rewrite off
 	assert_checks
 	assert_samples faults '>=' $PAGES phase=whole
@@ -109,7 +108,6 @@ setup() {
 # The host maps 16 pages of a file at a fault, and each page that is written is copied.
 # bats test_tags=no:arm64,no:ppc64le
 @test "that guest faults on one page in ten at most, but on each with map_around off" {
-	need_base 7.3
 	lab_result restore on
 	assert_samples faults_per_page '<=' 0.1
 	lab_result restore off

@@ -7,6 +7,7 @@
 # tests/deep/modules.bats has the cases that need a distribution's kernel.
 
 load lab
+load around
 load regress
 load safety
 
@@ -75,7 +76,7 @@ describe_arm64() {
 }
 
 setup() {
-	has_switch map_around || skip "the series for Linux $BASE does not map around a fault"
+	need_map_around
 }
 
 # holds BOOT COMMAND [KEY=VALUE]...: those cases passed, whatever others did.

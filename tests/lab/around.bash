@@ -12,7 +12,8 @@ RELEASE="unstall-runner snapshot $ONCE --parts=release"
 FEW=0.016
 
 need_map_around() {
-	has_switch map_around || skip "the series for Linux ${BASE:-7.3} has no map-around"
+	grep -qx map_around <<<"$(effective_switches)" ||
+		skip "the series for Linux ${BASE:-7.3} has no map-around on $LAB_ARCH"
 }
 
 # on_and_off NAME 'COMMAND LINE': queue it as NAME, and as NAME-off.

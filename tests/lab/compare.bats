@@ -72,7 +72,6 @@ falls_to() {
 }
 
 @test "the table shows few faults in a restore, and for writes after a release" {
-	need_map_around
 	falls_to "$FEW" 'Write faults/page after release, anon' 'Read faults/page in a restore, anon'
 	falls_to 0.07 'Read faults/page in a restore, private file'
 	falls_to 0.04 'Read faults/page in a restore, UFFDIO_COPY'

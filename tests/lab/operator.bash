@@ -2,12 +2,6 @@
 # shellcheck shell=bash disable=SC2016,SC2034,SC2154
 # For the tests that run the unstall command in the lab, after "load lab".
 
-# The stalls whose fix the series for $BASE lacks.
-UNFIXED='["restore"]'
-if has_switch map_around; then
-	UNFIXED=[]
-fi
-
 # host NAME 'FUNCTION ARGS...': queue a function of operator-host.bash.
 host() {
 	lab_command "$1" "bash /bin/operator-host $2"

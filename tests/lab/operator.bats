@@ -53,7 +53,7 @@ measured_8_of_32() {
 @test "the probe finds the patched kernel fixed" {
 	lab_result patched probe
 	holds "$PROBED | length == 9"
-	holds "[.stalls[].name] - $(in_state fixed) == $UNFIXED + [\"ksm\"]"
+	holds "[.stalls[].name] - $(in_state fixed) == [\"ksm\"]"
 }
 
 # bats test_tags=stock
@@ -75,7 +75,7 @@ measured_8_of_32() {
 		exposed=[] faults=('==' 0)
 	fi
 	lab_result patched hugetlb
-	holds "$(in_state exposed) == $exposed + $UNFIXED"
+	holds "$(in_state exposed) == $exposed"
 	lab_result patched hugetlb_faults
 	assert_samples faults "${faults[@]}" phase=read_after_r_to_rw
 }

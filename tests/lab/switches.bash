@@ -34,9 +34,9 @@ switch_parameter() {
 effective_switches() {
 	local x86_only='precise_async_pf|lazy_upgrade_flush|batch_flush'
 
-	case $LAB_ARCH in
-	x86_64) switch_names ;;
-	arm64 | riscv64) switch_names | grep -vxE "$x86_only" ;;
+	case $LAB_ARCH-${BASE:-7.3} in
+	x86_64-*) switch_names ;;
+	arm64-* | riscv64-7.3) switch_names | grep -vxE "$x86_only" ;;
 	*) switch_names | grep -vxE "$x86_only|map_around" ;;
 	esac
 }
