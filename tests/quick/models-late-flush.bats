@@ -1,7 +1,8 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-only
 #
-# Every interleaving of tests/models/late_flush.pml, as it is and with each mistake.
+# Every interleaving of tests/models/late_flush.pml and of its supplement for Linux
+# 6.12, as they are and with each mistake.
 
 load ../models/spin
 
@@ -61,4 +62,27 @@ ANY_FATE='written_out_whole|copied_whole|freed_unreachable|one_frame_in_use'
 @test "a debt that is marked paid before the flush, or sampled after it, is lost" {
 	assert_breaks PAID_EARLY "$ANY_FATE"
 	assert_breaks SAMPLED_LATE "$ANY_FATE"
+}
+
+# assert_loses_write MISTAKE
+assert_loses_write() {
+	spin_verify late_flush-6.12 "-D$1"
+	[[ $output == *'assertion violated no_write_lost'* ]]
+}
+
+@test "on 6.12, a write between the zap and the flush finds the folio dirty" {
+	spin_verify late_flush-6.12
+	assert_verified
+	[[ $output =~ 'unreached in proctype reclaimer'[[:space:]]+'(0 of' ]]
+	[[ $output =~ 'unreached in proctype writeback'[[:space:]]+'(0 of' ]]
+}
+
+@test "on 6.12, a dirty entry that goes or is cleaned must dirty the folio" {
+	assert_loses_write LATE_ZAP_FORGETS
+	assert_loses_write CLEANING_FORGETS
+}
+
+@test "on 6.12, whoever cleans a folio must hold its lock or have paid" {
+	assert_loses_write WRITEBACK_UNLOCKED
+	assert_loses_write LAZY_FREE_UNPAID
 }
