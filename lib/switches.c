@@ -8,10 +8,7 @@
 #define KVM(name) { #name, KVM_PARAMETERS #name, 0 }
 #define LRU_GEN(name, bit) { #name, LRU_GEN_ENABLED, bit }
 
-/*
- * tests/lab/switches.bash reads this table, so keep to one switch a line, and to
- * the form of the comment on one that a series lacks.
- */
+/* tests/lab/switches.bash reads this table, so keep to one switch a line. */
 const struct kernel_switch kernel_switches[] = {
 	MMU_NOTIFIER(keep_on_upgrade),
 	MMU_NOTIFIER(keep_on_write_protect),
@@ -19,15 +16,15 @@ const struct kernel_switch kernel_switches[] = {
 	MMU_NOTIFIER(precise_vma_split),
 	MMU_NOTIFIER(precise_numa_scan),
 	MMU_NOTIFIER(lazy_upgrade_flush),
-	MMU_NOTIFIER(batch_flush), /* not in 6.12 */
-	MMU_NOTIFIER(huge_again), /* not in 6.12 */
+	MMU_NOTIFIER(batch_flush),
+	MMU_NOTIFIER(huge_again),
 	KVM(lockless_aging),
 	KVM(early_retry),
 	KVM(precise_retry),
 	KVM(sleep_on_retry),
 	KVM(precise_async_pf),
-	KVM(map_around), /* not in 6.12 */
-	KVM(lockless_close), /* not in 6.12 */
+	KVM(map_around),
+	KVM(lockless_close),
 	LRU_GEN(batched_aging, 0x0008),
 };
 /* clang-format on */

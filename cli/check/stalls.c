@@ -19,12 +19,18 @@
 #define EPTAD "/sys/module/kvm_intel/parameters/eptad"
 
 /*
- * hugetlb, huge pages of shared memory, and most of riscv and powerpc are covered
- * under older switches. Their patches come with this one, which 6.12 lacks.
+ * hugetlb and huge pages of shared memory have no switch of their own. Their
+ * patches come with this one.
  */
 static bool covers_every_backing(void)
 {
 	return host_has(MMU_NOTIFIER_PARAMETERS "huge_again");
+}
+
+/* Likewise for most of riscv and powerpc, where 6.12 lacks this switch. */
+static bool covers_ports(void)
+{
+	return host_has(KVM_PARAMETERS "lockless_close");
 }
 
 /* Whether the host does what causes a stall */
@@ -149,10 +155,10 @@ static void checks_before_lock(struct finding *finding)
 			"x86 gained this check in Linux 6.8, and nothing shows whether a kernel has it");
 }
 
-/* A patched 6.12 is whole without this switch, and should not look otherwise. */
+/* A patched 6.12 is whole without this switch on riscv, and should not look otherwise. */
 static void only_in_newer_series(struct finding *finding)
 {
-	if (host_has(MMU_NOTIFIER_PARAMETERS) &&
+	if (arch_is("riscv64") && host_has(MMU_NOTIFIER_PARAMETERS) &&
 	    !host_has(KVM_PARAMETERS "map_around"))
 		remark(finding, "only the series for Linux 7.3 adds it");
 }
@@ -169,7 +175,7 @@ bool stall_covers_arch(const struct stall *stall)
 	if (!stall->arches || strstr(stall->arches, word))
 		return true;
 	return stall->later_arches && strstr(stall->later_arches, word) &&
-	       covers_every_backing();
+	       covers_ports();
 }
 
 /* Modes of KVM that a fix does not reach */
@@ -212,15 +218,12 @@ static bool mode_faults_on_each_page(struct finding *finding, bool switched_on)
 
 	if (!switched_on)
 		return false;
-	if (is_pkvm())
-		reason =
-			"kvm-arm.mode is protected, and pKVM maps no page ahead";
-	else if (parameter_is_off(EPTAD))
+	if (parameter_is_off(EPTAD))
 		reason = "eptad is off, so each page still takes a short exit";
 	else if (arch_is("riscv64") && lacks_svadu())
 		reason = "without Svadu, KVM maps no page ahead";
 	else
-		return false;
+		return mode_is_pkvm(finding, switched_on);
 
 	conclude(finding, STATE_EXPOSED, "%s", reason);
 	return true;
@@ -240,7 +243,7 @@ static bool mode_cannot_split(struct finding *finding, bool switched_on)
 static bool mode_unmaps_page_tables(struct finding *finding, bool switched_on)
 {
 	if (!switched_on || arch_is("x86_64") || arch_is("aarch64") ||
-	    (covers_every_backing() && !arch_is("s390x")))
+	    (covers_ports() && !arch_is("s390x")))
 		return false;
 
 	conclude(

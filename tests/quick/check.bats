@@ -54,10 +54,10 @@ patch_kernel() {
 	put sys/kernel/mm/ksm/run 0
 }
 
-# The series for 6.12, save that it maps around a fault.
+# The series without the groups that follow map-around.
 patch_older_kernel() {
 	patch_kernel
-	rm root/$MM/huge_again
+	rm root/$MM/huge_again root/$PARAMETERS/lockless_close
 }
 
 # stall NAME FIELD
@@ -128,8 +128,11 @@ exposes() {
 	exposes sys/module/kvm_intel/parameters/eptad N restore 'eptad is off'
 	rm root/$PARAMETERS/map_around
 	exposed restore
-	[[ $(stall restore evidence) == *'only the series for Linux 7.3 adds it' ]]
+	[[ $(stall restore evidence) != *7.3* ]]
 	[ "$(stall restore workaround)" = none ]
+	put proc/sys/kernel/arch riscv64
+	exposed restore
+	[[ $(stall restore evidence) == *'only the series for Linux 7.3 adds it' ]]
 }
 
 @test "a switch is no fix on an architecture that ignores it" {
@@ -266,9 +269,10 @@ exposes() {
 	put proc/sys/kernel/arch aarch64
 	exposes proc/cmdline 'ro kvm-arm.mode=nested' 'protect huge-split numa-scan' nested
 	put proc/cmdline 'ro kvm-arm.mode=protected'
-	exposed restore
-	[ "$(in_state unknown)" = 'protect huge-split aging-lock' ]
-	rm root/proc/cmdline root/$MM/huge_again
+	run unstall check --json
+	[ "$(in_state exposed)" = '' ]
+	[ "$(in_state unknown)" = 'protect huge-split restore aging-lock' ]
+	rm root/proc/cmdline root/$PARAMETERS/lockless_close
 	put proc/sys/kernel/arch riscv64
 	put proc/cpuinfo 'isa : rv64imafdch_sstc_svadu'
 	exposed 'protect huge-split numa-scan'
