@@ -39,9 +39,7 @@ setup_file() {
 @test "a page of 1 GiB is protected, and keeps its mapping" {
 	safety_result gigantic run
 	assert_writes_are_stopped private_hugetlb shared_hugetlb
-	if [[ ${BASE:-7.3} == 7.3 ]]; then
-		assert_hugetlb_is_kept
-	fi
+	assert_hugetlb_is_kept
 }
 
 # bats test_tags=no:x86_64
@@ -50,9 +48,7 @@ setup_file() {
 		safety_result contiguous $size
 		assert_writes_are_stopped private_hugetlb shared_hugetlb
 		assert_checks case=fork
-		if [[ ${BASE:-7.3} == 7.3 ]]; then
-			assert_hugetlb_is_kept
-		fi
+		assert_hugetlb_is_kept
 	done
 }
 

@@ -16,9 +16,7 @@ CHANGES=(protect upgrade discard punch register)
 setup_file() {
 	lab_map_around N
 	# Putting a huge page back costs a fault, at any time after a release.
-	if has_switch huge_again; then
-		lab_switch huge_again N
-	fi
+	lab_switch huge_again N
 	lab_command on "$BACKINGS"
 	lab_command protect-off "$BACKINGS --case=$HUGETLB_CASES,fork,writeback,ksm --switch=keep_on_write_protect=0"
 	lab_command upgrade-off "$BACKINGS --case=$HUGETLB_CASES --switch=keep_on_upgrade=0"
@@ -60,7 +58,6 @@ setup_file() {
 }
 
 @test "protecting and releasing hugetlb costs a reader no fault" {
-	need_base 7.3
 	lab_result ours on
 	assert_hugetlb_is_kept
 	assert_reads '==' 0 fork after_fork
@@ -74,14 +71,12 @@ setup_file() {
 }
 
 @test "a released hugetlb page is writable for the host at once" {
-	need_base 7.3
 	lab_result ours on
 	assert_samples host_faults == 0 case=private_hugetlb phase=host_write
 	assert_samples host_faults == 0 case=shared_hugetlb phase=host_write
 }
 
 @test "a change to one hugetlb page spares the rest of a table that is not shared" {
-	need_base 7.3
 	lab_result ours on
 	assert_reads '==' 0 own_table "${CHANGES[@]}"
 	lab_result ours wide
@@ -89,7 +84,6 @@ setup_file() {
 }
 
 @test "protecting all or part of a huge memfd costs a reader no fault" {
-	need_base 7.3
 	lab_result ours on
 	assert_reads '==' 0 huge_memfd "${PROTECTED[@]}" "${RELEASED[@]}"
 	lab_result ours split-off
@@ -98,7 +92,6 @@ setup_file() {
 }
 
 @test "writeback costs a reader no fault" {
-	need_base 7.3
 	lab_result ours on
 	assert_reads '==' 0 writeback after_writeback
 	lab_result ours protect-off
@@ -106,7 +99,6 @@ setup_file() {
 }
 
 @test "the page that KSM merges another into keeps its mapping" {
-	need_base 7.3
 	lab_result ours on
 	assert_samples faults_per_page == 0.5 case=ksm phase=after_merge
 	lab_result ours protect-off

@@ -22,10 +22,6 @@ setup_file() {
 	lab_boot ours patched --cpus 1 --memory 512M
 }
 
-setup() {
-	need_base 7.3
-}
-
 # assert_kept OFF METRIC KEY=VALUE...: no fault, but at least one in the command OFF.
 assert_kept() {
 	lab_result ours on

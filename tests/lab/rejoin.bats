@@ -15,8 +15,6 @@ PATIENT=--wait=60000
 OFF='--switch=huge_again=0 --wait=500'
 
 setup_file() {
-	has_switch huge_again || return 0
-
 	# khugepaged would bring a few back too, by copying them.
 	lab_prepare "write $THP/khugepaged/pages_to_scan 1"
 	lab_prepare "write $THP/khugepaged/scan_sleep_millisecs 3600000"
@@ -31,10 +29,6 @@ setup_file() {
 	lab_command limits 'unstall-runner rejoin_limits'
 	lab_command left "cat $THP/hugepages-2048kB/stats/nr_anon"
 	lab_boot main patched
-}
-
-setup() {
-	need_base 7.3
 }
 
 # assert_huge_again ENDING...

@@ -138,14 +138,9 @@ assert_mprotect_stalls() {
 	assert_samples inval_skipped == 0 phase=rw_to_r
 }
 
-@test "an upgrade of hugetlb is skipped, except on Linux 6.12" {
-	local skipped=1
-
-	if [[ ${BASE:-7.3} == 6.12 ]]; then
-		skipped=0
-	fi
+@test "an upgrade of hugetlb is skipped" {
 	lab_result ours mprotect
-	assert_samples inval_skipped == $skipped phase=r_to_rw backing=hugetlb
+	assert_samples inval_skipped == 1 phase=r_to_rw backing=hugetlb
 }
 
 # bats test_tags=no:riscv64
