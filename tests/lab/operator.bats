@@ -68,16 +68,11 @@ measured_8_of_32() {
 	holds "$PROBED | length == 8"
 }
 
-@test "with a hugetlb pool, check is exposed just where such a guest loses its mappings" {
-	local exposed='["release", "protect"]' faults=('>=' 2)
-
-	if has_switch huge_again; then
-		exposed=[] faults=('==' 0)
-	fi
+@test "with a hugetlb pool, check finds nothing exposed, and such a guest keeps its mappings" {
 	lab_result patched hugetlb
-	holds "$(in_state exposed) == $exposed"
+	holds "$(in_state exposed) == []"
 	lab_result patched hugetlb_faults
-	assert_samples faults "${faults[@]}" phase=read_after_r_to_rw
+	assert_samples faults == 0 phase=read_after_r_to_rw
 }
 
 @test "bench drives the real runner, and compare reads what it wrote" {
