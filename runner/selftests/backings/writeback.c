@@ -7,7 +7,7 @@
 #include "runner/harness/record.h"
 #include "runner/selftests/backings/backings.h"
 
-#define NR_ROUNDS 2
+enum round { ROUND_PLAIN, ROUND_RACING, ROUND_UNMAPPED, NR_ROUNDS };
 
 static int write_back(const struct rig *rig)
 {
@@ -45,7 +45,7 @@ static int check_disk(const struct rig *rig)
 	return 0;
 }
 
-static int play_round(struct rig *rig, bool racing)
+static int play_round(struct rig *rig, enum round round)
 {
 	int err;
 
@@ -56,7 +56,14 @@ static int play_round(struct rig *rig, bool racing)
 	if (err)
 		return err;
 
-	if (racing)
+	/* If this dirtied the clean pages, no later write would tag them. */
+	if (round == ROUND_UNMAPPED) {
+		err = memory_discard(&rig->ram, 0, rig->ram.size);
+		if (err)
+			return err;
+	}
+
+	if (round == ROUND_RACING)
 		err = write_during_writeback(rig);
 	else
 		err = rig_sweep(rig, SWEEP_WRITE);
@@ -73,6 +80,6 @@ int backings_writeback(struct rig *rig)
 	int err = ram_renew(rig);
 
 	for (; !err && rig->repeat < NR_ROUNDS; rig->repeat++)
-		err = play_round(rig, rig->repeat % 2);
+		err = play_round(rig, rig->repeat);
 	return err;
 }
