@@ -7,7 +7,12 @@
 #include "runner/harness/record.h"
 #include "runner/selftests/backings/backings.h"
 
-enum round { ROUND_PLAIN, ROUND_RACING, ROUND_UNMAPPED, NR_ROUNDS };
+enum round {
+	ROUND_PLAIN,
+	ROUND_RACING,
+	ROUND_UNMAPPED,
+	NR_ROUNDS
+};
 
 static int write_back(const struct rig *rig)
 {
