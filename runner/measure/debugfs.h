@@ -31,7 +31,6 @@ bool checker_covers(const struct vm *vm);
 #define NO_HOOKS "needs root and CONFIG_KVM_PROVE_STAGE2"
 /* The hook that ends the held invalidations in the middle of a retry check. */
 #define HOOK_CLOSE "close_in_check"
-#define NO_WINDOW_HOOKS NO_HOOKS ", on Linux 7.3"
 
 bool hook_exists(const struct vm *vm, const char *hook);
 bool hook_reads(const struct vm *vm, const char *hook, const char *state);

@@ -488,7 +488,7 @@ static const char *lacks(const struct vm *vm, enum race_id id,
 	/* A kernel without this hook has no slots to run out of either. */
 	if ((closing || has_action(id, OPEN_FAR)) &&
 	    !hook_exists(vm, HOOK_CLOSE))
-		return NO_WINDOW_HOOKS;
+		return NO_HOOKS;
 	if (closing && CPU_COUNT(allowed) < 2)
 		return "needs two CPUs";
 	return NULL;

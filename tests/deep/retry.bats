@@ -4,8 +4,8 @@
 # Retries under several threads and vCPUs, and what they cost when nothing runs.
 
 load ../lab/lab
-load ../lab/retry
 
+HOLD='unstall-runner hold'
 BALLOON='unstall-runner balloon --size=8M --repeats=2 --vcpus=2'
 CONTEND='unstall-runner contend --size=32M --repeats=3 --vcpus=2'
 FAULT='unstall-runner fault --size=8M --repeats=3'
@@ -16,8 +16,8 @@ setup_file() {
 
 	lab_command balloon "$BALLOON --threads=3 --discard=all --place=all --page=all"
 	lab_command contend "$CONTEND --backing=anon,thp,memfd"
-	lab_command hold-off "$HOLD_ALL --switch=all=0"
-	lab_command hold-late "$HOLD_ALL --switch=early_retry=0"
+	lab_command hold-off "$HOLD --switch=all=0"
+	lab_command hold-late "$HOLD --switch=early_retry=0"
 	lab_map_around N
 	for threads in 4 16; do
 		lab_command "crowd-$threads" "$CROWD --threads=$threads"
@@ -34,9 +34,9 @@ setup_file() {
 			--append 'kvm.check_stage2=0 norandmaps'
 	done
 
-	lab_command hold "$HOLD_ALL"
+	lab_command hold "$HOLD"
 	lab_boot no-tdp-mmu patched --append kvm.tdp_mmu=0
-	lab_command hold "$HOLD_ALL"
+	lab_command hold "$HOLD"
 	lab_boot shadow patched --append kvm_amd.npt=0
 }
 
@@ -50,7 +50,6 @@ setup_file() {
 @test "many balloons cost under 2% more faults, and more with precise_retry off" {
 	local threads retries
 
-	need_base 7.3
 	for threads in 4 16; do
 		lab_result ours "crowd-$threads"
 		assert_checks
@@ -64,7 +63,6 @@ setup_file() {
 }
 
 @test "with lockless_close off no window closes while a fault holds mmu_lock" {
-	need_base 7.3
 	lab_result ours hold-off
 	assert_samples closed_in_check == 0 race=closed_in_check
 }

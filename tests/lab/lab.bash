@@ -40,6 +40,10 @@ linux_ages_locklessly() {
 	[[ $LAB_ARCH == x86_64 && ${BASE:-7.3} == 7.3 ]]
 }
 
+closes_locklessly() {
+	grep -qx lockless_close <<<"$(effective_switches)"
+}
+
 # need_base BASE: for a bug or a feature that only this one has.
 need_base() {
 	[[ ${BASE:-7.3} == "$1" ]] || skip "it is for a bug or a feature of Linux $1 alone"
@@ -100,7 +104,7 @@ host_boot() {
 
 # Prints how often an invalidation takes mmu_lock in the boot that was read last.
 window_locks() {
-	if has_switch lockless_close && [[ $lab_out != *-stock ]]; then
+	if closes_locklessly && [[ $lab_out != *-stock ]]; then
 		echo 1
 	else
 		echo 2

@@ -4,8 +4,8 @@
 # A fault is repeated when its own memory was invalidated, and only then.
 
 load lab
-load retry
 
+HOLD='unstall-runner hold'
 REFRESH='unstall-runner refresh'
 BALLOON='unstall-runner balloon --size=16M --repeats=1'
 CONTEND='unstall-runner contend --size=4M --repeats=1'
@@ -18,7 +18,7 @@ setup_file() {
 	if [[ $LAB_ARCH == x86_64 ]]; then
 		from=mm,kvm
 	fi
-	lab_command hold "$HOLD_ALL"
+	lab_command hold "$HOLD"
 	if [[ $LAB_ARCH == x86_64 ]]; then
 		lab_command refresh "$REFRESH"
 	fi
@@ -33,8 +33,8 @@ setup_file() {
 	if [[ $LAB_ARCH == x86_64 ]]; then
 		lab_command refresh-off "$REFRESH $OFF"
 	fi
-	if has_switch lockless_close; then
-		lab_command overlap-off "$HOLD $OFF --race=beside_long,ended_first,between_many"
+	lab_command overlap-off "$HOLD $OFF --race=beside_long,ended_first,between_many"
+	if closes_locklessly; then
 		lab_command locks "$MPROTECT"
 		lab_command locks-off "$MPROTECT --switch=lockless_close=0"
 	fi
@@ -46,6 +46,10 @@ race() {
 	lab_load races hold
 	assert_checks "race=$1"
 	lab_result races hold
+}
+
+need_lockless_close() {
+	closes_locklessly || skip "this series closes windows under mmu_lock on $LAB_ARCH"
 }
 
 # The suite runs at boot, and reports on the console.
@@ -61,7 +65,8 @@ kunit_report() {
 
 	kunit_report
 	[[ $output != *'not ok'* && $output != *SKIP* ]]
-	for name in one_window_at_a_time overlapping_windows_overflow \
+	for name in one_window_at_a_time overlapping_windows_stay_exact \
+		overlapping_windows_overflow own_windows_share_a_slot \
 		sequence_and_index_wrap kvm_retry; do
 		grep -Eq "^ *ok [0-9]+ $name$" <<<"$output"
 	done
@@ -125,7 +130,6 @@ kunit_report() {
 }
 
 @test "an invalidation that found no slot still blocks and repeats a fault" {
-	need_base 7.3
 	race spilled_closed
 	assert_samples retries == 1 race=spilled_closed
 	race spilled_open
@@ -135,7 +139,6 @@ kunit_report() {
 @test "overlapping windows block no fault elsewhere, unless precise_retry is off" {
 	local name
 
-	need_base 7.3
 	for name in beside_long ended_first between_many; do
 		race "$name"
 		assert_samples retries == 0 "race=$name"
@@ -145,14 +148,14 @@ kunit_report() {
 }
 
 @test "a window that closes in the middle of the check still repeats the fault" {
-	need_base 7.3
 	race closed_in_check
+	need_lockless_close
 	assert_samples closed_in_check == 1 race=closed_in_check
 	assert_samples retries_locked == 1 race=closed_in_check
 }
 
 @test "an invalidation takes mmu_lock once, and twice with lockless_close off" {
-	need_base 7.3
+	need_lockless_close
 	lab_result ours locks
 	assert_samples locks_per_call == 1 phase=rw_to_r
 	lab_result ours locks-off
@@ -161,7 +164,6 @@ kunit_report() {
 
 # refresh NAME: as race, for the pfn cache of kvmclock.
 refresh() {
-	need_base 7.3
 	lab_load races refresh
 	assert_checks "race=$1"
 	lab_result races refresh

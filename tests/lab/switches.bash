@@ -37,6 +37,7 @@ effective_switches() {
 	case $LAB_ARCH-${BASE:-7.3} in
 	x86_64-*) switch_names ;;
 	arm64-* | riscv64-7.3) switch_names | grep -vxE "$x86_only" ;;
-	*) switch_names | grep -vxE "$x86_only|map_around" ;;
+	*-7.3) switch_names | grep -vxE "$x86_only|map_around" ;;
+	*) switch_names | grep -vxE "$x86_only|map_around|lockless_close" ;;
 	esac
 }

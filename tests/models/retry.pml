@@ -195,7 +195,8 @@ active proctype refresh()
 	outdated = 0; /* the lookup */
 	d_step {
 		if
-		:: (covered || hit) && (nr_active || ended)
+		/* 7.3 then asks the stock test too. It never disagrees. */
+		:: covered || hit -> assert(nr_active || ended)
 		:: else ->
 #ifdef WITNESS_OUTLIVES
 			assert(!nr_active);

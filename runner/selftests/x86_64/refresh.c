@@ -161,7 +161,7 @@ static int run_case(struct rig *rig, unsigned int id)
 
 	/* The same series brought this hook, and HOOK_FAULT to the caches. */
 	if (!hook_exists(rig->vm, HOOK_CLOSE)) {
-		record_skip("refresh", NO_WINDOW_HOOKS);
+		record_skip("refresh", NO_HOOKS);
 		return 0;
 	}
 	return run_race(rig, id);
