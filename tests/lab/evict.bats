@@ -21,10 +21,6 @@ setup_file() {
 	lab_boot ours patched --cpus 1 --numa --memory 512M --swap 16M
 }
 
-setup() {
-	has_switch batch_flush || skip "the series for Linux ${BASE:-7.3} has no batched flushes"
-}
-
 # assert_batched WAY: from one flush for each page, in address order and scattered.
 assert_batched() {
 	local command
