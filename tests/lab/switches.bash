@@ -5,24 +5,14 @@
 
 SWITCH_TABLE=$(realpath "${BASH_SOURCE[0]%/*}/../../lib/switches.c")
 
-# The table without the switches that the series for $BASE lacks.
-switch_table() {
-	grep -vF "/* not in ${BASE:-7.3} */" "$SWITCH_TABLE"
-}
-
 switch_names() {
-	switch_table | sed -En 's/^\t[A-Z_]+\((\w+)[,)].*/\1/p'
-}
-
-# has_switch NAME
-has_switch() {
-	grep -qx "$1" <<<"$(switch_names)"
+	sed -En 's/^\t[A-Z_]+\((\w+)[,)].*/\1/p' "$SWITCH_TABLE"
 }
 
 # The files of those switches that are module parameters.
 switch_parameters() {
-	switch_table |
-		sed -En 's#^\t(MMU_NOTIFIER|KVM)\((\w+)\),.*#/sys/module/\L\1/parameters/\2#p'
+	sed -En 's#^\t(MMU_NOTIFIER|KVM)\((\w+)\),.*#/sys/module/\L\1/parameters/\2#p' \
+		"$SWITCH_TABLE"
 }
 
 # switch_parameter NAME

@@ -47,7 +47,7 @@ vm_memory() {
 }
 
 patch_kernel() {
-	for file in $(BASE=7.3 switch_parameters); do
+	for file in $(switch_parameters); do
 		put "${file#/}" Y
 	done
 	put sys/kernel/mm/lru_gen/enabled 0x000f
