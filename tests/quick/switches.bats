@@ -28,7 +28,7 @@ added_parameters() {
 	for series in kernel/[0-9]*/; do
 		# The last one turns on the checker, which is a debugging aid and no fix.
 		expected=$({
-			BASE=$(basename "$series") switch_parameters
+			switch_parameters
 			echo /sys/module/kvm/parameters/check_stage2
 		} | sort)
 		diff <(echo "$expected") <(added_parameters "$series" | sort)
