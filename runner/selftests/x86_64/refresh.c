@@ -44,7 +44,7 @@ static const struct opt option_table[] = { { "race", OPT_LIST, &races, "all",
 
 struct refresh {
 	struct rig *rig;
-	atomic_bool done;
+	atomic_bool may_start, done;
 	bool blocked; /* it went on looking while the window was open */
 	int err;
 };
@@ -57,6 +57,9 @@ static void *enable_clock(void *arg)
 		char space[sizeof(struct kvm_msrs) +
 			   sizeof(struct kvm_msr_entry)];
 	} msrs = { .list.nmsrs = 1 };
+
+	while (!refresh->may_start)
+		usleep(POLL_US);
 
 	msrs.list.entries[0].index = MSR_KVMCLOCK;
 	msrs.list.entries[0].data = GUEST_RAM | MSR_ENABLE;
@@ -103,23 +106,25 @@ static int play(struct refresh *refresh, enum race_id id)
 	uint64_t page = id == OUTSIDE ? OTHER_PAGE : CLOCK_PAGE;
 	const struct vm *vm = refresh->rig->vm;
 	int close_err, err = held_discards_init(&held, refresh->rig);
-	bool started = false;
 	pthread_t thread;
 
-	if (!err && id != OVERTAKEN)
+	if (err)
+		return err;
+	/* Mapping its stack would wait for a discard that holds the mmap lock. */
+	if (pthread_create(&thread, NULL, enable_clock, refresh))
+		return fail(EAGAIN, "cannot create a thread");
+
+	if (id != OVERTAKEN)
 		err = held_discards_add(&held, page * host_page_size());
 	if (!err)
 		err = hook_arm(vm, HOOK_FAULT, GUEST_RAM);
-	if (!err) {
-		started = !pthread_create(&thread, NULL, enable_clock, refresh);
-		err = started ? race_refresh(refresh, id) :
-				fail(EAGAIN, "cannot create a thread");
-	}
+	refresh->may_start = true;
+	if (!err)
+		err = race_refresh(refresh, id);
 
 	close_err = held_discards_finish(&held);
 	hook_release(vm, HOOK_FAULT);
-	if (started)
-		pthread_join(thread, NULL);
+	pthread_join(thread, NULL);
 	if (err)
 		return err;
 	return close_err ?: refresh->err;
