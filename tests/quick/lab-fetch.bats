@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-only
-# lab/fetch
+# lab/fetch, and what lab/compare does when it finds no Linux.
+# shellcheck disable=SC2016
 
 load mock
 
@@ -29,6 +30,8 @@ mock_archive() {
 			;;
 		esac
 	EOF
+	echo "Package: $package" >index
+	mock apt-cache <<<'cat "$BATS_TEST_TMPDIR/index"'
 	unset LINUX
 	export MIRROR=mock:
 }
@@ -55,12 +58,77 @@ download_started() {
 	[[ -e resumed ]]
 }
 
-@test "an archive with no 7.3 left suggests LINUX=" {
+# mock_update_error REASON: as apt reports a suite that it cannot get.
+mock_update_error() {
+	mock apt-get <<-EOF
+		printf '%s\n' 'Err:2 mock: trixie-backports Release' '  $1'
+		exit 100
+	EOF
+}
+
+# Run lab/compare in a copy of the lab that only tells which kernel it is asked for.
+compare_until_kernel() {
+	mkdir -p copy
+	cp -r "$TOP"/{lab,scripts} copy
+	mock make <<<:
+	cp bin/make copy/lab/setup
+	echo 'echo "kernel for ${BASE:-7.3}" >&2; exit 9' >copy/lab/kernel
+	env -u SERIES copy/lab/compare
+}
+
+@test "an archive with no 7.3 left suggests BASE= and LINUX=" {
+	mock_archive
+	printf 'Package: linux-source-%s\n' 7.30 7.4 >index
+	run -1 "$TOP/lab/fetch"
+	has 'trixie-backports no longer has Linux 7.3'
+	has 'BASE=6.12'
+	has 'LINUX='
+}
+
+@test "make compare then says so and goes on with 6.12, unless 7.3 was asked for" {
+	unset BASE
+	mock_archive
+	: >index
+	run -9 compare_until_kernel
+	has 'no longer has Linux 7.3'
+	has 'going on with Linux 6.12'
+	has 'kernel for 6.12'
+	lacks 'kernel for 7.3'
+	BASE=7.3 run -9 compare_until_kernel
+	lacks 6.12
+
+	mock_update_error '404  Not Found'
+	run -9 compare_until_kernel
+	has 'has no suite trixie-backports'
+	has 'kernel for 6.12'
+}
+
+@test "make compare keeps to a 7.3 that it has fetched before" {
+	unset BASE
+	mock_archive
+	run -9 compare_until_kernel
+	lacks 6.12
+	: >index
+	run -9 compare_until_kernel
+	lacks 6.12
+}
+
+@test "a failure of the network is not taken for an archive with no 7.3" {
+	unset BASE
 	mock_archive
 	rm archive.deb
-	run -1 "$TOP/lab/fetch"
+	run -1 compare_until_kernel
 	has 'cannot download linux-source-7.3'
-	has 'LINUX='
+	lacks 6.12
+	mock apt-cache <<<'exit 100'
+	run -1 compare_until_kernel
+	has 'cannot read the index'
+	for reason in 'Could not resolve mock' '503  Service Unavailable' '403  Forbidden'; do
+		mock_update_error "$reason"
+		run -1 compare_until_kernel
+		has 'cannot get a signed index'
+		lacks 6.12
+	done
 }
 
 @test "a stable suite is fetched with its security updates, and backports without" {
