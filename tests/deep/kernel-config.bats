@@ -89,6 +89,20 @@ are_on() {
 		xargs -n 1 | grep -vx -- -)
 }
 
+@test "LSMOD keeps a server's drivers, and all that its guests need later" {
+	printf '%s 16384 0\n' megaraid_sas ixgbe mlx5_core ast i2c_i801 >lsmod
+	for base in "${BASES[@]}"; do
+		LSMOD=$PWD/lsmod configure "$base" debian.config "$PWD/$base-trimmed"
+		are_on "$base-trimmed" MEGARAID_SAS IXGBE MLX5_CORE DRM_AST I2C_I801 \
+			VHOST_NET TUN MACVTAP VFIO_PCI BLK_DEV_{DM,LOOP,NBD,SD} USB_{HID,STORAGE} \
+			WATCHDOG_PRETIMEOUT_DEFAULT_GOV_NOOP
+		comm -23 <(options_on "$base") <(options_on "$base-trimmed") >"$base.gone"
+		[[ $(grep -cxE 'DRM_AMDGPU|IWLWIFI|SND|E1000E' "$base.gone") == 4 ]]
+		run -1 grep -E '^(KVM_(AMD|INTEL)|BRIDGE|NETFILTER|NFT?_|NET_SCH_|EXT4|XFS|BTRFS|NFS)' \
+			"$base.gone"
+	done
+}
+
 @test "a configuration of the same Linux stays as it is, with what its owner turned off" {
 	sed -E 's/^(CONFIG_(MEMCG_V1|ZRAM_BACKEND_ZSTD))=y/# \1 is not set/' 7.3.config |
 		grep -v ZRAM_DEF_COMP_ZSTD >own.config

@@ -34,25 +34,14 @@ setup_file() {
 	make_disk
 }
 
-guide() {
-	code_block docs/install.md "$1"
-}
-
 # verdicts FILTER: the verdicts on the four stalls that every host is exposed to.
 verdicts() {
 	grep '^{' <<<"$output" | jq -r ".stalls[] |
 		select(.name | IN(\"release\", \"protect\", \"huge-split\", \"vma-split\")) | $1" | xargs
 }
 
-booted() {
-	sed -n 's/^booted //p' <<<"$output"
-}
-
-# step NAME: a boot that says which kernel it is, and runs standard input.
 step() {
-	# shellcheck disable=SC2016
-	output=$({ echo 'echo "booted $(uname -r)"' && cat; } | disk_boot "$1") ||
-		fail "$output"
+	boot_step disk_boot "$1"
 }
 
 @test "the headers build a module for the new kernel" {

@@ -122,6 +122,44 @@ deb() {
 	has $'no longer options in Linux 7.3.99:\n    OLD\n'
 }
 
+# Its localmodconfig drops the options in $UNUSED, and resets the keys as Linux's does.
+mock_drivers() {
+	mock_kernel DISK=m RADIO=m TUN=m "SYSTEM_TRUSTED_KEYS=\"$PWD/config\""
+	mkdir linux/drivers
+	cat >linux/drivers/Makefile <<-'EOF'
+		obj-$(CONFIG_DISK) += first.o \
+		 sub/my-disk.o
+		obj-$(CONFIG_RADIO)+= radio.o
+		obj-$(CONFIG_TUN) := tun.o
+	EOF
+	cat >>linux/Makefile <<-'EOF'
+		localmodconfig:
+		>cp $(LSMOD) $(BUILDS)
+		>sed -i -E '/_($(UNUSED))=m/d; /TRUSTED_KEYS/d' $(O)/.config
+	EOF
+	printf '%s\r\n' 'Module  Size  Used by' 'my_disk  16384  1' 'zfs  99  0' >lsmod
+	export LSMOD=lsmod UNUSED=RADIO
+}
+
+@test "LSMOD leaves out unused drivers and nothing else, and names unknown modules" {
+	mock_drivers
+	run -0 deb --configure
+	has $'builds no module of that name:\n    zfs\n'
+	diff <(cat config - <<<'# CONFIG_RADIO is not set') "$out/config"
+	[[ $(grep -cxE 'my_disk|kvm_intel|kvm_amd|vhost_net|tun' builds) == 5 ]]
+	LSMOD='' deb --configure
+	cmp config "$out/config"
+}
+
+@test "LSMOD stops the build rather than lose a loaded driver, or one for guests" {
+	mock_drivers
+	UNUSED=DISK run -1 deb
+	has 'would also lose my_disk (DISK)'
+	UNUSED=TUN run -1 deb
+	has 'would also lose tun (TUN)'
+	[[ ! -e $out/config ]]
+}
+
 @test "the configuration and the packages may have any path, and the cache says if not" {
 	mock_kernel
 	mkdir "$ODD_NAME"
@@ -154,6 +192,13 @@ deb() {
 	has 'is not a whole configuration for'
 	LOCALVERSION=My_Own run -2 deb
 	DEBUG_INFO=yes run -2 deb
+	LSMOD=absent run -2 deb
+	has 'cannot read LSMOD=absent'
+	LSMOD=config run -2 deb
+	has 'is not a list of modules'
+	echo 'Module Size Used by' >none
+	LSMOD=none run -2 deb
+	has 'names no module'
 	[[ ! -e cache && ! -e build ]]
 }
 
