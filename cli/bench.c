@@ -3,8 +3,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
 
 #include "cli/commands.h"
+#include "cli/results/headline.h"
 #include "cli/results/listing.h"
 #include "cli/results/records.h"
 #include "cli/results/runner.h"
@@ -16,6 +19,7 @@
 
 static const char usage[] =
 	"Usage: unstall bench SCENARIO [--OPTION=VALUE...] [--all] [--json FILE]\n"
+	"  or:  unstall bench all [--OPTION=VALUE...] [--all] [--json FILE]\n"
 	"  or:  unstall bench --records FILE [--merge] [--all] [--json FILE]\n"
 	"  or:  unstall bench --restore\n"
 	"Run a small KVM guest, disturb it as a host would, and say how it was stalled.\n"
@@ -33,6 +37,9 @@ static const char usage[] =
 	"\n"
 	"A run is host-wide if its scenario is marked so, or with --switch or\n"
 	"--trace=always. It is refused beside another VM or a mergeable process.\n"
+	"\n"
+	"'unstall bench all' measures the headline table in under five minutes, and is\n"
+	"safe beside other VMs. It saves linux-RELEASE.json, unless given --json.\n"
 	"\n"
 	"Example: unstall bench snapshot --backing=memfd --size=512M --json before.json\n";
 
@@ -179,11 +186,26 @@ static bool has_cases(json_t *result)
 	return false;
 }
 
+/* Returns whether anything failed. */
+static bool show(json_t *result, enum listing_rows rows)
+{
+	bool failed;
+
+	if (rows == LISTING_KEY_ROWS && headline_is_result(result)) {
+		listing_print_headline(result);
+		return result_report_checks(result, "");
+	}
+	listing_print(result, rows);
+	failed = result_report_checks(result, "");
+	summary_print(result);
+	return failed;
+}
+
 static enum status bench(struct options *options)
 {
-	bool for_people = !text_equal(options->json, "-");
 	json_auto_t *result = NULL;
 	enum status status;
+	bool failed;
 
 	for (size_t i = 0; i < options->nr_records; i++)
 		if (overwrite_check(options->records[i], options->json))
@@ -203,15 +225,47 @@ static enum status bench(struct options *options)
 		return status;
 	}
 
-	if (for_people)
-		listing_print(result, options->rows);
-	if (result_report_checks(result, "") && !status)
+	if (text_equal(options->json, "-"))
+		failed = result_report_checks(result, "");
+	else
+		failed = show(result, options->rows);
+	if (failed && !status)
 		status = STATUS_FAILED;
-	if (for_people)
-		summary_print(result);
 	if (options->json &&
 	    json_write(result, options->json, RESULT_MAX_BYTES))
 		return STATUS_FAILED;
+	return status;
+}
+
+/* After the running kernel, and never the name of an earlier result. */
+static char *name_result_file(void)
+{
+	struct utsname uts;
+	struct stat unused;
+	char *name;
+
+	uname(&uts);
+	name = xasprintf("linux-%s.json", uts.release);
+	for (unsigned int n = 2; !lstat(name, &unused); n++) {
+		free(name);
+		name = xasprintf("linux-%s-run%u.json", uts.release, n);
+	}
+	return name;
+}
+
+static enum status bench_and_save(struct options *options)
+{
+	AUTO_FREE char *name = name_result_file();
+	enum status status;
+	struct stat unused;
+
+	options->json = name;
+	status = bench(options);
+	options->json = NULL;
+	if (!lstat(name, &unused))
+		printf("\nThe result is in %s.\n"
+		       "'unstall compare' shows it beside that of another kernel.\n",
+		       name);
 	return status;
 }
 
@@ -267,6 +321,8 @@ static enum status dispatch(struct options *options)
 		return runner_exec((char *[]){ NULL, "--restore", NULL });
 	if (options->dry_run)
 		return runner_exec(options->runner_args);
+	if (text_equal(scenario, HEADLINE_SCENARIO) && !options->json)
+		return bench_and_save(options);
 	return bench(options);
 }
 

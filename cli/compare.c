@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "cli/commands.h"
+#include "cli/results/headline.h"
 #include "cli/results/plot.h"
 #include "cli/results/words.h"
 #include "cli/util/file.h"
@@ -19,7 +20,7 @@
 struct options {
 	const char *paths[NR_SIDES];
 	const char *plot, *rows;
-	bool brief, markdown, tsv;
+	bool all, brief, markdown, tsv;
 };
 
 /* What the table showed that needs a word of explanation. */
@@ -28,6 +29,8 @@ struct marks {
 };
 
 static const struct argp_option option_table[] = {
+	{ "all", 'a', NULL, 0,
+	  "show every figure, even of two files from 'unstall bench all'", 0 },
 	{ "brief", 'b', NULL, 0, "show only faults per page and p99 latency",
 	  0 },
 	{ "rows", 'r', "FILE", 0,
@@ -47,6 +50,9 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 	struct options *options = state->input;
 
 	switch (key) {
+	case 'a':
+		options->all = true;
+		return 0;
 	case 'b':
 		options->brief = true;
 		return 0;
@@ -74,6 +80,10 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 			argp_error(
 				state,
 				"--brief and --rows both choose the rows; give one");
+		if (options->all && (options->brief || options->rows))
+			argp_error(
+				state,
+				"--all shows every row, so it takes no --brief or --rows");
 		if (options->markdown && options->tsv)
 			argp_error(
 				state,
@@ -234,6 +244,24 @@ static void print_shared(const struct options *options,
 	}
 }
 
+static bool shows_headline(const struct options *options,
+			   const struct comparison *comparison)
+{
+	return !options->all && !options->brief && !options->rows &&
+	       headline_is_result(comparison->results[0]) &&
+	       headline_is_result(comparison->results[1]);
+}
+
+static void print_guest(const struct options *options,
+			const struct comparison *comparison)
+{
+	AUTO_FREE char *a = headline_describe_guest(comparison->results[0]);
+	AUTO_FREE char *b = headline_describe_guest(comparison->results[1]);
+
+	if (text_equal(a, b))
+		print_note(options, a);
+}
+
 static void print_comparison(const struct options *options,
 			     const struct comparison *comparison)
 {
@@ -248,7 +276,9 @@ static void print_comparison(const struct options *options,
 	putchar('\n');
 	for (int side = 0; side < NR_SIDES; side++)
 		print_hosts(options, comparison, side);
-	if (!options->rows)
+	if (shows_headline(options, comparison))
+		print_guest(options, comparison);
+	else if (!options->rows)
 		print_shared(options, comparison);
 	print_note(options, NOTE_FIGURES);
 	if (marks.missing)
@@ -363,6 +393,8 @@ static enum status compare(const struct options *options,
 	name_sides(comparison, options->paths);
 	comparison_build(comparison);
 
+	if (shows_headline(options, comparison))
+		comparison_keep_headline(comparison);
 	if (options->brief)
 		comparison_keep_main(comparison);
 	if (options->rows && choose_rows(comparison, options->rows))

@@ -350,10 +350,26 @@ scenario's own options, and says which of the common ones below it takes.
 	records. Runs of different hosts, kernels or switches are refused. A run that
 	failed or was cut short fails the merged one.
 
+## unstall bench all [--OPTION=VALUE...]
+
+Measure a reader and a writer under a snapshot, a restored guest and a guest
+under reclaim, and print the headline table. It changes no setting of the host,
+so it is safe beside other VMs. What the host cannot run is skipped with the
+reason, and shown as not measured. Without *--json*, the result is saved as
+_linux-RELEASE.json_, or under a numbered name if that exists. It takes the
+options above, except *--backing*, and:
+
+*--limit* _seconds_
+	Repeat less, if that is needed to end in about this time. The default is 200.
+
 ## unstall compare A.json B.json
 
 Print two result files side by side, with ratios if they are comparable. A failed
-check or wrong bytes in either file make it fail, whichever rows are shown.
+check or wrong bytes in either file make it fail, whichever rows are shown. Two
+files of *bench all* give the headline table.
+
+*-a*, *--all*
+	Every figure, in place of the headline table.
 
 *-b*, *--brief*
 	Only faults per page and p99 latency.
@@ -383,10 +399,13 @@ lists a job's options, and _lab.md_ has the settings, such as *BASE*.
 
 *compare* [_arch_], *workloads* [_workload_...]
 	Build a stock and a patched kernel, and compare them under emulation: with a
-	snapshot benchmark, or with real programs.
+	snapshot benchmark, or with real programs. Unless *BASE* is set, *compare*
+	takes Linux 6.12 when Debian's archive has no 7.3.
 
 *kernel-deb*
 	Build packages of a patched kernel. Read _install.md_ before you install them.
+	With *LSMOD*=_/proc/modules_, it leaves out the drivers that this host does
+	not use.
 
 *apply* [*--groups* _a_,_b_] _tree_
 	Apply the patches, or some groups of them, to a Linux tree.

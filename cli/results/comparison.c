@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "cli/results/comparison.h"
+#include "cli/results/headline.h"
 #include "cli/results/words.h"
 #include "cli/util/text.h"
 #include "cli/util/util.h"
@@ -346,4 +347,21 @@ int comparison_keep_chosen(struct comparison *comparison, char *text,
 	if (!comparison->nr_rows)
 		return report(-EINVAL, "%s: chooses no row", name);
 	return 0;
+}
+
+void comparison_keep_headline(struct comparison *comparison)
+{
+	AUTO_FREE struct row *all = comparison->rows;
+	size_t nr_all = comparison->nr_rows;
+
+	comparison->rows = NULL;
+	comparison->nr_rows = 0;
+	for (const struct headline_row *row = headline_rows; row->label;
+	     row++) {
+		json_auto_t *wanted = json_pack("{ss ss ss}", HEADLINE_PART,
+						row->part, "phase", row->phase,
+						"metric", row->metric);
+
+		choose(comparison, all, nr_all, row->label, wanted);
+	}
 }

@@ -51,6 +51,9 @@ void comparison_keep_main(struct comparison *comparison);
 int comparison_keep_chosen(struct comparison *comparison, char *text,
 			   const char *name);
 
+/* Keeps the rows of the headline table, in its order. */
+void comparison_keep_headline(struct comparison *comparison);
+
 /* The case of either side, for its scenario and parameters. */
 json_t *pair_case(const struct pair *pair);
 json_t *pair_phase(const struct pair *pair, int side, const char *phase);

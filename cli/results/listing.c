@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "cli/results/benchmark.h"
+#include "cli/results/headline.h"
 #include "cli/results/listing.h"
 #include "cli/results/words.h"
 #include "cli/util/table.h"
@@ -166,5 +167,35 @@ void listing_print(json_t *result, enum listing_rows rows)
 		json_array_foreach(json_object_get(run, "cases"), j, test_case)
 			print_case(&listing, test_case);
 	}
+	print_notes(&listing);
+}
+
+void listing_print_headline(json_t *result)
+{
+	json_t *run = json_array_get(json_object_get(result, "runs"), 0);
+	json_t *host = json_object_get(run, "host");
+	AUTO_FREE char *description = result_describe_host(host);
+	AUTO_FREE char *guest = headline_describe_guest(result);
+	struct listing listing = {
+		.emulated = result_is_emulated(host),
+		.table = table_create((const char *[]){ "", ">", "" }, 3),
+		.any_left_out = true,
+	};
+
+	for (const struct headline_row *row = headline_rows; row->label;
+	     row++) {
+		AUTO_FREE char *name =
+			xasprintf("%s.%s", row->phase, row->metric);
+		struct named_figure named;
+
+		listing.test_case = headline_find_case(result, row);
+		named = benchmark_figure(listing.test_case, name);
+		add_row(&listing, row->label, row->metric, &named.figure, NULL);
+	}
+
+	text_print_wrapped(description, PAGE_WIDTH, 4);
+	putchar('\n');
+	text_print_wrapped(guest, PAGE_WIDTH, 4);
+	table_print(listing.table, PAGE_WIDTH);
 	print_notes(&listing);
 }

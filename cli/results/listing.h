@@ -12,4 +12,7 @@ enum listing_rows {
 /* Prints each host, and the figures and checks of each of its cases. */
 void listing_print(json_t *result, enum listing_rows rows);
 
+/* Prints the headline table instead, of a result that headline_is_result(). */
+void listing_print_headline(json_t *result);
+
 #endif

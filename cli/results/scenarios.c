@@ -237,6 +237,7 @@ static const struct key_row reclaim_rows[] = {
 	{ .figure = "counted.hot_evicted", "Pages evicted although the guest was using them" },
 	{ .figure = "counted.calls_per_evicted_page", "Calls into KVM per page evicted" },
 	{ .figure = "counted.locks", "mmu_lock acquisitions for aging" },
+	{ .figure = "counted.tlb_flushes_per_evicted_page", "Guest TLB flushes per page evicted", .optional = true },
 	{ .figure = "timed.ns_per_evicted_page", "Time to evict a page" },
 	{}
 };

@@ -7,6 +7,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "runner/bench/headline.h"
 #include "runner/harness/aging_rig.h"
 #include "runner/harness/record.h"
 #include "runner/harness/scenario.h"
@@ -34,13 +35,14 @@ static const struct opt option_table[] = {
 	{}
 };
 
-static const char *const counter_names[] = { "age_calls", "age_locks", NULL };
+static const char *const counter_names[] = { "age_calls", "age_locks",
+					     "tlb_flushes", NULL };
 
 struct outcome {
 	uint64_t nr_hot; /* each time that one was found gone */
 	uint64_t nr_cold;
 	uint64_t elapsed_ns; /* in reclaim alone */
-	double calls, locks;
+	double calls, locks, flushes;
 };
 
 /* Writing memory.high reclaims at once and, unlike memory.max, never kills. */
@@ -57,6 +59,7 @@ static int lower_limit(struct subject *subject, uint64_t limit,
 	outcome->elapsed_ns += phase.elapsed_ns;
 	outcome->calls += counts_get(&phase.counts, "age_calls");
 	outcome->locks += counts_get(&phase.counts, "age_locks");
+	outcome->flushes += counts_get(&phase.counts, "tlb_flushes");
 	if (err)
 		return err;
 
@@ -108,6 +111,8 @@ static void print_sample(const struct rig *rig, bool timed,
 		record_source("calls_per_evicted_page",
 			      counters_how(rig->counters, "age_calls"));
 		record_source("locks", locks_source(rig));
+		record_source("tlb_flushes_per_evicted_page",
+			      counters_how(rig->counters, "tlb_flushes"));
 	}
 	record_begin_sample(timed ? "timed" : "counted", rig->repeat);
 	record_u64("hot_evicted", outcome->nr_hot);
@@ -117,6 +122,8 @@ static void print_sample(const struct rig *rig, bool timed,
 			      (double)outcome->elapsed_ns / nr_evicted);
 	record_number("calls_per_evicted_page", outcome->calls / nr_evicted);
 	record_number("locks", locks_source(rig) ? outcome->locks : NAN);
+	record_number("tlb_flushes_per_evicted_page",
+		      outcome->flushes / nr_evicted);
 	record_end();
 }
 
@@ -179,9 +186,11 @@ static int run_case(enum backing_type type, enum hot_layout layout)
 	record_text("hot", layout_names[layout]);
 	record_u64("evict", percent);
 	record_u64("steps", nr_steps);
+	headline_record_part();
 	record_end();
 
-	for (uint64_t repeat = 0; repeat < options.nr_repeats; repeat++) {
+	for (uint64_t repeat = 0;
+	     headline_may_repeat(repeat, options.nr_repeats); repeat++) {
 		err = run_sample(type, layout, repeat, false);
 		if (err)
 			return err;

@@ -10,6 +10,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "runner/bench/headline.h"
 #include "runner/harness/bitmap.h"
 #include "runner/harness/record.h"
 #include "runner/harness/rig.h"
@@ -322,10 +323,11 @@ static int run_passes(struct restore *restore)
 	err = rig_stop_counting(rig);
 	if (err)
 		return err;
-	for (; rig->repeat < options.nr_repeats; rig_end_repeat(rig)) {
+	while (headline_may_repeat(rig->repeat, options.nr_repeats)) {
 		err = run_timed(restore);
 		if (err)
 			return err;
+		rig_end_repeat(rig);
 	}
 
 	rig_finish(rig);
@@ -389,6 +391,7 @@ static int run_case(struct rig *rig, unsigned int variant)
 	record_u64("stride", stride);
 	if (write_all && only_reads(&restore))
 		record_text("writes", "all");
+	headline_record_part();
 	rig_end_case(rig);
 
 	err = set_up(&restore);

@@ -12,6 +12,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "runner/bench/headline.h"
 #include "runner/harness/bitmap.h"
 #include "runner/harness/record.h"
 #include "runner/harness/rig.h"
@@ -340,10 +341,11 @@ static int run_repeats(struct snapshot *snap)
 	struct rig *rig = snap->rig;
 	int err;
 
-	for (; rig->repeat < options.nr_repeats; rig_end_repeat(rig)) {
+	while (headline_may_repeat(rig->repeat, options.nr_repeats)) {
 		err = run_repeat(snap);
 		if (err)
 			return err;
+		rig_end_repeat(rig);
 	}
 	err = rig_sweep(rig, SWEEP_READ | SWEEP_BODY);
 	if (err)
@@ -372,6 +374,7 @@ static int run_case(struct rig *rig, unsigned int access)
 	rig_begin_case(rig, "snapshot");
 	record_text("access", rig_access_names[access]);
 	record_u64("chunk", snap.chunk_size);
+	headline_record_part();
 	rig_end_case(rig);
 
 	knob_write("/proc/self/clear_refs", CLEAR_REFS_PEAK_RSS);
