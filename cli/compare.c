@@ -25,7 +25,7 @@ struct options {
 
 /* What the table showed that needs a word of explanation. */
 struct marks {
-	bool missing, emulated, within_spread, inferred;
+	bool missing, emulated, within_spread, inferred, timed_once;
 };
 
 static const struct argp_option option_table[] = {
@@ -125,6 +125,8 @@ static char *format_side(const struct row *row, int side, struct marks *marks)
 {
 	char *text = figure_format(row->metric, &row->figures[side]);
 
+	if (row->figures[side].repeats == 1 && metric_is_timed(row->metric))
+		marks->timed_once = true;
 	if (!row->figures[side].repeats) {
 		marks->missing = true;
 	} else if (result_is_inferred(row->pair->cases[side], row->metric)) {
@@ -289,6 +291,11 @@ static void print_comparison(const struct options *options,
 		print_note(
 			options,
 			"~ The ranges of the repeats overlap: this may be noise.");
+	/* A slow host cuts the repeats short without being asked. */
+	if (marks.timed_once && shows_headline(options, comparison))
+		print_note(
+			options,
+			"A time with no spread may have been taken only once, and its ratio may be noise.");
 	if (marks.inferred)
 		print_note(options, "(i) Inferred, not counted.");
 }

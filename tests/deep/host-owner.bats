@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-only
 # What the owner of real hardware is asked to run, on the Debian host with Debian's
-# own kernel and beside libvirt's guests.
+# own kernel: bench all beside libvirt's guests, and the workloads without them.
 # bats file_tags=no:arm64,no:riscv64,no:ppc64le
 # shellcheck disable=SC2016,SC2154
 
@@ -23,7 +23,7 @@ pack_source() {
 	cp -a "$kit" "$dir/cache/workloads"
 	cp "$(command -v make)" "$(command -v cpio)" "$dir/bin"
 	# lab/setup installs nothing on a distribution that it does not know.
-	echo ID=prebuilt >"$dir/os-release"
+	printf '%s=prebuilt\n' ID PRETTY_NAME >"$dir/os-release"
 	tar -C "$dir" -cf "$dir.tar" .
 }
 
@@ -35,12 +35,14 @@ setup_file() {
 	lab_command nobody "setpriv --reuid nobody --regid kvm --clear-groups $ALL --json -"
 	lab_command left 'find /run/unstall /sys/fs/cgroup -name "*.journal" -o -name "unstall-[0-9]*"'
 	lab_command serving 'guest-latency web 1; guest-latency db 1'
-	lab_prepare 'virsh suspend web; virsh suspend db; tar -xf /lab/home.tar'
+	host_boot debian 6.12 --swap 64M
+
+	lab_prepare 'tar -xf /lab/home.tar'
 	lab_command workloads 'PATH=$PATH:~/bin UNSTALL_CACHE=~/cache OS_RELEASE=~/os-release \
 		make -s -C unstall workloads-here JSON=here.json RUNS=1 \
 		WORKLOADS="--backing=anon --method=read64 snapshot restore"'
 	lab_command result 'cat unstall/here.json'
-	host_boot debian 6.12 --swap 64M --memory 3G --timeout 3600 \
+	host_boot alone 6.12 --no-guests --memory 3G --timeout 3600 \
 		--add "$BATS_FILE_TMPDIR/home.tar:/lab/home.tar"
 }
 
@@ -72,8 +74,8 @@ setup_file() {
 }
 
 @test "make workloads-here snapshots and restores a guest of QEMU, and saves the result" {
-	lab_result debian workloads
-	lab_result debian result
+	lab_result alone workloads
+	lab_result alone result
 	holds '.runs[0] | .status == "ok" and [.cases[].scenario] == ["restore", "snapshot"] and
 		all(.cases[]; [.phases[].metrics.faults[0]?] | max > 1000)'
 }

@@ -66,6 +66,9 @@ without_swap() {
 	row 'Restore: faults per page of a cached file 1 0.0625 16.0x lower'
 	row 'Each guest: 16 MiB, 1 vCPU'
 	lacks 'A dash'
+	has 'taken only once'
+	run -0 unstall compare stock.json stock.json
+	lacks 'taken only once'
 	diff <(unstall compare --tsv stock.json patched.json | cut -f1) \
 		<(unstall bench all | sed -nE 's/^  (.*[^ *])( \*)?  +[^ ].*/\1/p' | sed 's/ *$//')
 	run -0 unstall compare --all stock.json patched.json
