@@ -68,25 +68,15 @@ unprivileged() {
 	fi
 }
 
-# is_waiting PID: unstall is asleep, and not just for a child that reads /proc.
-is_waiting() {
-	local before
-
-	before=$(<"/proc/$1/status")
-	[[ $before == Name:?unstall*State:?S* ]] &&
-		! grep -qsx "PPid:.$1" /proc/[0-9]*/status &&
-		[[ $(<"/proc/$1/status") == "$before" ]]
-}
-
 # during 'SHELL CODE' ARGUMENT...: runs unstall, and holds it in its first wait
 # while the code changes the host. Sets $output and $status.
 during() {
-	local pid
+	local pid library=$BATS_TEST_TMPDIR/hold.so
 
-	unstall "${@:2}" >during.out 2>&1 3>&- &
+	[[ -e $library ]] || cc -D_GNU_SOURCE -shared -fPIC -o "$library" "$FIXTURES/hold.c"
+	LD_PRELOAD=$library unstall "${@:2}" >during.out 2>&1 3>&- &
 	pid=$!
-	await is_waiting "$pid"
-	kill -STOP "$pid"
+	await grep -q '^State:.T' "/proc/$pid/status"
 	eval "$1"
 	kill -CONT "$pid"
 	status=0

@@ -13,7 +13,8 @@ build_mock_probes() {
 	mkdir "$dir"
 	cc -I"$TOP" -o "$dir/mock-probes" "$FIXTURES/mock-probes.c"
 	cc -I"$TOP" -shared -fPIC -o "$dir/mock-probes.so" "$FIXTURES/mock-probes.c"
-	printf '#!/bin/bash\nLD_PRELOAD=%q exec %q "$@"\n' \
+	# shellcheck disable=SC2016
+	printf '#!/bin/bash\nLD_PRELOAD=%q:$LD_PRELOAD exec %q "$@"\n' \
 		"$dir/mock-probes.so" "$BUILT/unstall" >"$dir/unstall"
 	chmod +x "$dir/unstall"
 }
