@@ -19,6 +19,8 @@ struct vcpu {
 	/* How much of a wait for a CPU has been counted before the kernel did. */
 	uint64_t queued_advance_ns;
 	struct vcpu_sums sums;
+	/* Of this interval, the time in faults that the series would spare. */
+	uint64_t spared_ns;
 	/* The start of a stall in progress, and how much of it has been counted. */
 	uint64_t stalled_ns, advance_ns;
 };
@@ -124,10 +126,11 @@ static void add_faults(struct loss *loss, struct vcpu *vcpu,
 		uint64_t ns = now->refault_ns[cause] - old->refault_ns[cause];
 
 		if (series_spares_refault(cause))
-			loss->avoidable_ns += ns;
+			vcpu->spared_ns += ns;
 		lost_ns[cause] =
 			ns + now->other_ns[cause] - old->other_ns[cause];
 	}
+	loss->avoidable_ns += vcpu->spared_ns;
 	if (stalled_ns != vcpu->stalled_ns)
 		repay(vcpu, lost_ns);
 	for (int cause = 0; cause < NR_CAUSES; cause++)
@@ -141,6 +144,16 @@ static void add_faults(struct loss *loss, struct vcpu *vcpu,
 	vcpu->sums = *now;
 	vcpu->stalled_ns = stalled_ns;
 	add_stall_in_progress(loss, vcpu, slot);
+}
+
+/*
+ * Under a quota or on a busy CPU, a thread waits in proportion to how long it runs.
+ * So the faults that the series spares take their share of the wait with them.
+ */
+static uint64_t spared_wait_ns(const struct vcpu *vcpu, uint64_t waited_ns,
+			       uint64_t ran_ns)
+{
+	return (double)waited_ns * MIN(vcpu->spared_ns, ran_ns) / ran_ns;
 }
 
 /*
@@ -170,6 +183,8 @@ static bool add_cpu_wait(struct loss *loss, struct vcpu *vcpu, pid_t pid,
 	ran = vcpu->times.ran_ns != old.ran_ns;
 	if (ran) {
 		vcpu->queued_advance_ns = 0;
+		loss->avoidable_ns += spared_wait_ns(
+			vcpu, ns, vcpu->times.ran_ns - old.ran_ns);
 	} else if (was_queued && vcpu->queued && ns < interval_ns) {
 		vcpu->queued_advance_ns += interval_ns - ns;
 		ns = interval_ns;
@@ -220,6 +235,7 @@ void loss_measure(struct loss *loss, struct vcpus *vcpus, pid_t pid,
 
 		if (add_cpu_wait(loss, vcpu, pid, interval_ns))
 			where = thread_whereabouts(pid, vcpu->tid);
+		vcpu->spared_ns = 0;
 		if (!vcpu->has_times && !thread_exists(pid, vcpu->tid))
 			continue;
 		if (probes)

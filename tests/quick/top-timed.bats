@@ -65,6 +65,14 @@ runnable() {
 		.stall_seconds."cpu-wait" == 0.4 and .stall_seconds.reclaim == 0.1'
 }
 
+@test "a wait for a CPU is avoidable as far as the vCPU ran for avoidable faults" {
+	sample_during 'mock_vcpu 11 111 $((400 * MS)) $((200 * MS))
+		note 11 111 refault protect $((100 * MS))
+		mock_vcpu 12 112 $((400 * MS)) $((200 * MS))
+		note 12 112 other swap-in $((100 * MS))' --json --sort pid
+	holds '[.vms[] | 100 * .avoidable_percent / .stall_percent | round] == [50, 0]'
+}
+
 @test "a vCPU that gets no CPU at all loses the whole sample" {
 	runnable 111 1
 	run -0 unstall top --once --interval 0.1 --json web
