@@ -34,6 +34,8 @@ static const struct group {
 	{ MOTIVE, CAUSE_PROTECT,
 	  " mprotect_fixup do_mprotect_pkey uffd_wp_range mwriteprotect_range"
 	  " clear_refs_write do_pagemap_scan copy_page_range " },
+	{ MEANS, CAUSE_PROTECT,
+	  " change_protection " },
 	{ MEANS, CAUSE_MIGRATION,
 	  " migrate_pages migrate_pages_batch " },
 	{ MEANS, CAUSE_SPLIT,
