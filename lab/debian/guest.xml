@@ -13,7 +13,8 @@
   </os>
   <features>
     <acpi/>
-    <apic/>
+    <!-- An early exit from each interrupt makes the bug named below rarer. -->
+    <apic eoi='off'/>
   </features>
   <cpu mode='host-passthrough'/>
   <!-- A bug of the emulator kills a guest now and then; see docs/dev/boot.md. -->
