@@ -4,9 +4,7 @@
 #
 # The clock counts instructions. By the wall clock, a guest would also measure the
 # emulator's waits for a CPU, and its timer ticks, which take a quarter of its time.
-#
-# The emulator often hangs on this clock. Run it again after a
-# timeout.
+# That clock has one CPU, so the guest that is not being measured is paused.
 # bats file_tags=no:arm64,no:riscv64,no:ppc64le
 # shellcheck disable=SC2016,SC2154
 
@@ -14,72 +12,112 @@ load ../lab/lab
 load ../lab/operator
 load host-trials
 
+# trial_alone NAME DISTURBANCE VICTIM
+trial_alone() {
+	lab_command "$1" "bash /bin/stall-host alone trial $2 $3"
+}
+
 describe() {
 	step prepare
 	step swap_to_memory
 	step start_top
-	trial nothing 'nothing web'
-	trial dirty_log 'dirty_log db'
-	trial quota 'quota web'
-	trial snapshot 'snapshot web'
-	trial swap_in 'swap_in web'
-	lab_command reclaim 'bash /bin/stall-host observe long_reclaim web'
-	trials_boot "$@" 0 --icount --timeout 900
+	trial_alone usual_db nothing db
+	trial_alone dirty_log dirty_log db
+	step 'share_cpu db'
+	trial_alone snapshot_db snapshot db
+	trial_alone usual_web nothing web
+	trial_alone quota quota web
+	trial_alone snapshot snapshot web
+	trial_alone swap_in swap_in web
+	lab_command reclaim 'bash /bin/stall-host alone observe long_reclaim web'
+	# Otherwise a VMM that is in the kernel keeps the CPU from a vCPU that it has woken.
+	trials_boot "$@" 0 --icount --append preempt=full --timeout 900
 }
 
 setup_file() {
-	describe debian 6.12
+	# The same release as ours, so that the series is what differs.
+	describe debian "${BASE:-7.3}"
 	describe ours patched
 }
 
 # figure BOOT TRIAL FILTER
 figure() {
-	lab_result "$1" "$2" >/dev/null
+	lab_result "$1" "$2" >/dev/null || return
 	jq --slurp "$DEFINE $3" <<<"$output"
 }
 
-# lost BOOT TRIAL NAME: prints the seconds by top and by the guest, each beyond what
-# the other guest lost meanwhile to the build machine.
+# lost BOOT TRIAL NAME: sets $by_top to all the seconds that top reports, and
+# $by_guest to how much longer than usual the guest's requests took.
 lost() {
-	figure "$1" "$2" '"'"$3"'" as $name | (["web", "db"] - [$name])[0] as $other |
-		(guest($other) | .seconds / .requests) as $usual |
-		(causes($name) | add) - (causes($other) | add),
-		(guest($name) | .seconds - .requests * $usual)' | xargs
+	local usual
+
+	usual=$(figure "$1" "usual_$3" "guest(\"$3\") | .seconds / .requests")
+	by_top=$(figure "$1" "$2" "causes(\"$3\") | add")
+	by_guest=$(figure "$1" "$2" "guest(\"$3\") | .seconds - .requests * $usual")
 }
 
+# agrees_with_guest BOOT TRIAL:NAME...
 agrees_with_guest() {
-	local trial ours theirs status=0
+	local trial status=0
 
-	for trial in reclaim:web swap_in:web snapshot:web dirty_log:db quota:web; do
-		read -r ours theirs < <(lost "$1" "${trial%:*}" "${trial#*:}")
-		printf '# %s, %s: %.3f s by top, %.3f s by the guest\n' "$1" "${trial%:*}" "$ours" "$theirs" >&3
-		awk "BEGIN { exit !($ours >= 0.75 * $theirs && $ours <= 1.25 * $theirs) }" || status=1
+	for trial in "${@:2}"; do
+		lost "$1" "${trial%:*}" "${trial#*:}"
+		printf '# %s, %s: %.4f s by top, %.4f s by the guest\n' \
+			"$1" "${trial%:*}" "$by_top" "$by_guest" >&3
+		awk "BEGIN { exit !($by_top >= 0.75 * $by_guest && $by_top <= 1.25 * $by_guest) }" ||
+			status=1
 	done
 	return $status
 }
 
 @test "on Debian's kernel, the time lost is within 25% of the guest's own measure" {
-	agrees_with_guest debian
+	agrees_with_guest debian reclaim:web swap_in:web dirty_log:db quota:web
 }
 
 @test "on our kernel, the time lost is within 25% of the guest's own measure" {
-	agrees_with_guest ours
+	agrees_with_guest ours reclaim:web swap_in:web dirty_log:db quota:web
+}
+
+# These two fail on 7.3. The snapshot's thread shares the one CPU with the vCPU, and
+# top also counts the waits that fall between requests, which the guest cannot see.
+@test "on Debian's kernel, so is the time lost to a snapshot" {
+	agrees_with_guest debian snapshot:web snapshot_db:db
+}
+
+@test "on our kernel, so is the time lost to a snapshot" {
+	agrees_with_guest ours snapshot:web snapshot_db:db
+}
+
+loses_little_undisturbed() {
+	local name percent
+
+	for name in web db; do
+		percent=$(figure "$1" usual_$name "[entries(\"$name\").stall_percent] | add / length")
+		echo "# $1, $name undisturbed: $percent%" >&3
+		assert_number "$percent" '<' 1
+	done
 }
 
 @test "on Debian's kernel, an undisturbed guest loses less than 1%" {
-	percent=$(figure debian nothing '[.[].vms[]?.stall_percent] | add / length')
-	echo "# undisturbed: $percent%" >&3
-	assert_number "$percent" '<' 1
+	loses_little_undisturbed debian
+}
+
+@test "on our kernel, an undisturbed guest loses less than 1%" {
+	loses_little_undisturbed ours
 }
 
 @test "the estimate is within 20 points of what our kernel removes" {
-	local trial stock patched avoidable status=0
+	local trial name stock patched avoidable status=0
 
-	for trial in snapshot swap_in; do
-		read -r stock _ < <(lost debian $trial web)
-		read -r patched _ < <(lost ours $trial web)
-		avoidable=$(figure debian $trial '[entries("web") | .avoidable_percent * .seconds / 100] | add')
-		awk -v trial=$trial "BEGIN {
+	for trial in snapshot:web snapshot_db:db swap_in:web; do
+		name=${trial#*:} trial=${trial%:*}
+		lost debian "$trial" "$name"
+		stock=$by_top
+		lost ours "$trial" "$name"
+		patched=$by_top
+		avoidable=$(figure debian "$trial" \
+			"[entries(\"$name\") | .avoidable_percent * .seconds / 100] | add")
+		awk -v trial="$trial" "BEGIN {
 			estimate = 100 * $avoidable / $stock
 			real = 100 * ($stock - $patched) / $stock
 			printf \"# %s: estimated %.0f%%, removed %.0f%%\n\", trial, estimate, real

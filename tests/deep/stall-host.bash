@@ -9,6 +9,7 @@ shopt -s nullglob
 
 RAM_MIB=192
 SAMPLES=/tmp/samples
+DAMON_STAT=/sys/module/damon_stat/parameters/enabled
 KSM=/sys/kernel/mm/ksm
 
 pid_of() {
@@ -45,6 +46,9 @@ prepare() {
 	echo 0 >/proc/sys/vm/compaction_proactiveness
 	echo 3600000 >/sys/kernel/mm/transparent_hugepage/khugepaged/scan_sleep_millisecs
 	systemctl stop prometheus-node-exporter
+	if [[ -e $DAMON_STAT ]]; then
+		echo N >$DAMON_STAT
+	fi
 	for name in web db; do
 		while read -r range _; do
 			if ((16#${range#*-} - 16#${range%-*} == RAM_MIB << 20)); then
@@ -65,8 +69,13 @@ favour_vcpus() {
 		return
 	fi
 	systemctl set-property --runtime system.slice CPUWeight=idle
-	# Not for web: its vCPU would spin while its snapshot waits in an invalidation.
 	echo 1 >"$(scope_of db)/libvirt/emulator/cpu.idle"
+}
+
+# On one CPU and a stock kernel, a favoured vCPU would spin for as long as it kept
+# a snapshot from ending an invalidation.
+share_cpu() {
+	echo 0 >"$(scope_of "$1")/libvirt/emulator/cpu.idle"
 }
 
 # On the instruction clock, the time of an emulated disk depends on the build machine.
@@ -124,11 +133,16 @@ nr_sweeps() {
 
 # Has every page mapped again, so that a disturbance does not spill into the next.
 settle() {
-	local before
+	local before deadline=$((SECONDS + 300))
 
 	before=$(nr_sweeps "$1")
 	hmp "$1" 'chardev-send-break charserial0' >&2
 	while (($(nr_sweeps "$1") == before)); do
+		if ((SECONDS > deadline)); then
+			echo "$1 does not answer; its console ends with:" >&2
+			tail -n 40 "/var/log/libvirt/qemu/$1-console.log" >&2
+			return 1
+		fi
 		sleep 1
 	done
 	sleep 2
@@ -303,6 +317,16 @@ trial() {
 	observe "$@"
 	lift_limit "$2"
 	settle "$2"
+}
+
+# alone FUNCTION DISTURBANCE NAME: with the other guest paused.
+alone() {
+	local other=web
+
+	if [[ $3 == web ]]; then
+		other=db
+	fi
+	while_paused $other "$@"
 }
 
 locks_taken() {
