@@ -71,8 +71,9 @@ check_modules_stayed() {
 			fi
 		done
 	done <"$stage/modules"
-	((!${#lost[@]})) ||
+	if ((${#lost[@]})); then
 		die "leaving out drivers would also lose ${lost[*]}" "build without LSMOD"
+	fi
 }
 
 report_unknown_modules() {
