@@ -3,7 +3,7 @@
  * usage: vmm --name NAME MIB FILE
  *
  * The least that unstall takes for a VMM: a VM, and MIB of RAM in small pages.
- * It keeps taking its mmap lock for writing, and answers each line of input with
+ * It keeps taking its mmap lock for writing, and answers each empty line with
  * the longest that this took since the line before, in microseconds.
  *
  * It also maps a page of FILE, through which a test can get the lock stuck.
@@ -69,7 +69,7 @@ static long longest_wait_us(void *ram, size_t size)
 
 int main(int argc, char **argv)
 {
-	char line[16];
+	char newline;
 	size_t size;
 	void *ram;
 
@@ -87,6 +87,6 @@ int main(int argc, char **argv)
 	do {
 		printf("%ld\n", longest_wait_us(ram, size));
 		fflush(stdout);
-	} while (read(STDIN_FILENO, line, sizeof(line)) > 0);
+	} while (read(STDIN_FILENO, &newline, 1) > 0);
 	return 0;
 }
