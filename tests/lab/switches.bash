@@ -5,24 +5,14 @@
 
 SWITCH_TABLE=$(realpath "${BASH_SOURCE[0]%/*}/../../lib/switches.c")
 
-# The table without the switches that the series for $BASE lacks.
-switch_table() {
-	grep -vF "/* not in ${BASE:-7.3} */" "$SWITCH_TABLE"
-}
-
 switch_names() {
-	switch_table | sed -En 's/^\t[A-Z_]+\((\w+)[,)].*/\1/p'
-}
-
-# has_switch NAME
-has_switch() {
-	grep -qx "$1" <<<"$(switch_names)"
+	sed -En 's/^\t[A-Z_]+\((\w+)[,)].*/\1/p' "$SWITCH_TABLE"
 }
 
 # The files of those switches that are module parameters.
 switch_parameters() {
-	switch_table |
-		sed -En 's#^\t(MMU_NOTIFIER|KVM)\((\w+)\),.*#/sys/module/\L\1/parameters/\2#p'
+	sed -En 's#^\t(MMU_NOTIFIER|KVM)\((\w+)\),.*#/sys/module/\L\1/parameters/\2#p' \
+		"$SWITCH_TABLE"
 }
 
 # switch_parameter NAME
@@ -34,9 +24,10 @@ switch_parameter() {
 effective_switches() {
 	local x86_only='precise_async_pf|lazy_upgrade_flush|batch_flush'
 
-	case $LAB_ARCH in
-	x86_64) switch_names ;;
-	arm64 | riscv64) switch_names | grep -vxE "$x86_only" ;;
-	*) switch_names | grep -vxE "$x86_only|map_around" ;;
+	case $LAB_ARCH-${BASE:-7.3} in
+	x86_64-*) switch_names ;;
+	arm64-* | riscv64-7.3) switch_names | grep -vxE "$x86_only" ;;
+	*-7.3) switch_names | grep -vxE "$x86_only|map_around" ;;
+	*) switch_names | grep -vxE "$x86_only|map_around|lockless_close" ;;
 	esac
 }
