@@ -6,6 +6,12 @@
 
 load ../models/spin
 
+# assert_loses_write MISTAKE
+assert_loses_write() {
+	spin_verify late_flush-6.12 "-D$1"
+	[[ $output == *'assertion violated no_write_lost'* ]]
+}
+
 # assert_breaks MISTAKE PROPERTY: the second is a regular expression.
 assert_breaks() {
 	spin_verify late_flush "-D$1"
@@ -62,12 +68,6 @@ ANY_FATE='written_out_whole|copied_whole|freed_unreachable|one_frame_in_use'
 @test "a debt that is marked paid before the flush, or sampled after it, is lost" {
 	assert_breaks PAID_EARLY "$ANY_FATE"
 	assert_breaks SAMPLED_LATE "$ANY_FATE"
-}
-
-# assert_loses_write MISTAKE
-assert_loses_write() {
-	spin_verify late_flush-6.12 "-D$1"
-	[[ $output == *'assertion violated no_write_lost'* ]]
 }
 
 @test "on 6.12, a write between the zap and the flush finds the folio dirty" {
