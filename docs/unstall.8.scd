@@ -36,8 +36,8 @@ Then, for each kind of stall, print *exposed*, *fixed*, *not applicable* or
 *unknown* with the evidence. For an exposed one, print any workaround that ends
 it. The stalls that a VMM sets off come last, with advice for its authors.
 
-Last, say whether the patched kernel is worth it, as *report* would for the last
-week. Say what would enable *wss* if it cannot run, and list what killed runs of
+At the end, say whether the patched kernel is worth it, as *report* would for the
+past week. Say what would enable *wss* if it cannot run, and list what killed runs of
 *bench* or *wss* have left changed. *check* changes nothing, and does not go by
 the kernel's version.
 
@@ -104,8 +104,8 @@ the kernel's version.
 :  no
 
 No setting of an unpatched (stock) host ends the first seven, because the VMM (such
-as QEMU) sets them off. *check* cannot see what a VMM does, so its verdict
-stays the same if you change that.
+as QEMU) sets them off. *check* cannot see what a VMM does, so it says
+*exposed* even if yours never does these things:
 
 *release*, *protect*
 	come from write protection by userfaultfd, soft-dirty bits or
@@ -196,10 +196,11 @@ _per_second_, _causes_per_second_, _causes_pages_per_second_
 	_totals_ and _cause_totals_ have the first two where the kernel counts them.
 
 _inferred_, _partial_, _notes_
-	The names of the figures that are estimates, and whether all are too low.
+	The names of the figures that are estimates; whether events were lost, so that
+	all figures are too low; and remarks on this VM.
 
 _huge_percent_, _limits_, _next_step_
-	Only for one VM. _limits_ has _memory_bytes_, _swap_bytes_, _memory_limit_
+	These are there only if a VM is named. _limits_ has _memory_bytes_, _swap_bytes_, _memory_limit_
 	(_bytes_, _used_bytes_, _file_), _cpu_quota_ (_cpus_, _file_),
 	_memory_pressure_percent_, _host_available_bytes_,
 	_host_memory_pressure_percent_ and _host_cpu_pressure_percent_.
@@ -353,23 +354,24 @@ scenario's own options, and says which of the common ones below it takes.
 ## unstall bench all [--OPTION=VALUE...]
 
 Measure a reader and a writer under a snapshot, a restored guest and a guest
-under reclaim, and print the headline table. It changes no setting of the host,
+under reclaim, and print them in one table. It changes no setting of the host,
 so it is safe beside other VMs. What the host cannot run is skipped with the
 reason, and shown as not measured. Without *--json*, the result is saved as
 _linux-RELEASE.json_, or under a numbered name if that exists. It takes the
 options above, except *--backing*, and:
 
 *--limit* _seconds_
-	Repeat less, if that is needed to end in about this time. The default is 200.
+	Take fewer repeats if that is needed to end in about this time. The default
+	is 200.
 
 ## unstall compare A.json B.json
 
 Print two result files side by side, with ratios if they are comparable. A failed
 check or wrong bytes in either file make it fail, whichever rows are shown. Two
-files of *bench all* give the headline table.
+files of *bench all* give only the rows that it prints.
 
 *-a*, *--all*
-	Every figure, in place of the headline table.
+	Every figure, even for two files of *bench all*.
 
 *-b*, *--brief*
 	Only faults per page and p99 latency.
@@ -398,8 +400,8 @@ No job changes the running kernel or installs one. *unstall lab* _job_ *--help*
 lists a job's options, and _lab.md_ has the settings, such as *BASE*.
 
 *compare* [_arch_], *workloads* [_workload_...]
-	Build a stock and a patched kernel, and compare them under emulation: with a
-	snapshot benchmark, or with real programs. Unless *BASE* is set, *compare*
+	Build a stock and a patched kernel, and compare them under emulation: with
+	a snapshot and a restore, or with real programs. Unless *BASE* is set, *compare*
 	takes Linux 6.12 when Debian's archive has no 7.3.
 
 *kernel-deb*
@@ -456,8 +458,8 @@ tests; it says what it could not probe.
 Only root can see the size and backing of a VM's RAM, and whether DAMON is free.
 
 *top*, *record* and *metrics* need root, with debugfs and CAP_SYS_PTRACE. To time
-faults they need BTF, the host's pid namespace and CAP_SYS_ADMIN, and on a stock
-kernel CAP_SYSLOG. That works under lockdown, except with lockdown=confidentiality.
+faults they need x86-64 or arm64, a kernel with BTF, the host's pid namespace and
+CAP_SYS_ADMIN, and on a stock kernel CAP_SYSLOG. That works under lockdown, except with lockdown=confidentiality.
 
 *report*, and *check* for its estimate, need to read the system's journal, as root
 and the group systemd-journal can.
@@ -506,6 +508,9 @@ _~/.local/state/unstall_
 _~/.cache/unstall_
 	Its sources and kernels, which are safe to delete. It follows
 	*XDG_CACHE_HOME*.
+
+_/run/unstall_
+	What host-wide runs of *bench* have changed and not yet put back.
 
 _/run/unstall-metrics_
 	The names of the VMs that *metrics* last saw, which are safe to delete.
