@@ -23,6 +23,14 @@ struct options {
 	bool all, brief, markdown, tsv;
 };
 
+/* Which rows the table has. */
+enum selection {
+	SELECT_ALL,
+	SELECT_BRIEF,
+	SELECT_FROM_FILE,
+	SELECT_HEADLINE
+};
+
 /* What the table showed that needs a word of explanation. */
 struct marks {
 	bool missing, emulated, within_spread, inferred, timed_once;
@@ -246,14 +254,6 @@ static void print_shared(const struct options *options,
 	}
 }
 
-static bool shows_headline(const struct options *options,
-			   const struct comparison *comparison)
-{
-	return !options->all && !options->brief && !options->rows &&
-	       headline_is_result(comparison->results[0]) &&
-	       headline_is_result(comparison->results[1]);
-}
-
 static void print_guest(const struct options *options,
 			const struct comparison *comparison)
 {
@@ -265,7 +265,8 @@ static void print_guest(const struct options *options,
 }
 
 static void print_comparison(const struct options *options,
-			     const struct comparison *comparison)
+			     const struct comparison *comparison,
+			     enum selection selection)
 {
 	struct marks marks = {};
 	struct table *table = make_table(comparison, &marks);
@@ -278,9 +279,9 @@ static void print_comparison(const struct options *options,
 	putchar('\n');
 	for (int side = 0; side < NR_SIDES; side++)
 		print_hosts(options, comparison, side);
-	if (shows_headline(options, comparison))
+	if (selection == SELECT_HEADLINE)
 		print_guest(options, comparison);
-	else if (!options->rows)
+	else if (selection != SELECT_FROM_FILE)
 		print_shared(options, comparison);
 	print_note(options, NOTE_FIGURES);
 	if (marks.missing)
@@ -292,7 +293,7 @@ static void print_comparison(const struct options *options,
 			options,
 			"~ The ranges of the repeats overlap: this may be noise.");
 	/* A slow host cuts the repeats short without being asked. */
-	if (marks.timed_once && shows_headline(options, comparison))
+	if (marks.timed_once && selection == SELECT_HEADLINE)
 		print_note(
 			options,
 			"A time with no spread may have been taken only once, and its ratio may be noise.");
@@ -387,9 +388,23 @@ static int choose_rows(struct comparison *comparison, const char *path)
 	return comparison_keep_chosen(comparison, text, path);
 }
 
+static enum selection selection_for(const struct options *options,
+				    const struct comparison *comparison)
+{
+	if (options->brief)
+		return SELECT_BRIEF;
+	if (options->rows)
+		return SELECT_FROM_FILE;
+	if (!options->all && headline_is_result(comparison->results[0]) &&
+	    headline_is_result(comparison->results[1]))
+		return SELECT_HEADLINE;
+	return SELECT_ALL;
+}
+
 static enum status compare(const struct options *options,
 			   struct comparison *comparison)
 {
+	enum selection selection;
 	enum status status;
 
 	for (int side = 0; side < NR_SIDES; side++) {
@@ -400,17 +415,19 @@ static enum status compare(const struct options *options,
 	name_sides(comparison, options->paths);
 	comparison_build(comparison);
 
-	if (shows_headline(options, comparison))
+	selection = selection_for(options, comparison);
+	if (selection == SELECT_HEADLINE)
 		comparison_keep_headline(comparison);
-	if (options->brief)
+	if (selection == SELECT_BRIEF)
 		comparison_keep_main(comparison);
-	if (options->rows && choose_rows(comparison, options->rows))
+	if (selection == SELECT_FROM_FILE &&
+	    choose_rows(comparison, options->rows))
 		return STATUS_FAILED;
 
 	if (options->tsv)
 		print_tsv(comparison);
 	else
-		print_comparison(options, comparison);
+		print_comparison(options, comparison, selection);
 	status = judge(comparison);
 	if (options->plot && status == STATUS_UNKNOWN)
 		return report(status, "%s was not drawn", options->plot);

@@ -40,11 +40,14 @@ static const char *part_of(json_t *test_case)
 			     HEADLINE_PART);
 }
 
+json_t *headline_run(json_t *result)
+{
+	return json_array_get(json_object_get(result, "runs"), 0);
+}
+
 static json_t *cases_of(json_t *result)
 {
-	json_t *run = json_array_get(json_object_get(result, "runs"), 0);
-
-	return json_object_get(run, "cases");
+	return json_object_get(headline_run(result), "cases");
 }
 
 bool headline_is_result(json_t *result)

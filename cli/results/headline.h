@@ -20,6 +20,9 @@ extern const struct headline_row headline_rows[];
 /* Whether @result is one run, of nothing but parts. */
 bool headline_is_result(json_t *result);
 
+/* That one run. */
+json_t *headline_run(json_t *result);
+
 /* The case that @row is taken from, or NULL if it was skipped. */
 json_t *headline_find_case(json_t *result, const struct headline_row *row);
 

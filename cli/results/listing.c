@@ -172,8 +172,7 @@ void listing_print(json_t *result, enum listing_rows rows)
 
 void listing_print_headline(json_t *result)
 {
-	json_t *run = json_array_get(json_object_get(result, "runs"), 0);
-	json_t *host = json_object_get(run, "host");
+	json_t *host = json_object_get(headline_run(result), "host");
 	AUTO_FREE char *description = result_describe_host(host);
 	AUTO_FREE char *guest = headline_describe_guest(result);
 	struct listing listing = {
