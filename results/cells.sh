@@ -9,6 +9,8 @@ declare -A befores afters ratios
 declare -A labels
 # By row: the result files that its figures came from.
 declare -A files_of
+# By table, if it takes no rows: all that "unstall compare" prints, as Markdown.
+declare -A comparisons
 
 # Report something that makes the command fail at its end.
 problem() {
@@ -80,33 +82,69 @@ add_figures() {
 	done < <(tr '\t' '|')
 }
 
-# read_results NAME LAB ROWS
-read_results() {
-	local files recorded
+# find_results NAME LAB: load the measurement, and set $files to its two result
+# files. Fails if they are missing.
+find_results() {
+	local recorded
 
 	load_measurement "$1" "$2"
 	files=("$folder/${sides[0]}.json" "$folder/${sides[1]}.json")
 	if [[ ! -e ${files[0]} || ! -e ${files[1]} ]]; then
 		problem "$1 has not been measured on $2; run results/measure $1 $2"
-		return
+		return 1
 	fi
-	if ! "$build/unstall" compare --tsv --rows <(echo "$3") "${files[@]}" \
-		>"$scratch/figures" 2>"$scratch/errors"; then
-		cat "$scratch/errors" >&2
-		die "cannot use the files in $folder"
-	fi
-	add_figures "$2" <"$scratch/figures"
-
 	recorded=$(jq -r '.origin | .rounds, .commands[]' "${files[1]}")
 	if [[ $recorded != "$rounds"$'\n'"$(print_commands "$2")" ]]; then
 		problem "$1 has changed since it was measured on $2; run results/measure $1 $2"
 	fi
 }
 
-read_figures() {
-	local row name lab
-	local -A wanted
+# compare_results OPTION...: print what the command makes of $files.
+compare_results() {
+	if ! "$build/unstall" compare "$@" "${files[@]}" 2>"$scratch/errors"; then
+		cat "$scratch/errors" >&2
+		die "cannot use the files in $folder"
+	fi
+}
 
+# read_rows NAME LAB ROWS
+read_rows() {
+	local files
+
+	if find_results "$1" "$2"; then
+		compare_results --tsv --rows <(echo "$3") >"$scratch/figures"
+		add_figures "$2" <"$scratch/figures"
+	fi
+}
+
+# read_comparison TABLE NAME LAB
+read_comparison() {
+	local files
+
+	comparisons[$1]='This has not been measured.'
+	if ! find_results "$2" "$3"; then
+		return 0
+	fi
+	comparisons[$1]=$(compare_results --markdown)
+	files_of["$1|$3"]=${files[1]}
+	if [[ $(compare_results --tsv) == *$'\t\t'* ]]; then
+		problem "the files in $folder lack a figure of the table '$1'"
+	fi
+}
+
+read_figures() {
+	local table row name lab
+	local -A wanted shown
+
+	for table in "${tables[@]}"; do
+		field "$table" From
+		if [[ -n $value ]]; then
+			load_row "$table"
+			field "$table" Labs && lab=$value
+			read_comparison "$table" "$measurement" "$lab"
+			shown[$measurement $lab]=1
+		fi
+	done
 	for row in "${rows[@]}"; do
 		label_row "$row"
 		for lab in "${row_labs[@]}"; do
@@ -116,10 +154,11 @@ read_figures() {
 	for name in "${measurements[@]}"; do
 		field "$name" Labs
 		for lab in $value; do
-			if [[ -z ${wanted[$name $lab]-} ]]; then
+			if [[ -n ${wanted[$name $lab]-} ]]; then
+				read_rows "$name" "$lab" "${wanted[$name $lab]}"
+			elif [[ -z ${shown[$name $lab]-} ]]; then
 				die "no row shows the measurement $name on $lab"
 			fi
-			read_results "$name" "$lab" "${wanted[$name $lab]}"
 		done
 	done
 }

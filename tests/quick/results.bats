@@ -212,6 +212,34 @@ make_figures() {
 	xmllint --noout docs/latency.svg
 }
 
+@test "the headline table is what unstall compare prints, and must lack no figure" {
+	make_project
+	printf '\n%s\n' 'Measurement: headline' 'Labs: 7.3/x86_64' 'Rounds: 2' 'Run: all' \
+		>>results/measurements
+	printf '\n%s\n' 'Table: bench-all' 'Page: README.md' 'Labs: 7.3/x86_64' 'From: headline' \
+		>>results/rows
+	printf '<!-- %s bench-all -->\n' 'make figures:' 'end of' >README.md
+	commit headline
+	results/measure counts sleep latency
+	run -1 results/figures
+	has 'headline has not been measured'
+	commit figures
+
+	cp "$FIXTURES/headline-stock.records" build/stock.records
+	cp "$FIXTURES/headline-patched.records" build/patched.records
+	results/measure headline
+	results/figures
+	grep -qF '| Reader: faults per page over a snapshot | 2 | 0 | to zero |' README.md
+	diff <(unstall compare --markdown results/7.3/x86_64/headline/{stock,patched}.json) \
+		<(sed 1,2d README.md | head -n -2)
+	commit measured
+
+	sed -i 's/ hot_evicted=[0-9]*//' build/stock.records
+	results/measure headline
+	run -1 results/figures
+	has "lack a figure of the table 'bench-all'"
+}
+
 @test "the check notices an edited table, letter, plot or result, and writes nothing" {
 	make_figures
 	commit figures
