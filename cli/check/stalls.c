@@ -187,15 +187,10 @@ static bool parameter_is_off(const char *path)
 	return text_equal(text, "N");
 }
 
-static bool is_pkvm(void)
-{
-	return boots_with("kvm-arm.mode=protected");
-}
-
 /* The series covers pKVM on 6.12 and not on 7.3, so only the probe can tell. */
 static bool mode_is_pkvm(struct finding *finding, bool switched_on)
 {
-	if (!switched_on || !is_pkvm())
+	if (!switched_on || !boots_with("kvm-arm.mode=protected"))
 		return false;
 
 	conclude(
