@@ -122,6 +122,7 @@ static void add_faults(struct loss *loss, struct vcpu *vcpu,
 	if (now->faults < old->faults)
 		vcpu->sums = (struct vcpu_sums){};
 
+	vcpu->spared_ns = 0;
 	for (int cause = 0; cause < NR_CAUSES; cause++) {
 		uint64_t ns = now->refault_ns[cause] - old->refault_ns[cause];
 
@@ -235,7 +236,6 @@ void loss_measure(struct loss *loss, struct vcpus *vcpus, pid_t pid,
 
 		if (add_cpu_wait(loss, vcpu, pid, interval_ns))
 			where = thread_whereabouts(pid, vcpu->tid);
-		vcpu->spared_ns = 0;
 		if (!vcpu->has_times && !thread_exists(pid, vcpu->tid))
 			continue;
 		if (probes)

@@ -14,6 +14,7 @@
 #include "cli/util/text.h"
 #include "cli/watch/landmarks.h"
 #include "cli/watch/marks.h"
+#include "cli/watch/threads.h"
 
 #define MAX_PROGRAMS 24
 #define INITIAL_PID_NAMESPACE 0xeffffffc
@@ -224,12 +225,10 @@ void probes_detach(struct probes *probes)
 	free(probes);
 }
 
-/* /proc has a folder for every thread, though it lists only the processes. */
-static void free_if_gone(__u32 *slot, size_t size)
+/* A slot starts with the id of a thread of process @pid. */
+static void free_if_gone(__u32 *slot, size_t size, pid_t pid)
 {
-	AUTO_FREE char *path = xasprintf("/proc/%u", *slot);
-
-	if (host_has(path))
+	if (thread_exists(pid, *slot))
 		return;
 	/* The id goes last: without it, the slot is anyone's. */
 	memset(slot + 1, 0, size - sizeof(*slot));
@@ -247,7 +246,7 @@ uint64_t probes_read(struct probes *probes)
 	for (size_t i = 0; i < NR_VCPU_SLOTS; i++) {
 		struct vcpu_slot *slot = &probes->tables->vcpus[i], *copy;
 
-		if (!slot->tid)
+		if (!slot->tid || !slot->pid)
 			continue;
 		probes->copies =
 			xgrow(probes->copies, probes->nr_copies, sizeof(*slot));
@@ -255,7 +254,7 @@ uint64_t probes_read(struct probes *probes)
 		*copy = *slot;
 		copy->worst_ns = __atomic_exchange_n(&slot->worst_ns, 0,
 						     __ATOMIC_RELAXED);
-		free_if_gone(&slot->tid, sizeof(*slot));
+		free_if_gone(&slot->tid, sizeof(*slot), slot->pid);
 	}
 	for (size_t i = 0; i < NR_VM_SLOTS; i++) {
 		struct vm_slot *slot = &probes->tables->vms[i];
@@ -263,7 +262,7 @@ uint64_t probes_read(struct probes *probes)
 		if (!slot->pid)
 			continue;
 		marks_sweep(slot, now_ns());
-		free_if_gone(&slot->pid, sizeof(*slot));
+		free_if_gone(&slot->pid, sizeof(*slot), slot->pid);
 	}
 
 	probes->lost = probes->tables->lost;

@@ -112,12 +112,13 @@ works_on() {
 	grep -E '^unstall_vm_stall_seconds_total\{vm="victim",.*cause="reclaim"\} [0-9.]*[1-9]' <<<"$output"
 }
 
-# added METRIC PHASE [DIVISOR]: instructions that watching adds, best run to best.
+# added METRIC PHASE [DIVISOR]: instructions that watching adds, by the middle of
+# three runs. The page allocator makes a run cheaper now and then, as well as dearer.
 added() {
 	local with without
 
-	with=$(record_values sample "$1" watched=1 "phase=$2" | sort -g | head -n 1)
-	without=$(record_values sample "$1" watched=0 "phase=$2" | sort -g | head -n 1)
+	with=$(record_values sample "$1" watched=1 "phase=$2" | sort -g | sed -n 2p)
+	without=$(record_values sample "$1" watched=0 "phase=$2" | sort -g | sed -n 2p)
 	awk "BEGIN { printf \"%.0f\", ($with - $without) / ${3:-1} }"
 }
 

@@ -4,7 +4,8 @@
  * A fault is timed, and charged to what it met on the way or else to that mark.
  *
  * Nothing is attached to guest entries, exits or the scheduler, so a guest that
- * takes no fault runs none of this.
+ * takes no fault runs none of this. In a fault, each read of the kernel's memory
+ * counts: Linux 6.1 guards every one with six more instructions.
  */
 #include "cli/watch/bpf/kernel.h"
 
@@ -38,6 +39,7 @@
 #endif
 
 #define HAS(type, member) bpf_core_field_exists(((type *)0)->member)
+#define OUT_OF_LINE __attribute__((noinline))
 #undef unlikely
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 
@@ -87,35 +89,37 @@ static __always_inline struct tables *get_tables(void)
 	return bpf_map_lookup_elem(&unstall_tables, &zero);
 }
 
-/* Of the slots that @id may take, returns the first that starts with @holder. */
-static __always_inline void *find_slot(void *slots, __u64 size, int bits,
-				       __u32 id, __u32 holder)
+/*
+ * Of the slots that @id may take, returns the first that starts with @holder. The
+ * very first is nearly always the one, so a fault looks there itself. The search
+ * is out of line, or the fault would pay for its registers.
+ */
+static OUT_OF_LINE void *search_slots(void *slots, __u64 size, int bits,
+				      __u32 id, __u32 holder)
 {
-	__u32 hash = id * GOLDEN_RATIO;
-	__u32 *slot = slots + (hash >> (32 - bits)) * size;
+	__u32 index = id % (1U << bits), hash = id;
 
-	/* The first try is outside the loop, to spare most faults its set-up. */
-	if (*slot == holder)
-		return slot;
 #pragma nounroll
-	for (int i = 1; i < NR_TRIES; i++) {
-		hash = hash * GOLDEN_RATIO + 1;
-		slot = slots + (hash >> (32 - bits)) * size;
+	for (int i = 0; i < NR_TRIES; i++) {
+		__u32 *slot = slots + index * size;
+
 		if (*slot == holder)
 			return slot;
+		hash = hash * GOLDEN_RATIO + 1;
+		index = hash >> (32 - bits);
 	}
 	return NULL;
 }
 
 /* If two race for a free slot, the loser takes another at its next event. */
-static __always_inline void *take_slot(struct tables *tables, void *slots,
-				       __u64 size, int bits, __u32 id)
+static OUT_OF_LINE void *take_slot(struct tables *tables, void *slots,
+				   __u64 size, int bits, __u32 id)
 {
-	__u32 *slot = find_slot(slots, size, bits, id, id);
+	__u32 *slot = search_slots(slots, size, bits, id, id);
 
 	if (slot)
 		return slot;
-	slot = find_slot(slots, size, bits, id, 0);
+	slot = search_slots(slots, size, bits, id, 0);
 	if (slot)
 		*slot = id;
 	else
@@ -126,27 +130,46 @@ static __always_inline void *take_slot(struct tables *tables, void *slots,
 static __always_inline struct vcpu_slot *find_vcpu(struct tables *tables,
 						   __u32 tid)
 {
+	struct vcpu_slot *slot;
+
 	if (!tables)
 		return NULL;
-	return find_slot(tables->vcpus, sizeof(struct vcpu_slot),
-			 VCPU_SLOT_BITS, tid, tid);
+	slot = &tables->vcpus[tid % NR_VCPU_SLOTS];
+	if (unlikely(slot->tid != tid))
+		return search_slots(tables->vcpus, sizeof(*slot),
+				    VCPU_SLOT_BITS, tid, tid);
+	return slot;
 }
 
 static __always_inline struct vcpu_slot *take_vcpu(struct tables *tables,
-						   __u32 tid)
+						   struct task_struct *task)
 {
+	__u32 tid = task->pid;
+	struct vcpu_slot *slot;
+
 	if (!tables)
 		return NULL;
-	return take_slot(tables, tables->vcpus, sizeof(struct vcpu_slot),
-			 VCPU_SLOT_BITS, tid);
+	slot = &tables->vcpus[tid % NR_VCPU_SLOTS];
+	if (unlikely(slot->tid != tid)) {
+		slot = take_slot(tables, tables->vcpus, sizeof(*slot),
+				 VCPU_SLOT_BITS, tid);
+		if (slot)
+			slot->pid = task->tgid;
+	}
+	return slot;
 }
 
 static __always_inline struct vm_slot *take_vm(struct tables *tables, __u32 pid)
 {
+	struct vm_slot *slot;
+
 	if (!tables || !pid)
 		return NULL;
-	return take_slot(tables, tables->vms, sizeof(struct vm_slot),
-			 VM_SLOT_BITS, pid);
+	slot = &tables->vms[pid % NR_VM_SLOTS];
+	if (unlikely(slot->pid != pid))
+		return take_slot(tables, tables->vms, sizeof(*slot),
+				 VM_SLOT_BITS, pid);
+	return slot;
 }
 
 /* Returns 0 once the process is exiting, and has given up its mm. */
@@ -191,11 +214,10 @@ static __always_inline void charge(struct vcpu_slot *slot, __u64 *sums_ns,
 static __always_inline struct vcpu_slot *begin_fault(void)
 {
 	struct task_struct *task = current_task();
-	struct vcpu_slot *slot = take_vcpu(get_tables(), task->pid);
+	struct vcpu_slot *slot = take_vcpu(get_tables(), task);
 
 	if (!slot)
 		return NULL;
-	slot->pid = task->tgid;
 	slot->met = CAUSE_UNKNOWN;
 	slot->minor_faults = task->min_flt;
 	slot->major_faults = task->maj_flt;
@@ -264,13 +286,12 @@ static __always_inline struct vcpu_slot *begin_detour(enum cause cause)
 	/* Only KVM registers these, for as long as the thread runs a vCPU. */
 	if (!task->preempt_notifiers.first)
 		return NULL;
-	slot = take_vcpu(get_tables(), task->pid);
+	slot = take_vcpu(get_tables(), task);
 	if (!slot)
 		return NULL;
 
 	slot->outside_fault = !slot->fault_ns;
 	if (slot->outside_fault) {
-		slot->pid = task->tgid;
 		slot->met = cause;
 		slot->run_delay_ns = run_delay_ns(task);
 		slot->fault_ns = bpf_ktime_get_ns();
@@ -360,7 +381,6 @@ static __always_inline int end_fault(__u64 *args)
 
 	if (!slot || !slot->fault_ns)
 		return 0;
-	vm = take_vm(tables, task->tgid);
 	vcpu = (void *)args[0];
 	kvm_fault = (void *)args[1];
 
@@ -373,10 +393,13 @@ static __always_inline int end_fault(__u64 *args)
 	ns = time_fault(tables, task, slot, fault.now_ns);
 	nr_waits = vcpu->async_pf.queued;
 	fault.region = kvm_fault->gfn >> (REGION_SHIFT - 12);
+	vm = take_vm(tables, slot->pid);
 
 	if (!nr_waits && !slot->nr_waits && is_refault(task, slot)) {
-		fault.write = kvm_fault->write;
-		fault.logged = memslot->flags & KVM_MEM_LOG_DIRTY_PAGES;
+		if (unlikely(memslot->flags & KVM_MEM_LOG_DIRTY_PAGES)) {
+			fault.logged = true;
+			fault.write = kvm_fault->write;
+		}
 		charge_refault(vm, slot, &fault, ns);
 		return 0;
 	}
@@ -525,7 +548,7 @@ ON_RETURN(kvm_handle_guest_abort) int end_abort(__u64 *args)
 	fault.write = ESR_CLASS(esr) == ESR_CLASS_DATA_ABORT &&
 		      (esr & ESR_WRITE);
 	ns = time_fault(tables, task, slot, fault.now_ns);
-	vm = take_vm(tables, task->tgid);
+	vm = take_vm(tables, slot->pid);
 
 	if (is_refault(task, slot)) {
 		fault.aged = ESR_STATUS(esr) == ESR_STATUS_ACCESS;
@@ -546,7 +569,7 @@ ON_RETURN(kvm_handle_guest_abort) int end_abort(__u64 *args)
  * Returns 1 + the index of the landmark around @address, or 0. It is not static,
  * so that the verifier goes through it once, and not for each frame.
  */
-__attribute__((noinline)) int find_landmark(__u64 address)
+OUT_OF_LINE int find_landmark(__u64 address)
 {
 	struct tables *tables = get_tables();
 	__u32 index = 0;
