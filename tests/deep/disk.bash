@@ -42,13 +42,15 @@ disk_boot() {
 
 	qemu=$("$TOP/lab/qemu" x86_64) || return
 	mkdir -p "$OUT/files"
-	cat >"$OUT/files/script"
+	{ echo "printf '\nbegin\n'" && cat; } >"$OUT/files/script"
 	tar -C "$OUT/files" -cf "$OUT/files.tar" .
 	timeout $DISK_SECONDS "$qemu" -M q35 -accel tcg -cpu max -m 1G \
 		-nic none -no-reboot -display none -vga none -monitor none \
 		-serial "file:$out.console" -serial "file:$out.out" \
 		-drive "file=$DISK,format=raw,if=virtio,cache=unsafe" \
 		-drive "file=$OUT/files.tar,format=raw,if=virtio" "${@:2}" </dev/null 3>&- || return
+	# UEFI firmware writes to every serial port.
+	sed -i '1,/^begin$/d' "$out.out"
 	cat "$out.out"
 	[[ $(tail -n 1 "$out.out") == 'status 0' ]] || fail "see $out.console" || return
 	! grep -aE '\] (WARNING:|BUG:|Oops|Kernel panic)' "$out.console"
