@@ -84,7 +84,7 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 static const struct argp argp = {
 	.options = option_table,
 	.parser = parse_option,
-	.args_doc = "[NAME|PID]",
+	.args_doc = "[NAME|PID|PROXMOX-ID]",
 	.doc = "Measure how much of its RAM a VM touches over a window, through idle page tracking or, as an estimate, through DAMON. Needs root.\v"
 	       "The VM can be left out if there is only one.\n"
 	       "Exit status: 3 if it cannot measure, or with --all if it cannot measure them all.",
