@@ -14,6 +14,10 @@
  *
  * A break on the console has the guest write to every page once. That ends the
  * faults which would trickle in long after a disturbance.
+ *
+ * Requests see only the stalls that overlap them. After two breaks at once, the guest
+ * stays awake between requests for three seconds, and adds to total_us each jump of
+ * its clock.
  */
 #include <inttypes.h>
 #include <linux/serial.h>
@@ -22,6 +26,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
 #include <termios.h>
 #include <time.h>
 #include <unistd.h>
@@ -35,6 +40,10 @@
 #define READS_PER_REQUEST 32
 /* One page in so many always holds zeroes, so the host can discard it. */
 #define ZERO_EVERY 4
+
+#define AWAKE_SECONDS 3
+/* Several times what one look at the clock takes, and less than any fault. */
+#define JUMP_NS 2000
 
 struct report {
 	uint64_t service_ns[REQUESTS_PER_SEC];
@@ -64,6 +73,25 @@ static void sleep_until(uint64_t ns)
 	clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
 }
 
+/* Returns the sum of the clock's jumps. From @due_ns on, one is the request's. */
+static uint64_t stay_awake_until(uint64_t due_ns)
+{
+	uint64_t jumps_ns = 0, before_ns = now_ns();
+
+	while (before_ns < due_ns) {
+		uint64_t after_ns;
+
+		/* Each look at the clock is dear to the emulator. */
+		for (volatile int i = 0; i < 100; i++)
+			;
+		after_ns = now_ns();
+		if (after_ns - before_ns > JUMP_NS)
+			jumps_ns += MIN(after_ns, due_ns) - before_ns;
+		before_ns = after_ns;
+	}
+	return jumps_ns;
+}
+
 static void write_page(size_t page, uint64_t value)
 {
 	if (page % ZERO_EVERY == 0)
@@ -83,16 +111,17 @@ static void stop_echo(void)
 	tcsetattr(STDOUT_FILENO, TCSANOW, &settings);
 }
 
-static bool is_asked_to_sweep(void)
+static int count_new_breaks(void)
 {
-	static int nr_breaks;
+	static int nr_seen;
 	struct serial_icounter_struct counts;
+	int nr;
 
-	if (ioctl(STDOUT_FILENO, TIOCGICOUNT, &counts) ||
-	    counts.brk == nr_breaks)
-		return false;
-	nr_breaks = counts.brk;
-	return true;
+	if (ioctl(STDOUT_FILENO, TIOCGICOUNT, &counts))
+		return 0;
+	nr = counts.brk - nr_seen;
+	nr_seen = counts.brk;
+	return nr;
 }
 
 /* Keeps what each page holds, right or wrong. */
@@ -124,7 +153,8 @@ static unsigned int serve_request(void)
  * Returns when the next request is due. One whose turn has passed is dropped, so
  * a stall leaves no backlog.
  */
-static uint64_t serve_for_a_second(struct report *report, uint64_t due_ns)
+static uint64_t serve_for_a_second(struct report *report, uint64_t due_ns,
+				   bool awake)
 {
 	const uint64_t period_ns = NS_PER_SEC / REQUESTS_PER_SEC;
 	uint64_t end_ns = due_ns + NS_PER_SEC;
@@ -132,7 +162,10 @@ static uint64_t serve_for_a_second(struct report *report, uint64_t due_ns)
 	while (due_ns < end_ns) {
 		uint64_t start_ns, done_ns;
 
-		sleep_until(due_ns);
+		if (awake)
+			report->total_ns += stay_awake_until(due_ns);
+		else
+			sleep_until(due_ns);
 		start_ns = now_ns();
 		report->nr_wrong += serve_request();
 		done_ns = now_ns();
@@ -176,6 +209,8 @@ static void print_report(struct report *report)
 
 int main(void)
 {
+	uint64_t awake_until_ns = 0;
+
 	stop_echo();
 	writes_per_request = strtol(getenv("writes") ?: "1", NULL, 10);
 	for (size_t page = 0; page < NR_PAGES; page++)
@@ -183,12 +218,18 @@ int main(void)
 
 	for (uint64_t due_ns = now_ns();;) {
 		struct report report = {};
+		int nr_breaks;
 
-		due_ns = serve_for_a_second(&report, due_ns);
+		due_ns = serve_for_a_second(&report, due_ns,
+					    due_ns < awake_until_ns);
 		print_report(&report);
-		if (is_asked_to_sweep()) {
+
+		nr_breaks = count_new_breaks();
+		if (nr_breaks == 1) {
 			sweep();
 			due_ns = now_ns();
+		} else if (nr_breaks > 1) {
+			awake_until_ns = due_ns + AWAKE_SECONDS * NS_PER_SEC;
 		}
 	}
 }

@@ -25,9 +25,11 @@ describe() {
 	trial_alone dirty_log dirty_log db
 	step 'share_cpu db'
 	trial_alone snapshot_db snapshot db
+	trial_alone watched_db watched_snapshot db
 	trial_alone usual_web nothing web
 	trial_alone quota quota web
 	trial_alone snapshot snapshot web
+	trial_alone watched watched_snapshot web
 	trial_alone swap_in swap_in web
 	lab_command reclaim 'bash /bin/stall-host alone observe long_reclaim web'
 	# Otherwise a VMM that is in the kernel keeps the CPU from a vCPU that it has woken.
@@ -56,14 +58,18 @@ lost() {
 	by_guest=$(figure "$1" "$2" "guest(\"$3\") | .seconds - .requests * $usual")
 }
 
+# print_times BOOT TRIAL
+print_times() {
+	printf '# %s, %s: %.4f s by top, %.4f s by the guest\n' "$1" "$2" "$by_top" "$by_guest" >&3
+}
+
 # agrees_with_guest BOOT TRIAL:NAME...
 agrees_with_guest() {
 	local trial status=0
 
 	for trial in "${@:2}"; do
 		lost "$1" "${trial%:*}" "${trial#*:}"
-		printf '# %s, %s: %.4f s by top, %.4f s by the guest\n' \
-			"$1" "${trial%:*}" "$by_top" "$by_guest" >&3
+		print_times "$1" "${trial%:*}"
 		awk "BEGIN { exit !($by_top >= 0.75 * $by_guest && $by_top <= 1.25 * $by_guest) }" ||
 			status=1
 	done
@@ -78,14 +84,26 @@ agrees_with_guest() {
 	agrees_with_guest ours reclaim:web swap_in:web dirty_log:db quota:web
 }
 
-# These two fail on 7.3. The snapshot's thread shares the one CPU with the vCPU, and
-# top also counts the waits that fall between requests, which the guest cannot see.
+# A snapshot is over after a few requests, and about half of its stalls hit the guest's
+# kernel between them. Only a guest that stays awake can measure those.
 @test "on Debian's kernel, so is the time lost to a snapshot" {
-	agrees_with_guest debian snapshot:web snapshot_db:db
+	agrees_with_guest debian watched:web watched_db:db
 }
 
 @test "on our kernel, so is the time lost to a snapshot" {
-	agrees_with_guest ours snapshot:web snapshot_db:db
+	agrees_with_guest ours watched:web watched_db:db
+}
+
+@test "top does not miss what a snapshot costs the requests of a guest that sleeps" {
+	local boot trial
+
+	for boot in debian ours; do
+		for trial in snapshot:web snapshot_db:db; do
+			lost $boot "${trial%:*}" "${trial#*:}"
+			print_times $boot "${trial%:*}"
+			awk "BEGIN { exit !($by_top >= 0.75 * $by_guest) }"
+		done
+	done
 }
 
 loses_little_undisturbed() {

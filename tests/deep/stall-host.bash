@@ -11,6 +11,7 @@ RAM_MIB=192
 SAMPLES=/tmp/samples
 DAMON_STAT=/sys/module/damon_stat/parameters/enabled
 KSM=/sys/kernel/mm/ksm
+IMAGE_URI='{"uri": "fd:image"}'
 
 pid_of() {
 	echo "$(<"/run/libvirt/qemu/$1.pid")"
@@ -300,16 +301,45 @@ qmp() {
 	virsh --quiet qemu-monitor-command "$@"
 }
 
-snapshot() {
+prepare_snapshot() {
 	hmp "$1" 'migrate_set_capability background-snapshot on' \
 		'migrate_set_parameter max-bandwidth 10G'
 	qmp "$1" --pass-fds 5 getfd '{"fdname": "image"}' 5>/dev/null
-	qmp "$1" migrate '{"uri": "fd:image"}'
-	until qmp "$1" query-migrate | grep -q '"status":"completed"'; do
+}
+
+finish_snapshot() {
+	while qmp "$1" query-migrate | grep -qE '"status":"(setup|active)"'; do
 		sleep 2
 	done
+	qmp "$1" query-migrate | grep '"status":"completed"'
 	hmp "$1" 'migrate_set_capability background-snapshot off'
 	sleep 12
+}
+
+snapshot() {
+	prepare_snapshot "$1"
+	qmp "$1" migrate "$IMAGE_URI"
+	finish_snapshot "$1"
+}
+
+# While the guest stays awake, and so sees every stall. One virsh does it all, since
+# starting another would take as much of the CPU as the snapshot does.
+watched_snapshot() {
+	prepare_snapshot "$1"
+	systemctl set-property --runtime system.slice CPUWeight=100
+	{
+		sleep 1
+		# The guest may count them after the first, so the third makes a pair.
+		for _ in 1 2 3; do
+			echo "qemu-monitor-command $1 --hmp chardev-send-break charserial0"
+			sleep 0.01
+		done
+		sleep 1.2
+		echo "qemu-monitor-command $1 migrate '$IMAGE_URI'"
+		sleep 3
+	} | virsh --quiet
+	systemctl set-property --runtime system.slice CPUWeight=idle
+	finish_snapshot "$1"
 }
 
 # trial DISTURBANCE NAME
