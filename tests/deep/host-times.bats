@@ -31,6 +31,11 @@ describe() {
 	trial_alone snapshot snapshot web
 	trial_alone watched watched_snapshot web
 	trial_alone swap_in swap_in web
+	if [[ $1 == ours ]]; then
+		step "set_switches 0 $(switch_parameters | xargs)"
+		trial_alone swap_in_off swap_in web
+		step "set_switches 1 $(switch_parameters | xargs)"
+	fi
 	lab_command reclaim 'bash /bin/stall-host alone observe long_reclaim web'
 	# Otherwise a VMM that is in the kernel keeps the CPU from a vCPU that it has woken.
 	trials_boot "$@" 0 --icount --append preempt=full --timeout 900
@@ -124,23 +129,33 @@ loses_little_undisturbed() {
 	loses_little_undisturbed ours
 }
 
-@test "the estimate is within 20 points of what our kernel removes" {
-	local trial name stock patched avoidable status=0
+# estimates TRIAL NAME BOOT BASELINE: what top on Debian's kernel calls avoidable is
+# within 20 points of what our kernel loses less than in that baseline.
+estimates() {
+	local avoidable stock before
 
-	for trial in snapshot:web snapshot_db:db swap_in:web; do
-		name=${trial#*:} trial=${trial%:*}
-		lost debian "$trial" "$name"
-		stock=$by_top
-		lost ours "$trial" "$name"
-		patched=$by_top
-		avoidable=$(figure debian "$trial" \
-			"[entries(\"$name\") | .avoidable_percent * .seconds / 100] | add")
-		awk -v trial="$trial" "BEGIN {
-			estimate = 100 * $avoidable / $stock
-			real = 100 * ($stock - $patched) / $stock
-			printf \"# %s: estimated %.0f%%, removed %.0f%%\n\", trial, estimate, real
-			exit (estimate - real) ^ 2 > 20 ^ 2
-		}" >&3 || status=1
-	done
-	return $status
+	avoidable=$(figure debian "$1" \
+		"[entries(\"$2\") | .avoidable_percent * .seconds / 100] | add")
+	lost debian "$1" "$2"
+	stock=$by_top
+	lost "$3" "$4" "$2"
+	before=$by_top
+	lost ours "$1" "$2"
+	awk -v trial="$1" "BEGIN {
+		estimate = 100 * $avoidable / $stock
+		real = 100 * ($before - $by_top) / $before
+		printf \"# %s: estimated %.0f%%, removed %.0f%%\n\", trial, estimate, real
+		exit (estimate - real) ^ 2 > 20 ^ 2
+	}" >&3
+}
+
+@test "for a snapshot, the estimate is within 20 points of what our kernel removes" {
+	estimates snapshot web debian snapshot
+	estimates snapshot_db db debian snapshot_db
+}
+
+# Debian's configuration makes the same swap-ins dearer than the lab's does, and the
+# series must not get the credit for that.
+@test "for swap-in, it is within 20 points of what the switches remove" {
+	estimates swap_in web ours swap_in_off
 }

@@ -91,6 +91,11 @@ swap_to_memory() {
 	swapon "$device"
 }
 
+# set_switches VALUE FILE...
+set_switches() {
+	echo "$1" | tee "${@:2}"
+}
+
 start_top() {
 	: >$SAMPLES
 	unstall top --json --interval 1 --sort name >>$SAMPLES 2>/tmp/top.err &
