@@ -72,6 +72,15 @@ static void lone_faults_are_not_charged_the_time_between(void **state)
 	assert_int_equal(trip_cost(&tables.round_trip, SECOND / 100), 0);
 }
 
+/* As when a guest touches a new huge page after each millisecond of work. */
+static void nor_are_slow_faults(void **state)
+{
+	(void)state;
+	for (int i = 0; i < 200; i++)
+		learn_trips(&tables, &after_fault, 1000000, 100000);
+	assert_int_equal(trip_cost(&tables.round_trip, 1000000), 0);
+}
+
 static void waking_up_is_learnt_apart(void **state)
 {
 	(void)state;
@@ -91,6 +100,7 @@ int main(void)
 		TEST(work_between_faults_is_not_lost),
 		TEST(ever_more_work_leads_it_only_so_far),
 		TEST(lone_faults_are_not_charged_the_time_between),
+		TEST(nor_are_slow_faults),
 		TEST(waking_up_is_learnt_apart),
 	};
 

@@ -24,6 +24,8 @@
 #define TRIP_MOST_PER_LEAST 4
 /* Longer gaps teach nothing. A host may have yet to see two faults in a row. */
 #define TRIP_MOST_PER_FAULT 16
+/* A fault can be slow for reasons of its own, but even a nested host exits sooner. */
+#define TRIP_MOST_NS 25000
 #define WAKE_UP_MOST_PER_TRIP 32
 
 static inline __u64 shorter(__u64 a_ns, __u64 b_ns)
@@ -54,7 +56,8 @@ static inline void learn_trips(struct tables *tables,
 	if (slot->resumed_ns == slot->woken_ns) {
 		if (gap_ns < round_trip->usual_ns * WAKE_UP_MOST_PER_TRIP)
 			trip_learn(&tables->wake_up, gap_ns);
-	} else if (gap_ns < fault_ns * TRIP_MOST_PER_FAULT) {
+	} else if (gap_ns < TRIP_MOST_NS &&
+		   gap_ns < fault_ns * TRIP_MOST_PER_FAULT) {
 		trip_learn(round_trip, gap_ns);
 	}
 }
