@@ -124,6 +124,17 @@ static void an_old_snapshot_does_not_explain_a_first_touch(void **state)
 			 CAUSE_FIRST_TOUCH);
 }
 
+static void nor_does_an_old_reclaim(void **state)
+{
+	const struct fault *fault = HOST_FAULT(.region = 1 + NR_REGIONS);
+
+	(void)state;
+	assert_int_equal(host_fault_cause(vm_after(CAUSE_RECLAIM, 5), fault),
+			 CAUSE_SWAP_IN);
+	assert_int_equal(host_fault_cause(vm_after(CAUSE_RECLAIM, 500), fault),
+			 CAUSE_FIRST_TOUCH);
+}
+
 static void a_copy_does_not_hide_a_recent_cause(void **state)
 {
 	const struct fault *fault = FAULT(.region = 1);
@@ -227,6 +238,7 @@ int main(void)
 		cmocka_unit_test(a_wait_for_userfaultfd_is_not_taken_for_swap),
 		cmocka_unit_test(
 			an_old_snapshot_does_not_explain_a_first_touch),
+		cmocka_unit_test(nor_does_an_old_reclaim),
 		cmocka_unit_test(
 			a_logged_write_outranks_a_mark_but_a_read_does_not),
 		cmocka_unit_test(a_copy_does_not_hide_a_recent_cause),

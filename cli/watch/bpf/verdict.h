@@ -109,6 +109,7 @@ static inline __u32 host_fault_cause(struct vm_slot *vm,
 	}
 	if (fault->major) {
 		*mark = 1 + CAUSE_SWAP_IN;
+		vm->acted_ns[CAUSE_SWAP_IN] = fault->now_ns;
 		return read_back_cause(vm, fault);
 	}
 	if (fault->met != CAUSE_UNKNOWN)
@@ -117,7 +118,10 @@ static inline __u32 host_fault_cause(struct vm_slot *vm,
 	switch (marked) {
 	case CAUSE_RECLAIM:
 	case CAUSE_SWAP_IN:
-		return read_back_cause(vm, fault);
+		if (acted_within(vm, fault, CAUSE_RECLAIM, MARK_LASTS_NS) ||
+		    acted_within(vm, fault, CAUSE_SWAP_IN, MARK_LASTS_NS))
+			return read_back_cause(vm, fault);
+		break;
 	case CAUSE_DISCARD:
 		return marked;
 	case CAUSE_NUMA:
