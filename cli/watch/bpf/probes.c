@@ -412,7 +412,7 @@ static __always_inline int end_fault(__u64 *args)
 	slot->nr_waits = nr_waits;
 
 	if (!nr_waits) {
-		/* KVM cancels waits silently, as when the guest is reset. */
+		/* The kernel may have skipped the probe that ends a wait. */
 		slot->wait_ns = 0;
 		charge(slot, slot->sums.other_ns, cause, ns);
 	} else if (!slot->wait_ns) {
@@ -476,6 +476,18 @@ SEC("raw_tp/kvm_async_pf_ready") int page_ready(__u64 *args)
 		charge(slot, slot->sums.other_ns, slot->cause, ns);
 	if (slot->nr_waits)
 		begin_wait(task, slot, now_ns);
+	return 0;
+}
+
+/* As when the guest takes a CPU offline, which may then never fault again. */
+ON_RETURN(kvm_clear_async_pf_completion_queue) int cancel_waits(__u64 *args)
+{
+	struct vcpu_slot *slot = find_vcpu(get_tables(), current_task()->pid);
+
+	if (slot) {
+		slot->wait_ns = 0;
+		slot->nr_waits = 0;
+	}
 	return 0;
 }
 
