@@ -18,6 +18,8 @@ struct vcpu {
 	struct thread_times times;
 	/* How much of a wait for a CPU has been counted before the kernel did. */
 	uint64_t queued_advance_ns;
+	/* Whether the probes still have sums for it, and those sums. */
+	bool has_slot;
 	struct vcpu_sums sums;
 	/* Of this interval, the time in faults that the series would spare. */
 	uint64_t spared_ns;
@@ -122,7 +124,6 @@ static void add_faults(struct loss *loss, struct vcpu *vcpu,
 	if (now->faults < old->faults)
 		vcpu->sums = (struct vcpu_sums){};
 
-	vcpu->spared_ns = 0;
 	for (int cause = 0; cause < NR_CAUSES; cause++) {
 		uint64_t ns = now->refault_ns[cause] - old->refault_ns[cause];
 
@@ -142,6 +143,7 @@ static void add_faults(struct loss *loss, struct vcpu *vcpu,
 	loss->faults += now->faults - old->faults;
 	loss->worst_ns = MAX(loss->worst_ns, slot->worst_ns);
 
+	vcpu->has_slot = true;
 	vcpu->sums = *now;
 	vcpu->stalled_ns = stalled_ns;
 	add_stall_in_progress(loss, vcpu, slot);
@@ -223,6 +225,10 @@ void loss_measure(struct loss *loss, struct vcpus *vcpus, pid_t pid,
 	*loss = (struct loss){};
 	vcpus->measured_ns += interval_ns;
 	list_vcpus(vcpus, pid);
+	for (size_t i = 0; i < vcpus->nr; i++) {
+		vcpus->all[i].has_slot = false;
+		vcpus->all[i].spared_ns = 0;
+	}
 	if (probes)
 		slots = probes_vcpus(probes, &nr_slots);
 	for (size_t i = 0; i < nr_slots; i++)
@@ -236,7 +242,9 @@ void loss_measure(struct loss *loss, struct vcpus *vcpus, pid_t pid,
 
 		if (add_cpu_wait(loss, vcpu, pid, interval_ns))
 			where = thread_whereabouts(pid, vcpu->tid);
-		if (!vcpu->has_times && !thread_exists(pid, vcpu->tid))
+		/* If it were forgotten before its slot, all that would count again. */
+		if (!vcpu->has_times && !vcpu->has_slot &&
+		    !thread_exists(pid, vcpu->tid))
 			continue;
 		if (probes)
 			add_unseen_stall(loss, vcpu, where, interval_ns);
