@@ -230,11 +230,13 @@ static bool is_writer_alive(sd_journal *journal)
 
 /*
  * Time before the oldest pulse that is left does not count, even if its run began
- * earlier: the journal has dropped those episodes too.
+ * earlier: the journal has dropped those episodes too. Nor does a longer gap than
+ * pulses leave, in which the host slept or its clock was set.
  */
 static void take_pulse(struct history *history, sd_journal *journal,
 		       struct run *run, uint64_t at_us)
 {
+	uint64_t due_us = run->heard_us + HISTORY_PULSE_US + SLACK_US;
 	uint64_t began_us, stopped;
 
 	if (!read_number(journal, "UNSTALL_BEGAN_USEC", &began_us) ||
@@ -244,7 +246,7 @@ static void take_pulse(struct history *history, sd_journal *journal,
 	}
 	if (began_us == run->began_us)
 		history->watched_us +=
-			overlap_us(history, run->heard_us, at_us);
+			overlap_us(history, run->heard_us, MIN(at_us, due_us));
 	*run = (struct run){ began_us, at_us,
 			     !stopped && is_writer_alive(journal) };
 

@@ -145,6 +145,14 @@ stop_recorder() {
 	run -3 unstall report
 }
 
+@test "the time in which the host slept was not watched" {
+	pulse 50000 50000 0
+	pulse 10 50000 1
+	store
+	run -0 unstall report --json
+	holds '.watched_seconds | . >= 3600 and . < 3700'
+}
+
 @test "report knows a VM as top does, and has no answer for one without episodes" {
 	mock_vm 11 /usr/bin/kvm -id 104 -name "$ODD_NAME"
 	mock_vcpu 11 111
