@@ -11,8 +11,8 @@
 #include "runner/host/knob.h"
 
 #define CHECKER "stage2_check"
-#define HOOK_POLL_US 1000
-#define HOOK_TIMEOUT_NS (30 * NSEC_PER_SEC)
+#define POLL_US 1000
+#define TIMEOUT_NS (30 * NSEC_PER_SEC)
 
 struct path {
 	char text[128];
@@ -47,6 +47,21 @@ int debugfs_write(const struct vm *vm, const char *file, const char *fmt, ...)
 	vsnprintf(text, sizeof(text), fmt, args);
 	va_end(args);
 	return knob_write(debugfs_path(vm, file).text, text);
+}
+
+int debugfs_destroy_vm(struct vm *vm)
+{
+	uint64_t deadline_ns = now_ns() + TIMEOUT_NS;
+	struct path folder = debugfs_path(vm, "");
+
+	vm_destroy(vm);
+	while (!access(folder.text, F_OK)) {
+		if (now_ns() > deadline_ns)
+			return fail(ETIMEDOUT, "%s outlives its VM",
+				    folder.text);
+		usleep(POLL_US);
+	}
+	return 0;
 }
 
 int checker_sweep(const struct vm *vm, struct checker_counts *counts)
@@ -108,7 +123,7 @@ int hook_release(const struct vm *vm, const char *hook)
 
 int hook_wait_until_held(const struct vm *vm, const char *hook)
 {
-	uint64_t deadline = now_ns() + HOOK_TIMEOUT_NS;
+	uint64_t deadline = now_ns() + TIMEOUT_NS;
 	char state[16];
 
 	do {
@@ -118,7 +133,7 @@ int hook_wait_until_held(const struct vm *vm, const char *hook)
 			return fail_errno(-err, "cannot read %s", hook);
 		if (!strcmp(state, "held"))
 			return 0;
-		usleep(HOOK_POLL_US);
+		usleep(POLL_US);
 	} while (now_ns() < deadline);
 	return fail(ETIMEDOUT, "%s stays %s", hook, state);
 }

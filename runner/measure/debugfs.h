@@ -19,6 +19,12 @@ int debugfs_read_field(const struct vm *vm, const char *file, const char *key,
 int debugfs_write(const struct vm *vm, const char *file, const char *fmt, ...)
 	PRINTF_LIKE(3, 4);
 
+/*
+ * Also waits for any forked child to let go of the VM. Until then, the next VM on
+ * the same descriptor would get no folder. This reports its error.
+ */
+int debugfs_destroy_vm(struct vm *vm);
+
 /* Check every second-stage entry now, then read the VM's totals. */
 int checker_sweep(const struct vm *vm, struct checker_counts *counts);
 /* Whether there is a checker that can see this VM's tables. pKVM hides them. */

@@ -184,8 +184,11 @@ int act_teardown(struct worker *worker)
 	if (err)
 		return err;
 	err = visit(worker, vm);
-	vm_destroy(vm);
-	return err;
+	if (err) {
+		vm_destroy(vm);
+		return err;
+	}
+	return debugfs_destroy_vm(vm);
 }
 
 const char *enable_switch(struct arena *arena)
