@@ -31,7 +31,9 @@ describe() {
 	trial_alone snapshot snapshot web
 	trial_alone watched watched_snapshot web
 	trial_alone swap_in swap_in web
+	# The first swap-in began with huge pages, so it cannot be one of this pair.
 	if [[ $1 == ours ]]; then
+		trial_alone swap_in_on swap_in web
 		step "set_switches 0 $(switch_parameters | xargs)"
 		trial_alone swap_in_off swap_in web
 		step "set_switches 1 $(switch_parameters | xargs)"
@@ -129,19 +131,19 @@ loses_little_undisturbed() {
 	loses_little_undisturbed ours
 }
 
-# estimates TRIAL NAME BOOT BASELINE: what top on Debian's kernel calls avoidable is
-# within 20 points of what our kernel loses less than in that baseline.
+# estimates NAME TRIAL BOOT BEFORE AFTER: the share that top calls avoidable in TRIAL
+# on Debian's kernel is within 20 points of the fall from BEFORE on BOOT to AFTER on ours.
 estimates() {
 	local avoidable stock before
 
-	avoidable=$(figure debian "$1" \
-		"[entries(\"$2\") | .avoidable_percent * .seconds / 100] | add")
-	lost debian "$1" "$2"
+	avoidable=$(figure debian "$2" \
+		"[entries(\"$1\") | .avoidable_percent * .seconds / 100] | add")
+	lost debian "$2" "$1"
 	stock=$by_top
-	lost "$3" "$4" "$2"
+	lost "$3" "$4" "$1"
 	before=$by_top
-	lost ours "$1" "$2"
-	awk -v trial="$1" "BEGIN {
+	lost ours "$5" "$1"
+	awk -v trial="$2" "BEGIN {
 		estimate = 100 * $avoidable / $stock
 		real = 100 * ($before - $by_top) / $before
 		printf \"# %s: estimated %.0f%%, removed %.0f%%\n\", trial, estimate, real
@@ -150,12 +152,12 @@ estimates() {
 }
 
 @test "for a snapshot, the estimate is within 20 points of what our kernel removes" {
-	estimates snapshot web debian snapshot
-	estimates snapshot_db db debian snapshot_db
+	estimates web snapshot debian snapshot snapshot
+	estimates db snapshot_db debian snapshot_db snapshot_db
 }
 
 # Debian's configuration makes the same swap-ins dearer than the lab's does, and the
 # series must not get the credit for that.
 @test "for swap-in, it is within 20 points of what the switches remove" {
-	estimates swap_in web ours swap_in_off
+	estimates web swap_in ours swap_in_off swap_in_on
 }
