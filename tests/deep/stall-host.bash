@@ -361,7 +361,11 @@ alone() {
 	if [[ $3 == web ]]; then
 		other=db
 	fi
-	while_paused $other "$@"
+	virsh --quiet suspend $other
+	# The first sample, or the first report, would reach back to the pausing.
+	sleep 2
+	"$@"
+	virsh --quiet resume $other
 }
 
 locks_taken() {
