@@ -42,7 +42,7 @@ disk_boot() {
 
 	qemu=$("$TOP/lab/qemu" x86_64) || return
 	mkdir -p "$OUT/files"
-	{ echo "printf '\nbegin\n'" && cat; } >"$OUT/files/script"
+	{ echo 'echo; echo begin' && cat; } >"$OUT/files/script"
 	tar -C "$OUT/files" -cf "$OUT/files.tar" .
 	timeout $DISK_SECONDS "$qemu" -M q35 -accel tcg -cpu max -m 1G \
 		-nic none -no-reboot -display none -vga none -monitor none \
