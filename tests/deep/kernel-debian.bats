@@ -104,6 +104,6 @@ answer() {
 }
 
 @test "the machine then boots as it did before, and runs a guest" {
-	step after <<<'virsh start web; timeout 900 guest-latency web 1'
+	step after <<<'virsh net-start default; virsh start web; timeout 900 guest-latency web 1'
 	[[ $(booted) == *-amd64 && $output == *' wrong=0'* ]]
 }
