@@ -354,6 +354,12 @@ trial() {
 	settle "$2"
 }
 
+# A trial's first sample, or first report, would reach back to what came before it.
+after_a_rest() {
+	sleep 2
+	"$@"
+}
+
 # alone FUNCTION DISTURBANCE NAME: with the other guest paused.
 alone() {
 	local other=web
@@ -361,11 +367,7 @@ alone() {
 	if [[ $3 == web ]]; then
 		other=db
 	fi
-	virsh --quiet suspend $other
-	# The first sample, or the first report, would reach back to the pausing.
-	sleep 2
-	"$@"
-	virsh --quiet resume $other
+	while_paused $other after_a_rest "$@"
 }
 
 locks_taken() {
