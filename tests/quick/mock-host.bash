@@ -92,7 +92,7 @@ holds() {
 
 # mock_vcpu PID TID [RAN WAITED]: a vCPU's thread, and its times in nanoseconds.
 mock_vcpu() {
-	mkdir -p "root/proc/$2" "root/proc/$1/task/$1"
+	mkdir -p "root/proc/$1/task/$1"
 	put "proc/$1/task/$2/stat" "$2 (CPU 0/KVM) S 1"
 	put "proc/$1/task/$2/schedstat" "${3:-0} ${4:-0} 1"
 }
