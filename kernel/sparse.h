@@ -7,14 +7,16 @@
 #define __sparse_scalar(type) \
 	unsigned type : (unsigned type)0, signed type : (signed type)0
 
-#define __typeof_unqual__(x)                                                \
-	__typeof__(_Generic((x), char                                       \
-			    : (char)0, _Bool                                \
-			    : (_Bool)0, __sparse_scalar(char),              \
-			      __sparse_scalar(short), __sparse_scalar(int), \
-			      __sparse_scalar(long),                        \
-			      __sparse_scalar(long long), default           \
-			    : (x)))
+#define __typeof_unqual__(x)                           \
+	__typeof__(_Generic((x),                       \
+			   char: (char)0,              \
+			   _Bool: (_Bool)0,            \
+			   __sparse_scalar(char),      \
+			   __sparse_scalar(short),     \
+			   __sparse_scalar(int),       \
+			   __sparse_scalar(long),      \
+			   __sparse_scalar(long long), \
+			   default: (x)))
 
 /* It cannot evaluate the one in MODULE_INFO().  The compiler checks them all. */
 #define _Static_assert(...) _Static_assert(1, "")

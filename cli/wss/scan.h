@@ -8,7 +8,7 @@
 struct frames {
 	struct block {
 		uint64_t *words;
-	} * blocks;
+	} *blocks;
 	size_t nr_blocks;
 };
 

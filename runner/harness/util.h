@@ -16,7 +16,7 @@
 #define NSEC_PER_SEC 1000000000ULL
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
-#define ALIGN_UP(value, unit) (((value) + (unit)-1) / (unit) * (unit))
+#define ALIGN_UP(value, unit) (((value) + (unit) - 1) / (unit) * (unit))
 #define PRINTF_LIKE(fmt, args) __attribute__((format(printf, fmt, args)))
 
 static inline uint64_t to_kib(uint64_t bytes)

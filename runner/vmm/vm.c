@@ -81,7 +81,7 @@ static int set_slot(struct vm *vm, int slot, struct vm_slot new)
 		.flags = new.flags,
 		.guest_phys_addr = new.gpa,
 		.memory_size = new.size,
-		.userspace_addr = (uintptr_t) new.hva,
+		.userspace_addr = (uintptr_t)new.hva,
 	};
 	int err = kvm_ioctl(vm->fd, KVM_SET_USER_MEMORY_REGION, &region);
 

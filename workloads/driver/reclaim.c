@@ -16,7 +16,7 @@ static struct step {
 	uint64_t ns;
 	pid_t tid;
 	int event;
-} * steps;
+} *steps;
 static size_t nr_steps, max_steps;
 static bool out_of_memory;
 static struct trace *trace;

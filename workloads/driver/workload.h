@@ -12,25 +12,30 @@
 extern struct qemu_config guest;
 extern uint64_t damage;
 
-#define SIZE_OPTION                                                     \
-	{                                                               \
-		.name = "size", .type = OPT_SIZE, .value = &guest.size, \
-		.preset = "256M", .min = 256 * MIB, .help = "guest RAM" \
-	}
+#define SIZE_OPTION             \
+	{ .name = "size",       \
+	  .type = OPT_SIZE,     \
+	  .value = &guest.size, \
+	  .preset = "256M",     \
+	  .min = 256 * MIB,     \
+	  .help = "guest RAM" }
 
-#define VCPUS_OPTION                                                        \
-	{                                                                   \
-		.name = "vcpus", .type = OPT_NUMBER, .value = &guest.vcpus, \
-		.preset = "1", .min = 1, .max = 255, .help = "virtual CPUs" \
-	}
+#define VCPUS_OPTION             \
+	{ .name = "vcpus",       \
+	  .type = OPT_NUMBER,    \
+	  .value = &guest.vcpus, \
+	  .preset = "1",         \
+	  .min = 1,              \
+	  .max = 255,            \
+	  .help = "virtual CPUs" }
 
 #define GUEST_OPTIONS SIZE_OPTION, VCPUS_OPTION
 
-#define DAMAGE_OPTION                                                            \
-	{                                                                        \
-		.name = "damage", .type = OPT_FLAG, .value = &damage,            \
-		.help = "corrupt the guest's data, to see the verification fail" \
-	}
+#define DAMAGE_OPTION       \
+	{ .name = "damage", \
+	  .type = OPT_FLAG, \
+	  .value = &damage, \
+	  .help = "corrupt the guest's data, to see the verification fail" }
 
 /* Whether the options make sense and KVM can be used. */
 int workload_check_host(void);

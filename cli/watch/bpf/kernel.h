@@ -33,7 +33,7 @@ typedef long long __s64;
 #define ESR_CLASS(esr) (((esr) >> 26) & 0x3f)
 #define ESR_CLASS_DATA_ABORT 0x24
 #define ESR_WRITE (1 << 6)
-#define ESR_STATUS(esr) ((esr)&0x3c)
+#define ESR_STATUS(esr) ((esr) & 0x3c)
 #define ESR_STATUS_ACCESS 0x08
 #define HPFAR_ADDRESS(hpfar) (((hpfar) & ~0xfULL) << 8)
 

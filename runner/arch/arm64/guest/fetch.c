@@ -5,7 +5,7 @@
 void work_call(struct guest_ctl *ctl)
 {
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-	uint64_t (*function)(void) = (uint64_t(*)(void))ctl->cmd.gpa;
+	uint64_t (*function)(void) = (uint64_t (*)(void))ctl->cmd.gpa;
 
 	ctl->result.value = function();
 	guest_count(&ctl->result.accesses);
