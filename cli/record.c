@@ -12,6 +12,7 @@
 #include "cli/host/files.h"
 #include "cli/util/options.h"
 #include "cli/util/signals.h"
+#include "cli/watch/entry.h"
 #include "cli/watch/monitor.h"
 #include "cli/watch/prometheus.h"
 
@@ -102,8 +103,11 @@ static void carry_worst_stalls(json_t *worst_stalls, json_t *sample)
 		json_t *worst = json_object_get(entry, "worst_stall_seconds");
 		const char *id = json_get_text(entry, "id");
 
-		if (json_number_value(worst) >
-		    json_get_number(worst_stalls, id))
+		/* Another VM may take its id. */
+		if (!entry_is_running(entry))
+			json_object_del(worst_stalls, id);
+		else if (json_number_value(worst) >
+			 json_get_number(worst_stalls, id))
 			json_object_set(worst_stalls, id, worst);
 		else if (json_object_get(worst_stalls, id))
 			json_object_set(entry, "worst_stall_seconds",

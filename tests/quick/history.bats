@@ -113,12 +113,19 @@ stop_recorder() {
 	has 'systemd-journald is not running'
 }
 
-@test "the metrics have the worst stall since they were last written" {
+@test "the metrics have the worst stall since they were last written, but not an earlier VM's" {
 	[[ $(uname -m) == @(x86_64|aarch64) ]] || skip 'there is no BPF program for this machine'
 	mock_stock 11 web
+	mock_stock 12 db
 	start_recorder
 	note 11 111 refault protect 3000000000
+	note 12 112 refault protect 3000000000
+	await grep -qx UNSTALL_VM=db entries
+	printf '%s\0' qemu-system-x86_64 -name heir >root/proc/12/cmdline
+	mock_started 12 2000
 	await grep -Fx 'unstall_vm_worst_stall_seconds{vm="web",id="11-9"} 3' u.prom
+	await grep -F 'unstall_vm_worst_stall_seconds{vm="heir"' u.prom
+	grep -Fx 'unstall_vm_worst_stall_seconds{vm="heir",id="12-9"} 0' u.prom
 }
 
 @test "a second recorder is refused, but not after the first was killed" {
