@@ -13,8 +13,6 @@
 #include "cli/util/text.h"
 #include "lib/vm_process.h"
 
-#define STAT_STARTTIME_FIELD 22
-
 const char *stat_field(const char *stat, int number)
 {
 	const char *field;

@@ -7,6 +7,7 @@
 #include <sys/types.h>
 
 #define STAT_STATE_FIELD 3
+#define STAT_STARTTIME_FIELD 22
 
 struct vm {
 	/* Its folder in debugfs, "TID-FD", or failing that its pid. */

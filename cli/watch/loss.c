@@ -14,6 +14,7 @@
 
 struct vcpu {
 	pid_t tid;
+	uint64_t started; /* tells a reused id from the original */
 	bool has_times, queued;
 	struct thread_times times;
 	/* How much of a wait for a CPU has been counted before the kernel did. */
@@ -27,15 +28,16 @@ struct vcpu {
 	uint64_t stalled_ns, advance_ns;
 };
 
-static struct vcpu *get_vcpu(struct vcpus *vcpus, pid_t tid)
+static struct vcpu *get_vcpu(struct vcpus *vcpus, pid_t tid, uint64_t started)
 {
 	for (size_t i = 0; i < vcpus->nr; i++)
-		if (vcpus->all[i].tid == tid)
+		if (vcpus->all[i].tid == tid &&
+		    vcpus->all[i].started == started)
 			return &vcpus->all[i];
 
 	vcpus->all =
 		xreallocarray(vcpus->all, vcpus->nr + 1, sizeof(struct vcpu));
-	vcpus->all[vcpus->nr] = (struct vcpu){ .tid = tid };
+	vcpus->all[vcpus->nr] = (struct vcpu){ .tid = tid, .started = started };
 	return &vcpus->all[vcpus->nr++];
 }
 
@@ -48,7 +50,7 @@ static void list_vcpus(struct vcpus *vcpus, pid_t pid)
 		return;
 	tids = threads_find_vcpus(pid, &nr);
 	for (size_t i = 0; i < nr; i++)
-		get_vcpu(vcpus, tids[i]);
+		get_vcpu(vcpus, tids[i], thread_started(pid, tids[i]));
 	vcpus->nr_made = threads_count_vcpus(pid);
 	vcpus->listed_ns = now_ns();
 }
@@ -120,7 +122,7 @@ static void add_faults(struct loss *loss, struct vcpu *vcpu,
 	uint64_t stalled_ns = slot->wait_ns ?: slot->fault_ns;
 	uint64_t lost_ns[NR_CAUSES];
 
-	/* It is another thread of the same id, or has lost a race for its slot. */
+	/* It has lost a race for its slot. */
 	if (now->faults < old->faults)
 		vcpu->sums = (struct vcpu_sums){};
 
@@ -214,11 +216,16 @@ static void add_unseen_stall(struct loss *loss, const struct vcpu *vcpu,
 	loss->worst_ns = MAX(loss->worst_ns, ns);
 }
 
+static bool is_alive(const struct vcpu *vcpu, pid_t pid)
+{
+	return vcpu->started && vcpu->started == thread_started(pid, vcpu->tid);
+}
+
 void loss_measure(struct loss *loss, struct vcpus *vcpus, pid_t pid,
 		  const struct probes *probes)
 {
-	const struct vcpu_slot *slots = NULL;
-	size_t nr_slots = 0, kept = 0;
+	const struct vcpu_copy *copies = NULL;
+	size_t nr_copies = 0, kept = 0;
 	uint64_t interval_ns = now_ns() - vcpus->measured_ns;
 	bool paused = true;
 
@@ -230,22 +237,26 @@ void loss_measure(struct loss *loss, struct vcpus *vcpus, pid_t pid,
 		vcpus->all[i].spared_ns = 0;
 	}
 	if (probes)
-		slots = probes_vcpus(probes, &nr_slots);
-	for (size_t i = 0; i < nr_slots; i++)
-		if (slots[i].pid == (__u32)pid)
-			add_faults(loss, get_vcpu(vcpus, slots[i].tid),
-				   &slots[i]);
+		copies = probes_vcpus(probes, &nr_copies);
+	for (size_t i = 0; i < nr_copies; i++) {
+		const struct vcpu_slot *slot = &copies[i].slot;
+
+		if (slot->pid == (__u32)pid)
+			add_faults(loss,
+				   get_vcpu(vcpus, slot->tid,
+					    copies[i].started),
+				   slot);
+	}
 
 	for (size_t i = 0; i < vcpus->nr; i++) {
 		struct vcpu *vcpu = &vcpus->all[i];
 		enum whereabouts where = THREAD_ANYWHERE;
 
+		/* If it were forgotten before its slot, all that would count again. */
+		if (!vcpu->has_slot && !is_alive(vcpu, pid))
+			continue;
 		if (add_cpu_wait(loss, vcpu, pid, interval_ns))
 			where = thread_whereabouts(pid, vcpu->tid);
-		/* If it were forgotten before its slot, all that would count again. */
-		if (!vcpu->has_times && !vcpu->has_slot &&
-		    !thread_exists(pid, vcpu->tid))
-			continue;
 		if (probes)
 			add_unseen_stall(loss, vcpu, where, interval_ns);
 		if (where != THREAD_IN_VMM)

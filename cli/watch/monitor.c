@@ -144,7 +144,7 @@ static void add_host_notes(struct monitor *monitor, json_t *sample,
 		note(sample, "cannot time faults: %s", monitor->no_probes);
 	if (lost)
 		note(sample,
-		     "%ju events were lost, because there are too many VMs or vCPUs: the figures are too low",
+		     "%ju events were lost, because there are too many VMs or vCPUs, or a vCPU's thread id was reused: the figures are too low",
 		     (uintmax_t)lost);
 	if (monitor->probes && !probes_know_causes(monitor->probes))
 		note(sample,

@@ -32,8 +32,10 @@ struct probes {
 
 	struct tables *tables;
 	uint64_t lost;
-	struct vcpu_slot *copies;
+	struct vcpu_copy *copies;
 	size_t nr_copies;
+	/* When each slot's thread or process started, or 0 until we see it. */
+	uint64_t vcpu_started[NR_VCPU_SLOTS], vm_started[NR_VM_SLOTS];
 };
 
 static int print_if_asked(enum libbpf_print_level level, const char *format,
@@ -225,36 +227,63 @@ void probes_detach(struct probes *probes)
 	free(probes);
 }
 
-/* A slot starts with the id of a thread of process @pid. */
-static void free_if_gone(__u32 *slot, size_t size, pid_t pid)
+/*
+ * A slot starts with the id of a thread of process @pid. Frees it, and returns true,
+ * unless that is still the thread that we first saw there.
+ */
+static bool free_if_gone(__u32 *slot, size_t size, pid_t pid, uint64_t *started)
 {
-	if (thread_exists(pid, *slot))
-		return;
+	uint64_t now = thread_started(pid, *slot);
+
+	if (!*started)
+		*started = now;
+	if (now && now == *started)
+		return false;
+	*started = 0;
 	/* The id goes last: without it, the slot is anyone's. */
 	memset(slot + 1, 0, size - sizeof(*slot));
 	__atomic_store_n(slot, 0, __ATOMIC_RELEASE);
+	return true;
+}
+
+/*
+ * The program knows a thread only by its id. If another has taken that, the slot may
+ * hold the time of two VMs, which we cannot part. Then this returns false.
+ */
+static bool copy_vcpu(struct vcpu_copy *copy, struct vcpu_slot *slot,
+		      uint64_t *started)
+{
+	/* Copy first: a thread that is there afterwards had the slot to itself. */
+	*copy = (struct vcpu_copy){ *slot, *started };
+	copy->slot.worst_ns =
+		__atomic_exchange_n(&slot->worst_ns, 0, __ATOMIC_RELAXED);
+	if (free_if_gone(&slot->tid, sizeof(*slot), slot->pid, started))
+		return !thread_id_is_taken(copy->slot.tid);
+	copy->started = *started;
+	return true;
 }
 
 uint64_t probes_read(struct probes *probes)
 {
-	uint64_t lost_before = probes->lost;
+	uint64_t lost_before = probes->lost, nr_spoilt = 0;
 
 	free(probes->copies);
 	probes->copies = NULL;
 	probes->nr_copies = 0;
 
 	for (size_t i = 0; i < NR_VCPU_SLOTS; i++) {
-		struct vcpu_slot *slot = &probes->tables->vcpus[i], *copy;
+		struct vcpu_slot *slot = &probes->tables->vcpus[i];
+		struct vcpu_copy copy;
 
 		if (!slot->tid || !slot->pid)
 			continue;
+		if (!copy_vcpu(&copy, slot, &probes->vcpu_started[i])) {
+			nr_spoilt++;
+			continue;
+		}
 		probes->copies =
-			xgrow(probes->copies, probes->nr_copies, sizeof(*slot));
-		copy = &probes->copies[probes->nr_copies++];
-		*copy = *slot;
-		copy->worst_ns = __atomic_exchange_n(&slot->worst_ns, 0,
-						     __ATOMIC_RELAXED);
-		free_if_gone(&slot->tid, sizeof(*slot), slot->pid);
+			xgrow(probes->copies, probes->nr_copies, sizeof(copy));
+		probes->copies[probes->nr_copies++] = copy;
 	}
 	for (size_t i = 0; i < NR_VM_SLOTS; i++) {
 		struct vm_slot *slot = &probes->tables->vms[i];
@@ -262,14 +291,15 @@ uint64_t probes_read(struct probes *probes)
 		if (!slot->pid)
 			continue;
 		marks_sweep(slot, now_ns());
-		free_if_gone(&slot->pid, sizeof(*slot), slot->pid);
+		free_if_gone(&slot->pid, sizeof(*slot), slot->pid,
+			     &probes->vm_started[i]);
 	}
 
 	probes->lost = probes->tables->lost;
-	return probes->lost - lost_before;
+	return probes->lost - lost_before + nr_spoilt;
 }
 
-const struct vcpu_slot *probes_vcpus(const struct probes *probes, size_t *nr)
+const struct vcpu_copy *probes_vcpus(const struct probes *probes, size_t *nr)
 {
 	*nr = probes->nr_copies;
 	return probes->copies;

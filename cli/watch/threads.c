@@ -111,9 +111,19 @@ bool thread_is_queued(pid_t pid, pid_t tid, const struct thread_times *times)
 	       times->nr_turns <= slept + preempted;
 }
 
-bool thread_exists(pid_t pid, pid_t tid)
+uint64_t thread_started(pid_t pid, pid_t tid)
 {
-	AUTO_FREE char *path = xasprintf("/proc/%d/task/%d", pid, tid);
+	AUTO_FREE char *stat = host_read("/proc/%d/task/%d/stat", pid, tid);
+	uint64_t started = 0;
+
+	text_number(stat_field(stat, STAT_STARTTIME_FIELD), 10, &started);
+	return started;
+}
+
+bool thread_id_is_taken(pid_t tid)
+{
+	/* /proc lists only processes, but answers for every thread. */
+	AUTO_FREE char *path = xasprintf("/proc/%d", tid);
 
 	return host_has(path);
 }

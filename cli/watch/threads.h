@@ -22,7 +22,11 @@ struct thread_times {
 bool thread_read_times(pid_t pid, pid_t tid, struct thread_times *times);
 /* Whether it is ready to run, but has no CPU. @times has just been read. */
 bool thread_is_queued(pid_t pid, pid_t tid, const struct thread_times *times);
-bool thread_exists(pid_t pid, pid_t tid);
+
+/* Tells a thread from a later one of the same id. Returns 0 if it has gone. */
+uint64_t thread_started(pid_t pid, pid_t tid);
+/* Whether a thread of any process has that id. */
+bool thread_id_is_taken(pid_t tid);
 
 enum whereabouts {
 	THREAD_ANYWHERE, /* it is running, or we may not look */

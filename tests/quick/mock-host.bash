@@ -90,9 +90,15 @@ holds() {
 	jq -e "$@" <<<"$output"
 }
 
+# mock_thread PID TID NAME STATE [STARTED]
+mock_thread() {
+	put "proc/$1/task/$2/stat" "$2 ($3) $4 1 1 1 0 -1 0 0 0 0 0 0 0 0 0 20 0 3 0 ${5:-1000} 0"
+}
+
 # mock_vcpu PID TID [RAN WAITED]: a vCPU's thread, and its times in nanoseconds.
 mock_vcpu() {
 	mkdir -p "root/proc/$1/task/$1"
-	put "proc/$1/task/$2/stat" "$2 (CPU 0/KVM) S 1"
+	ln -sf ../../stat "root/proc/$1/task/$1/stat"
+	mock_thread "$1" "$2" 'CPU 0/KVM' S
 	put "proc/$1/task/$2/schedstat" "${3:-0} ${4:-0} 1"
 }

@@ -33,7 +33,7 @@ sample_during() {
 
 # asleep TID STATE WCHAN [CALL]: a thread of web.
 asleep() {
-	put "proc/11/task/$1/stat" "$1 (CPU 0/KVM) $2 1"
+	mock_thread 11 "$1" 'CPU 0/KVM' "$2"
 	put "proc/11/task/$1/wchan" "$3"
 	put "proc/11/task/$1/syscall" "${4:-$IN_KVM}"
 }
@@ -149,6 +149,40 @@ runnable() {
 	run -0 unstall metrics --interval 0.1
 	row 'unstall_vm_paused\{vm="web",id="11-9"\} 1'
 	row 'unstall_vm_paused\{vm="db",id="12-9"\} 0'
+}
+
+@test "a vCPU that ends is charged its last stalls" {
+	note 11 111 other swap-in $((900 * MS))
+	sample_during 'note 11 111 other swap-in $((200 * MS)); rm -r root/proc/11/task/111' --json web
+	holds '.vms[0] | .stall_seconds."swap-in" == 0.2 and (.partial | not)'
+}
+
+@test "a VM is not charged for another's vCPU that has taken its thread's id" {
+	note 11 111 other swap-in $MS
+	# The program goes by the id, so it adds db's stall to web's slot.
+	sample_during 'rm -r root/proc/11/task/111; mock_vcpu 12 111; mkdir root/proc/111
+		note 11 111 other swap-in $((300 * MS))' --json
+	holds '[.vms[] | .stall_percent, .worst_stall_seconds, .partial] == [0, 0, true, 0, 0, true]'
+	has 'thread id was reused'
+}
+
+@test "a thread of the VMM that takes a vCPU's id is no vCPU" {
+	local change='mock_vcpu 11 111 5 $((300 * MS)); mock_thread 11 111 worker S 2000
+		mkdir -p root/proc/111'
+
+	sample_during "$change" --json web
+	holds '.vms[0].stall_percent == 0'
+	mock_vcpu 11 111
+	note 11 111 waiting swap-in $((100 * MS))
+	sample_during "$change" --json web
+	holds '.vms[0].stall_percent == 0'
+}
+
+@test "a VM that takes another's pid does not inherit its slot" {
+	note 11 111 dropped ksm 9
+	note 12 112 dropped ksm 9
+	sample_during 'mock_started 11 2000'
+	[ "$(mock-probes)" = 12 ]
 }
 
 @test "on the patched kernel, counts are the kernel's, and nothing is left to gain" {
