@@ -119,6 +119,5 @@ setup_file() {
 
 # bats test_tags=stock
 @test "expected failure on stock: page tables outlive the VM" {
-	need_base 7.3
 	fails stock table_leak
 }
