@@ -111,7 +111,7 @@ crowd() {
 		precise_vma_split: ["vma-split"], precise_numa_scan: ["numa-scan"],
 		precise_retry: ["retry"], precise_async_pf: ["swap-in"],
 		lockless_aging: '"$aging"', early_retry: [], lazy_upgrade_flush: [],
-		sleep_on_retry: []}'
+		sleep_on_retry: [], batch_flush: [], huge_again: [], lockless_close: []}'
 }
 
 # bats test_tags=stock
