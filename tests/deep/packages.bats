@@ -53,15 +53,13 @@ list_files() {
 @test "an upgrade from the single package gives what a fresh installation does" {
 	git -C "$TOP" cat-file -e $SINGLE_PACKAGE ||
 		fail "this clone lacks commit $SINGLE_PACKAGE; run git fetch --unshallow"
-	cd "$BATS_TEST_TMPDIR"
-	git -C "$TOP" archive --prefix=old/ $SINGLE_PACKAGE | tar -xf -
-	(cd old && env -u BUILD -u MAKEFLAGS dpkg-buildpackage -b --no-sign >../log 2>&1) ||
-		fail "$(tail log)"
-	as_root cp unstall_0.1.0_*.deb "$ROOT/mnt"
+	# It is built in there, because it needs a library that the lab no longer installs.
+	git -C "$TOP" archive --prefix=old/ $SINGLE_PACKAGE | as_root tar -C "$ROOT/mnt" -xf -
+	as root "cd /mnt/old; $APT build-dep ./; dpkg-buildpackage -b --no-sign"
 
 	for upgrade in "$APT install /srv/*.deb" 'dpkg -i /srv/unstall_*.deb /srv/unstall-lab_*.deb' \
 		"$APT install /srv/unstall_*.deb; $APT install /srv/unstall-lab_*.deb"; do
-		as root "$APT install /mnt/*.deb; $upgrade"
+		as root "$APT install /mnt/unstall_*.deb; $upgrade"
 		list_files | diff "$BATS_FILE_TMPDIR/fresh" -
 		as nobody 'unstall lab group list'
 		as root "$APT purge unstall unstall-lab"
