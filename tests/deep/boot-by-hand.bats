@@ -40,5 +40,6 @@ teardown() {
 	row 'Breakpoint 1, .* in kvm_init \(\)'
 	wait "$host"
 	host=''
+	grep -q '^Linux version ' out/1.out
 	has "$(<out/1.out)"
 }

@@ -24,7 +24,8 @@ setup_file() {
 	lab_prepare 'virsh destroy web; virsh destroy db'
 	queue mergeable beside_mergeable
 	queue newcomer 'newcomer virsh start web'
-	host_boot debian 6.12 --numa "${ADD_SCRIPT[@]}" --add "$BUILD/x86_64/workload-programs/driver"
+	host_boot debian 6.12 --numa --timeout 3600 "${ADD_SCRIPT[@]}" \
+		--add "$BUILD/x86_64/workload-programs/driver"
 
 	lab_prepare 'virsh suspend web; virsh suspend db'
 	queue options marked_options
@@ -69,7 +70,7 @@ setup_file() {
 	lab_result debian spared
 	said 'merged in web: 0' 'merged in db: 0'
 	lab_result debian serving
-	[ "$(grep -c '^latency ' <<<"$output")" = 2 ]
+	[ "$(grep -c '^latency .* wrong=0$' <<<"$output")" = 2 ]
 	lab_result debian forced
 	said 'merge: 0 0'
 	lab_result debian harmed

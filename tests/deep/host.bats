@@ -42,6 +42,8 @@ works() {
 	[[ $(jq -r '.stalls[] | select(.name == "release") | .state' <<<"$output") == "$3" ]]
 	if [[ $LAB_ARCH == x86_64 ]]; then
 		lab_result "$1" package
+		# dpkg exits with 0 whatever it finds. The disk leaves documentation out.
+		[[ -z $(sed -E '\#^missing +/usr/share/(doc|man)/#d' <<<"$output") ]] || fail "$output"
 		lab_result "$1" latency
 		[[ $(grep -cE '^latency requests=[1-9].* max_us=[1-9].* wrong=0$' <<<"$output") == 4 ]]
 	fi

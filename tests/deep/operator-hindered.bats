@@ -55,8 +55,10 @@ common_answers() {
 # bats test_tags=stock
 @test "when hindered on a stock kernel, top is right or says why not" {
 	common_answers stock
-	lab_result stock integrity 3
-	could_not_tell 'locked down'
+	for name in integrity confidentiality; do
+		lab_result stock $name 3
+		could_not_tell 'locked down'
+	done
 	lab_result stock reset
 	holds '.vms[0] | .per_second.faults == null and (.notes[0] | test("reset"))'
 }
