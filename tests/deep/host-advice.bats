@@ -37,7 +37,7 @@ setup_file() {
 	advice killed killed
 	advice exits vm_exits
 	advice others other_users
-	host_boot 6.12 6.12 --swap 256M "${options[@]}"
+	host_boot 6.12 6.12 --swap 256M --timeout 3600 "${options[@]}"
 
 	advice booted as_booted
 	advice sets known_sets

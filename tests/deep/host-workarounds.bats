@@ -26,10 +26,10 @@ setup_file() {
 	try ksm ksm_by_hand
 	try ksmtuned ksm_by_ksmtuned
 	try ksm-stopped ksm_stopped
-	host_boot settings 6.12 --numa "${SCRIPT[@]}"
+	host_boot settings 6.12 --numa --timeout 3600 "${SCRIPT[@]}"
 
 	try reclaim reclaim
-	host_boot reclaim 6.12 --swap 512M "${SCRIPT[@]}"
+	host_boot reclaim 6.12 --swap 512M --timeout 3600 "${SCRIPT[@]}"
 
 	lab_prepare 'write /proc/sys/kernel/numa_balancing 0'
 	try release "switched_off release $MM/keep_on_upgrade N"

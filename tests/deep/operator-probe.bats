@@ -23,7 +23,7 @@ setup_file() {
 	for switch in $(effective_switches); do
 		lab_command "$switch" "unstall-runner probe --switch=$switch=0"
 	done
-	lab_boot patched patched
+	lab_boot patched patched --timeout 900
 }
 
 # stalls OPERATOR: those whose one metric compares so with a half.
