@@ -8,7 +8,7 @@ load ../lab/lab
 load root
 load disk
 
-export OUT=$BUILD/tests/kernel-deb PACKAGES=$BUILD/kernel-deb/${BASE:-7.3}
+export OUT=$LAB_LOGS/kernel-deb PACKAGES=$BUILD/kernel-deb/${BASE:-7.3}
 export DISK=$OUT/disk
 
 # A small configuration, which like a distribution's names keys that we lack.
