@@ -53,3 +53,12 @@ builds_for() {
 	on_base 7.3 "$TOP/tests/mutants/run" --dry-run
 	on_base 6.12 "$TOP/tests/mutants/run" --dry-run
 }
+
+@test "the patch that a deep test adds to the series applies, on both bases" {
+	local base
+
+	for base in 7.3 6.12; do
+		on_base $base "$TOP/lab/kernel" x86_64 patched --dry-run \
+			--patch "$TOP/tests/fixtures/$base/kvm-without-age-range.patch"
+	done
+}
