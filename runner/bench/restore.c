@@ -36,11 +36,11 @@ static const char *const source_names[] = {
 };
 
 static const struct memory_kind source_kinds[] = {
-	[SOURCE_ANON] = { STORE_ANON },
-	[SOURCE_FILE] = { STORE_FILE },
-	[SOURCE_MEMFD] = { STORE_MEMFD, .shared = true },
-	[SOURCE_COPY] = { STORE_ANON },
-	[SOURCE_CONTINUE] = { STORE_MEMFD, .shared = true },
+	[SOURCE_ANON] = { .store = STORE_ANON },
+	[SOURCE_FILE] = { .store = STORE_FILE },
+	[SOURCE_MEMFD] = { .store = STORE_MEMFD, .shared = true },
+	[SOURCE_COPY] = { .store = STORE_ANON },
+	[SOURCE_CONTINUE] = { .store = STORE_MEMFD, .shared = true },
 };
 
 #define NR_ORDERS 3
