@@ -28,6 +28,11 @@ enum method method_choose(char **why, char **remedy)
 
 	if (host_has(IDLE_BITMAP))
 		return METHOD_IDLE;
+	if (!host_has("/sys/kernel/mm")) {
+		*why = xstrdup("there is no /sys/kernel/mm");
+		*remedy = xstrdup("mount -t sysfs sysfs /sys");
+		return METHOD_NONE;
+	}
 	obstacle = damon_obstacle(remedy);
 	if (!obstacle)
 		return METHOD_DAMON;

@@ -180,6 +180,14 @@ sampled() {
 	holds '.wss | .method == null and (.remedy | contains("kernel-deb"))'
 }
 
+@test "without sysfs, wss and check do not blame the kernel" {
+	rm -r root/sys/kernel/mm
+	run -3 measure
+	has 'there is no /sys/kernel/mm'
+	run unstall check --json
+	holds '.wss | .method == null and (.remedy | startswith("mount"))'
+}
+
 @test "a DAMON that is too old, or a window that is too long, leaves nothing behind" {
 	run -3 unstall wss --window 16m
 	has 'more than 15 minutes'
