@@ -53,6 +53,19 @@ add_alice() {
 		git clone -q /srv/unstall.git unstall'
 }
 
+# add_security_archive SUITE: as an installed Debian has, if this machine knows one. Between
+# point releases, only that archive may have a 6.12 that is new enough.
+add_security_archive() {
+	local mirror
+
+	# shellcheck disable=SC2016
+	mirror=$(in_lab 'apt_mirror "$(os_release VERSION_CODENAME)-security"')
+	if [[ -n $mirror ]]; then
+		as root "echo 'deb $mirror $1-security main' >>/etc/apt/sources.list
+			apt-get -qq update"
+	fi
+}
+
 # code_block PAGE HEADING: print the first block of commands under that heading.
 code_block() {
 	awk -v heading="$2" '

@@ -64,16 +64,8 @@ qemu_version() {
 	[[ $(qemu_version '$(lab/qemu x86_64)') == 10.* ]]
 }
 
-# Between point releases, only the security archive may have a 6.12 that is new enough.
 @test "on Debian 13, lab/fetch gets a Linux that takes the series" {
-	local base=${BASE:-7.3} security
-
-	# shellcheck disable=SC2016
-	security=$(in_lab 'apt_mirror "$(os_release VERSION_CODENAME)-security"')
-	if [[ -n $security ]]; then
-		as root "echo 'deb $security trixie-security main' >>/etc/apt/sources.list
-			apt-get -qq update"
-	fi
-	as alice "cd unstall; export BASE=$base; cp -al \$(lab/fetch) ~/linux; kernel/apply ~/linux"
+	add_security_archive trixie
+	as alice "cd unstall; export BASE=${BASE:-7.3}; cp -al \$(lab/fetch) ~/linux; kernel/apply ~/linux"
 	as alice 'grep -q keep_on_upgrade linux/mm/mmu_notifier.c'
 }
