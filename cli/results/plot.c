@@ -64,15 +64,16 @@ static bool has_curve(const struct row *row, int side)
 	return nr;
 }
 
+/* As a named block: gnuplot 6 warns of inline data in a multiplot. */
 static void put_curve(FILE *script, const struct row *row, int side)
 {
 	size_t nr;
 	AUTO_FREE struct point *points = get_curve(row, side, &nr);
 
+	fprintf(script, "$side%d << END\n", side);
 	for (size_t i = 0; i < nr; i++)
 		fprintf(script, "%g %g\n", points[i].nines, points[i].ns);
-	if (nr)
-		fputs("e\n", script);
+	fputs("END\n", script);
 }
 
 static void widen_extent(struct extent *extent, const struct row *row, int side)
@@ -129,6 +130,8 @@ static void put_panel(FILE *script, const struct comparison *comparison,
 	};
 	const char *lead = "plot";
 
+	for (int side = 0; side < NR_SIDES; side++)
+		put_curve(script, row, side);
 	put_title(script, row);
 	fprintf(script, "set ylabel 'latency in the guest%s'\n",
 		pair_is_emulated(row->pair) ? " (emulated)" : "");
@@ -136,14 +139,12 @@ static void put_panel(FILE *script, const struct comparison *comparison,
 		if (!has_curve(row, side))
 			continue;
 		fprintf(script,
-			"%s '-' with linespoints linewidth 2 pointsize 0.5 %s title ",
-			lead, styles[side]);
+			"%s $side%d with linespoints linewidth 2 pointsize 0.5 %s title ",
+			lead, side, styles[side]);
 		gnuplot_put_string(script, comparison->names[side]);
 		lead = ",";
 	}
 	fputc('\n', script);
-	for (int side = 0; side < NR_SIDES; side++)
-		put_curve(script, row, side);
 }
 
 static bool has_panel(const struct row **panels, size_t nr,
