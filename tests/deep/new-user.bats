@@ -57,8 +57,9 @@ compared() {
 	local results=$ROOT/$1/compare/x86_64${LAB_LOGS##*/tests}
 
 	echo "$output"
-	[[ $status == 0 ]]
-	grep -E '^Read faults/page after release, anon +1(\.0+)?( ±[0-9]+%)? +0 ' <<<"$output"
+	[[ $status == 0 && $output != *warning:* ]]
+	# A label may go on below its row.
+	[[ $(grep -cE '^Read faults/page after.*  1(\.0+)?( ±[0-9]+%)? +0 ' <<<"$output") == 7 ]]
 	as_root test -s "$results/latency.svg"
 	as_root cat "$results"/{stock,patched}.json | jq -es 'length == 2'
 }
