@@ -32,13 +32,14 @@ teardown() {
 
 # entry AGE FIELD...: one that was written so many seconds ago.
 entry() {
-	printf '%s\n' "__REALTIME_TIMESTAMP=$(((now - $1) * S))" "_UID=${WRITER:-0}" "${@:2}" '' >>entries
+	printf '%s\n' "__REALTIME_TIMESTAMP=$(((now - $1) * S))" "_UID=${WRITER:-0}" \
+		"_BOOT_ID=${BOOT//-/}" "${@:2}" '' >>entries
 }
 
 # pulse AGE AGE_OF_RUN STOPPED [FIELD]
 pulse() {
 	entry "$1" MESSAGE_ID=$PULSE "UNSTALL_BEGAN_USEC=$(((now - $2) * S))" "UNSTALL_STOPPED=$3" \
-		_PID=7 _COMM=unstall "_BOOT_ID=${BOOT//-/}" "${@:4}"
+		_PID=7 _COMM=unstall "${@:4}"
 }
 
 # episode AGE NAME CAUSE LOST [AVOIDABLE [VCPUS]]: of 100 seconds, which ended then.
