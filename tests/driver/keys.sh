@@ -21,13 +21,14 @@ COMPILER_SETTINGS=(CC CFLAGS CPPFLAGS LDFLAGS)
 # These choose which units run and where, and not what a unit does.
 NEUTRAL_SETTINGS='BASE|BUILD|LAB_ARCH|LAB_KERNELS'
 
-# Hash the project's files, as they are now, into $scratch/sums. Set $source to
-# the Linux source, or to nothing if that has not been fetched.
+# Hash the project's files, as they are now, into $scratch/sums. Saved passes are
+# left out, or saving them would make them stale. Set $source to the Linux source,
+# or to nothing if that has not been fetched.
 take_snapshot() {
 	source=$(lab/fetch --cached) || source=''
 	list_patches
 	series_sum=$(cat /dev/null "${patches[@]}" | sha256sum)
-	project_files | xargs -rd '\n' sha256sum >"$scratch/sums"
+	project_files | grep -v '^tests/passes/' | xargs -rd '\n' sha256sum >"$scratch/sums"
 	snapshot=$(cat "$scratch/sums" - <<<"$source $series_sum" | sha256sum | cut -c1-16)
 }
 

@@ -5,17 +5,19 @@
 # file for each key that it has passed under. So a shortened run never replaces a
 # full one, and going back to an older commit finds that commit's passes.
 
+passes=$cache/passes/$linux_base
+
 # The units that this run did not repeat.
 nr_current=0
 
 pass_folder() {
-	echo "$cache/passes/$linux_base/$kind-$arch-${name//[^[:alnum:]._]/-}"
+	echo "$passes/$kind-$arch-${name//[^[:alnum:]._]/-}"
 }
 
-# record_pass FILE
+# record_pass FILE TEXT
 record_pass() {
 	mkdir -p "${1%/*}"
-	echo "$unit_passed passed, $unit_skipped skipped on $(date -u '+%F %R UTC')" >"$1.$$"
+	echo "$2" >"$1.$$"
 	mv "$1.$$" "$1"
 }
 
@@ -25,7 +27,7 @@ resume_unit() {
 
 	key=$(unit_key) || key=''
 	record=$(pass_folder)/$key.pass
-	if [[ -f $record && -z $force ]]; then
+	if [[ -f $record && $mode != force ]]; then
 		echo "# $label: current, so not run now ($(<"$record"))"
 		nr_current=$((nr_current + 1))
 		return
@@ -45,7 +47,8 @@ resume_unit() {
 	elif [[ $(unit_key) != "$key" ]]; then
 		echo "# not recorded: what it tests changed while it ran"
 	else
-		record_pass "$record"
+		record_pass "$record" \
+			"$unit_passed passed, $unit_skipped skipped on $(date -u '+%F %R UTC')"
 	fi
 }
 

@@ -230,9 +230,50 @@ state_is() {
 	state_is stale tests/lab/a.bats
 }
 
+@test "saved passes are current on another machine, until what they tested changes" {
+	mock_tests tests/quick/q.bats quick
+	mock_tests tests/lab/a.bats one
+	mock_tests tests/lab/b.bats two
+	run -0 driver check-deep
+	echo '# changed' >>tests/lab/b.bats
+	run -0 driver check-deep tests/quick/q.bats
+	run -0 driver --save check-deep
+	has 'passes saved in tests/passes/7.3: 2'
+
+	rm -r ../cache
+	state_is never tests/lab/a.bats
+	run -0 driver --load check-deep
+	run -0 driver check-deep
+	ran two/x86_64
+
+	rm -r ../cache
+	echo changed >runner/main.c
+	run -0 driver --load check-deep
+	state_is stale tests/lab/a.bats
+}
+
+@test "saved passes are neither lost for want of the source, nor loaded if damaged" {
+	mock_tests tests/lab/a.bats one
+	run -1 driver --load check-deep
+	has 'there is no tests/passes/7.3'
+	run -0 driver check-deep
+	run -0 driver --save check-deep
+	rm -r ../cache ../fetched
+	run -1 driver --save check-deep
+	has 'run lab/fetch'
+	grep -q a.bats tests/passes/7.3
+
+	echo '<<<<<<< HEAD' >>tests/passes/7.3
+	run -1 driver --load check-deep
+	has 'line 2 of tests/passes/7.3 is not a pass'
+	[[ ! -e ../cache ]]
+}
+
 @test "a file that does not exist, or --status for another level, is misuse" {
 	run -2 driver check absent.bats
 	has 'no such file: absent.bats'
 	run -2 driver --status check
-	has 'are for check-deep'
+	has '--status is for check-deep'
+	run -2 driver --save --load check-deep
+	has 'exclude each other'
 }
