@@ -20,6 +20,7 @@
 #include "runner/measure/debugfs.h"
 
 #define MAX_NODES 64
+#define MAX_EXTRA_SCANS 10
 #define TIMEOUT_NS (120 * NSEC_PER_SEC)
 
 enum layout {
@@ -243,17 +244,20 @@ static int count_hints(uint64_t *nr_hints)
 	return 0;
 }
 
-/* The scanner is paced by CPU time, so a busy host takes longer for its scans. */
-static int balance(struct numa *numa, uint64_t *nr_scans)
+/*
+ * Have the guest read until time @end, and until @nr_scans has grown to @wanted.
+ * The scanner is paced by CPU time, so a busy host takes longer for its scans.
+ */
+static int read_until(struct numa *numa, uint64_t end, uint64_t wanted,
+		      uint64_t *nr_scans)
 {
-	uint64_t end = now_ns() + seconds * NSEC_PER_SEC;
 	uint64_t first, latest, deadline = now_ns() + TIMEOUT_NS;
 	int err = numa_count_scans(&first);
 
 	if (err)
 		return err;
-	*nr_scans = 0;
-	while (now_ns() < end || *nr_scans < min_scans) {
+	first -= *nr_scans;
+	while (now_ns() < end || *nr_scans < wanted) {
 		err = read_both_kinds(numa);
 		if (err)
 			return err;
@@ -264,10 +268,31 @@ static int balance(struct numa *numa, uint64_t *nr_scans)
 			*nr_scans = latest - first;
 			deadline = now_ns() + TIMEOUT_NS;
 		}
-		if (*nr_scans < min_scans && now_ns() > deadline)
+		if (*nr_scans < wanted && now_ns() > deadline)
 			return fail(ETIMEDOUT, "NUMA balancing does not scan");
 	}
 	return 0;
+}
+
+/*
+ * Linux may refuse to move a page until its second hint fault, and the scans of
+ * a process may pass over a VMA once for each of its threads before they mark
+ * it. So pages that have stayed get enough further scans to be marked twice.
+ */
+static int balance(struct numa *numa, uint64_t *nr_scans)
+{
+	int err;
+
+	*nr_scans = 0;
+	err = read_until(numa, now_ns() + seconds * NSEC_PER_SEC, min_scans,
+			 nr_scans);
+	for (int extra = 0; !err && extra < MAX_EXTRA_SCANS; extra++) {
+		err = count_moved(numa);
+		if (err || 2 * numa->nr_moved >= numa->nr_pages[MOVABLE])
+			break;
+		err = read_until(numa, 0, *nr_scans + 1, nr_scans);
+	}
+	return err;
 }
 
 static int run_balancing(struct numa *numa, uint64_t *nr_scans)
