@@ -22,6 +22,7 @@ setup_file() {
 	if [[ $LAB_ARCH == @(x86_64|arm64) ]]; then
 		options=(--numa)
 		lab_command numa "$NUMA --layout=all"
+		lab_command numa-brief "${NUMA/--scans=6/--scans=0} --layout=pinned"
 		lab_command numa-off "$NUMA --layout=interleaved,pinned --switch=precise_numa_scan=0"
 	fi
 	if [[ $LAB_ARCH == x86_64 ]]; then
@@ -75,6 +76,13 @@ setup_file() {
 		assert_samples hint_faults '>=' 512 "layout=$layout"
 		assert_samples moved_per_movable_page '>=' 0.9 "layout=$layout"
 	done
+}
+
+# bats test_tags=no:riscv64,no:ppc64le
+@test "a run that asks for too few scans still waits for pages to move" {
+	lab_result ours numa-brief
+	assert_samples scans '>' 0
+	assert_samples moved_per_movable_page '>=' 0.9
 }
 
 # bats test_tags=no:riscv64,no:ppc64le
