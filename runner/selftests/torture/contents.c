@@ -1,23 +1,60 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Actions that change what memory holds, and keep the ledger in step. */
 #include <errno.h>
+#include <string.h>
 
 #include "runner/host/ksm.h"
 #include "runner/selftests/torture/torture.h"
+#include "runner/vmm/arch.h"
+
+/* On QEMU's powerpc, a store that follows a load leaves its entry clean. */
+bool emulator_loses_changed_bits(void)
+{
+	return !strcmp(arch_name, "ppc64le") && arch_is_emulated();
+}
+
+/*
+ * Reclaim would drop such a store with its page, so have the kernel dirty the
+ * page, and load nothing from it until the store is done. KVM does as much for a
+ * vCPU, when it grants write access.
+ */
+static int play_on_dirty_page(struct worker *worker,
+			      const struct ledger_visit *visit)
+{
+	uint32_t odds = ledger_get(zone_ledger(worker)->write_odds);
+
+	if (pick(worker, 256) < odds) {
+		if (madvise(live_page_hva(worker, visit->page),
+			    host_page_size(), MADV_POPULATE_WRITE))
+			return fail_errno(errno, "cannot dirty zone %s",
+					  worker->zone->name);
+		ledger_write(visit);
+	}
+	if (!ledger_read(visit, pick(worker, visit->ledger->nr_players)))
+		worker->arena->stopping = true;
+	return 0;
+}
 
 /* The host's own faults copy pages and upgrade entries behind KVM's back. */
 int act_touch(struct worker *worker)
 {
+	bool dirty_first = emulator_loses_changed_bits();
 	struct arena *arena = worker->arena;
 	struct ledger_visit visit = { .ledger = arena->ledger,
 				      .zone = worker->zone->index,
 				      .player = worker->player };
 
 	for_each_live_page(page, worker) {
+		int err = 0;
+
 		visit.page = page;
 		visit.words = live_page_hva(worker, page);
-		if (!ledger_play(&visit, &worker->random))
+		if (dirty_first)
+			err = play_on_dirty_page(worker, &visit);
+		else if (!ledger_play(&visit, &worker->random))
 			arena->stopping = true;
+		if (err)
+			return err;
 		arena->host_accesses++;
 	}
 	return 0;

@@ -117,14 +117,11 @@ int act_slot(struct worker *worker)
 	return with_slots(worker, move_zone);
 }
 
-/*
- * powerpc logs by the changed bit of a writable entry. Under QEMU a store that
- * follows a load of the same page leaves it clear, and the vCPUs do just that.
- */
+/* powerpc logs by the changed bit of a writable entry. */
 const char *enable_dirty_log(struct arena *arena)
 {
 	(void)arena;
-	if (!strcmp(arch_name, "ppc64le") && arch_is_emulated())
+	if (emulator_loses_changed_bits())
 		return "the emulator loses changed bits";
 	return NULL;
 }

@@ -162,6 +162,7 @@ int act_soft_dirty(struct worker *worker);
 int act_fork(struct worker *worker);
 
 /* contents.c */
+bool emulator_loses_changed_bits(void);
 const char *enable_merge(struct arena *arena);
 int act_touch(struct worker *worker);
 int act_mood(struct worker *worker);
