@@ -52,6 +52,7 @@ static int lower_limit(struct subject *subject, uint64_t limit,
 	struct phase phase;
 	int err;
 
+	cgroup_refresh_stats();
 	phase_begin(subject->rig, &phase, NULL);
 	err = cgroup_set("memory.high", limit);
 	phase_end(&phase);
