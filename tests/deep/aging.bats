@@ -71,6 +71,7 @@ against_stock() {
 
 # bats test_tags=stock,no:ppc64le
 @test "stock makes a call per page, and takes over twice the instructions of no VM" {
+	need_mglru_walk
 	lab_result stock pass
 	assert_samples calls_per_page '>=' 1 phase=counted
 	assert_samples ns_over_no_vm '>' 2 phase=vm
@@ -78,6 +79,7 @@ against_stock() {
 
 # bats test_tags=stock,no:ppc64le
 @test "stock takes mmu_lock for each call" {
+	need_mglru_walk
 	if linux_ages_locklessly; then
 		skip "this Linux has no locked path"
 	fi
@@ -87,11 +89,13 @@ against_stock() {
 
 # bats test_tags=stock,no:ppc64le
 @test "a process with no VM pays at most 2% more for a pass" {
+	need_mglru_walk
 	against_stock '<=' 1.02 pass sample_median ns_per_page phase=no_vm
 }
 
 # bats test_tags=no:ppc64le
 @test "the cost per page is within 10% at ten times the memory" {
+	need_mglru_walk
 	local small large
 
 	lab_run patched
@@ -138,7 +142,10 @@ against_stock() {
 
 @test "masks and reclaim are clean under KASAN and lockdep" {
 	lab_result debug masks
-	assert_checks name=huge_entry
+	assert_checks name=aliased_slots
+	if ! is_old_riscv; then
+		assert_checks name=huge_entry
+	fi
 	lab_result debug reclaim
 	assert_checks
 }

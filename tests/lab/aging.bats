@@ -69,6 +69,7 @@ masks_are_exact() {
 
 # bats test_tags=no:ppc64le
 @test "an MGLRU pass makes at most 0.04 notifier calls per page" {
+	need_mglru_walk
 	lab_result counts pass
 	assert_checks name=every_page_found_young
 	assert_samples calls_per_page '<=' 0.04 phase=counted
@@ -79,6 +80,7 @@ masks_are_exact() {
 
 # bats test_tags=no:ppc64le
 @test "a pass over guest RAM takes at most 1.5 times the instructions of one with no VM" {
+	need_mglru_walk
 	need_plain_kernel
 	lab_result counts pass
 	assert_samples ns_over_no_vm '<=' 1.5 phase=vm
@@ -88,12 +90,14 @@ masks_are_exact() {
 
 # bats test_tags=no:ppc64le
 @test "an MGLRU pass never takes mmu_lock" {
+	need_mglru_walk
 	lab_result counts pass
 	assert_samples locks == 0 phase=counted
 }
 
 # bats test_tags=no:ppc64le
 @test "with lockless aging off, a pass takes mmu_lock at most once per batch" {
+	need_mglru_walk
 	if linux_ages_locklessly; then
 		skip "this Linux has no locked path"
 	fi
@@ -157,6 +161,9 @@ masks_are_exact() {
 }
 
 @test "a huge entry is young for every page under it" {
+	if is_old_riscv; then
+		skip "on riscv, the KVM of Linux 6.12 maps a THP in small pages"
+	fi
 	masks_are_exact huge_entry
 }
 
@@ -168,6 +175,7 @@ masks_are_exact() {
 
 # bats test_tags=no:ppc64le
 @test "an MGLRU pass keeps exactly the pages and the large folios that the guest touched" {
+	need_mglru_walk
 	lab_result swap promote
 	assert_checks
 	lab_result swap promote-folios

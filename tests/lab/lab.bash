@@ -44,6 +44,19 @@ closes_locklessly() {
 	grep -qx lockless_close <<<"$(effective_switches)"
 }
 
+# Its MGLRU walks no page tables. Its KVM maps a THP in small pages, and flushes
+# for an invalidation as it does for a fault, so no probe can tell the two apart.
+is_old_riscv() {
+	[[ ${BASE-} == 6.12 && $LAB_ARCH == riscv64 ]]
+}
+
+# Tags keep such a test off powerpc, which has no walk on either base.
+need_mglru_walk() {
+	if is_old_riscv; then
+		skip "on riscv, the MGLRU of Linux 6.12 walks no page tables"
+	fi
+}
+
 # need_base BASE: for a bug or a feature that only this one has.
 need_base() {
 	[[ ${BASE:-7.3} == "$1" ]] || skip "it is for a bug or a feature of Linux $1 alone"

@@ -53,7 +53,9 @@ assert_free() {
 
 	for backing in "${@:2}"; do
 		assert_samples locks_per_call == 0 "phase=$1" "backing=$backing"
-		assert_samples tlb_flushes_per_call == 0 "phase=$1" "backing=$backing"
+		if ! is_old_riscv; then
+			assert_samples tlb_flushes_per_call == 0 "phase=$1" "backing=$backing"
+		fi
 	done
 }
 
@@ -63,7 +65,9 @@ assert_costly() {
 
 	for backing in "${@:2}"; do
 		assert_samples locks_per_call '>=' "$(window_locks)" "phase=$1" "backing=$backing"
-		assert_samples tlb_flushes_per_call '>=' 1 "phase=$1" "backing=$backing"
+		if ! is_old_riscv; then
+			assert_samples tlb_flushes_per_call '>=' 1 "phase=$1" "backing=$backing"
+		fi
 	done
 }
 

@@ -10,6 +10,7 @@
 #include "runner/harness/aging_rig.h"
 #include "runner/harness/record.h"
 #include "runner/harness/scenario.h"
+#include "runner/measure/debugfs.h"
 #include "runner/selftests/aging/smm.h"
 #include "runner/selftests/aging/used_pages.h"
 
@@ -264,6 +265,25 @@ static int run_layout(struct test *test)
 	return 0;
 }
 
+/* With the first page of RAM mapped: whether the rest of its THP is too. */
+static int is_mapped_huge(struct vm *vm, bool *huge)
+{
+	uint64_t last = GUEST_RAM + host_huge_page_size() - host_page_size();
+	uint64_t before, after, value;
+	int err;
+
+	err = debugfs_read_field(vm, "stage2_stats", "stage2_faults", &before);
+	if (!err)
+		err = vcpu_load(&vm->vcpus[0], last, &value);
+	if (!err)
+		err = debugfs_read_field(vm, "stage2_stats", "stage2_faults",
+					 &after);
+	if (err)
+		return fail_errno(-err, "cannot count the guest's faults");
+	*huge = after == before;
+	return 0;
+}
+
 /*
  * The word has 20 pages of one huge entry, and then pages that are not mapped.
  * The entry also covers pages outside the word, so a clear must leave it young.
@@ -273,6 +293,7 @@ static int run_huge(struct test *test)
 	const struct memory *ram = &test->subject.rig->ram;
 	uint64_t value, huge = host_huge_page_size(), under = (1ULL << 20) - 1;
 	uint64_t some = mix64(seed) | 1;
+	bool mapped_huge = true;
 	int ret = vm_add_slot(test->vms[0], GUEST_RAM, ram->hva, ram->size, 0);
 
 	if (ret < 0)
@@ -282,8 +303,14 @@ static int run_huge(struct test *test)
 	if (ret)
 		return ret;
 	ret = expect(test, "a test", ALL_PAGES, PROBE_TEST, under);
+	if (!ret && *test->mistake)
+		ret = is_mapped_huge(test->vms[0], &mapped_huge);
 	if (ret)
 		return ret;
+	if (!mapped_huge) {
+		record_skip("huge_entry", "KVM maps a THP in small pages here");
+		return 0;
+	}
 	ret = expect(test, "a partial clear", some, PROBE_CLEAR, under & some);
 	if (ret)
 		return ret;
