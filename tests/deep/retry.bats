@@ -23,7 +23,7 @@ setup_file() {
 		lab_command "crowd-$threads" "$CROWD --threads=$threads"
 		lab_command "crowd-$threads-off" "$CROWD --threads=$threads --switch=precise_retry=0"
 	done
-	lab_boot ours patched
+	lab_boot ours patched --timeout 1200
 
 	for kernel in stock patched; do
 		if [[ $kernel == patched ]]; then
