@@ -95,9 +95,9 @@ against_stock() {
 
 # bats test_tags=no:ppc64le
 @test "the cost per page is within 10% at ten times the memory" {
-	need_mglru_walk
 	local small large
 
+	need_mglru_walk
 	lab_run patched
 	small=$(measure patched pass sample_median ns_per_page phase=vm)
 	large=$(measure patched pass-large sample_median ns_per_page phase=vm)
