@@ -25,10 +25,10 @@ setup_file() {
 	fi
 	lab_map_around N
 	lab_prepare "write $POOLS/hugepages-64kB/nr_hugepages 128"
-	lab_prepare "write $POOLS/hugepages-32768kB/nr_hugepages 4"
 	lab_command 64K "$BACKINGS --case=$HUGETLB_CASES,fork --hugetlb-size=64K"
 	lab_command 32M "$BACKINGS --case=$HUGETLB_CASES,fork --hugetlb-size=32M --size=64M"
-	lab_boot contiguous patched
+	# Without CONTIG_ALLOC, pages of 32 MiB can be had only at boot.
+	lab_boot contiguous patched --append 'hugepagesz=32M hugepages=4'
 }
 
 @test "no write gets past the host with map-around on" {
