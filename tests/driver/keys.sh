@@ -14,7 +14,8 @@ REACHES_ANYTHING='\b(BASH_SOURCE|BATS_TEST_DIRNAME|code_block|README|CHANGELOG)\
 LAB_FILES='Makefile|lab/(?!config/)|lib/|runner/|scripts/'
 # Every boot test depends on these, without loading them.
 HARNESS_FILES='tests/lab/switches\.bash|tests/driver/execute\.sh'
-PROGRAM_FILES='(?!tests/|docs/|results/|\.ci/|[^/]*\.md$)'
+# A cover letter's figures are results, like the tables in the docs.
+PROGRAM_FILES='(?!tests/|docs/|results/|\.ci/|[^/]*\.md$|kernel/.*/figures$)'
 
 COMPILER_SETTINGS=(CC CFLAGS CPPFLAGS LDFLAGS)
 

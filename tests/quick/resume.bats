@@ -103,7 +103,7 @@ state_is() {
 	mock_tests tests/deep/command.bats 'two: : "$BUILD/unstall"'
 	mock_tests tests/deep/manual.bats 'three: : "$TOP/docs/page.md"'
 	echo 'load inner' >tests/lab/helper.bash
-	touch tests/lab/{inner.bash,data}
+	touch tests/lab/{inner.bash,data} kernel/7.3/figures
 	run -0 driver check-deep
 
 	while read -r file expected; do
@@ -118,6 +118,7 @@ state_is() {
 		runner/main.c         stale stale stale
 		cli/main.c            current stale stale
 		docs/page.md          current current stale
+		kernel/7.3/figures    current current stale
 		tests/lab/a.bats      stale current stale
 		tests/lab/inner.bash  stale current stale
 		tests/lab/data        stale current stale
