@@ -143,11 +143,14 @@ against_stock() {
 @test "masks and reclaim are clean under KASAN and lockdep" {
 	lab_result debug masks
 	assert_checks name=aliased_slots
-	if ! is_old_riscv; then
-		assert_checks name=huge_entry
-	fi
 	lab_result debug reclaim
 	assert_checks
+}
+
+@test "aging a huge entry is clean under KASAN and lockdep" {
+	need_huge_entries
+	lab_result debug masks
+	assert_checks name=huge_entry
 }
 
 @test "the classic LRU ages without mmu_lock too" {

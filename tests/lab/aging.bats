@@ -161,9 +161,7 @@ masks_are_exact() {
 }
 
 @test "a huge entry is young for every page under it" {
-	if is_old_riscv; then
-		skip "on riscv, the KVM of Linux 6.12 maps a THP in small pages"
-	fi
+	need_huge_entries
 	masks_are_exact huge_entry
 }
 

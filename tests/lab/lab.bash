@@ -50,6 +50,12 @@ is_old_riscv() {
 	[[ ${BASE-} == 6.12 && $LAB_ARCH == riscv64 ]]
 }
 
+need_huge_entries() {
+	if is_old_riscv; then
+		skip "on riscv, the KVM of Linux 6.12 maps a THP in small pages"
+	fi
+}
+
 # Tags keep such a test off powerpc, which has no walk on either base.
 need_mglru_walk() {
 	if is_old_riscv; then

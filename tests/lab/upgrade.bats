@@ -47,28 +47,25 @@ setup_file() {
 	lab_boot stock stock
 }
 
-# assert_free PHASE BACKING...: the calls of a phase left KVM undisturbed.
-assert_free() {
+# assert_per_call locks|tlb_flushes OPERATOR VALUE PHASE BACKING...
+assert_per_call() {
 	local backing
 
-	for backing in "${@:2}"; do
-		assert_samples locks_per_call == 0 "phase=$1" "backing=$backing"
-		if ! is_old_riscv; then
-			assert_samples tlb_flushes_per_call == 0 "phase=$1" "backing=$backing"
-		fi
+	for backing in "${@:5}"; do
+		assert_samples "$1_per_call" "$2" "$3" "phase=$4" "backing=$backing"
 	done
 }
 
-# assert_costly PHASE BACKING...
-assert_costly() {
-	local backing
+# assert_per_upgrade locks|tlb_flushes OPERATOR VALUE BACKING...: by mprotect().
+assert_per_upgrade() {
+	assert_per_call "${@:1:3}" r_to_rw "${@:4}"
+	assert_per_call "${@:1:3}" rw_to_rwx "${@:4}"
+}
 
-	for backing in "${@:2}"; do
-		assert_samples locks_per_call '>=' "$(window_locks)" "phase=$1" "backing=$backing"
-		if ! is_old_riscv; then
-			assert_samples tlb_flushes_per_call '>=' 1 "phase=$1" "backing=$backing"
-		fi
-	done
+need_flush_count() {
+	if is_old_riscv; then
+		skip "on riscv, Linux 6.12 flushes for an invalidation as it does for a fault"
+	fi
 }
 
 assert_snapshot_stalls() {
@@ -76,15 +73,15 @@ assert_snapshot_stalls() {
 	assert_faults '>=' 1 after_release anon memfd
 	assert_faults '>=' 1 write_after_unprotect anon memfd
 	assert_samples faults '>=' $((PAGES / 512)) phase=write_after_unprotect backing=thp
-	assert_costly release anon memfd
+	assert_per_call locks '>=' "$(window_locks)" release anon memfd
+	assert_per_call tlb_flushes '>=' 1 release anon memfd
 	assert_checks
 }
 
 assert_mprotect_stalls() {
 	assert_faults '>=' 1 read_after_r_to_rw anon memfd
 	assert_faults '>=' 1 write_after_rw_to_rwx anon memfd
-	assert_costly r_to_rw anon memfd
-	assert_costly rw_to_rwx anon memfd
+	assert_per_upgrade locks '>=' "$(window_locks)" anon memfd
 	assert_checks
 }
 
@@ -103,8 +100,10 @@ assert_mprotect_stalls() {
 # bats test_tags=no:riscv64
 @test "uffd unprotect takes no mmu_lock and flushes nothing" {
 	lab_result ours snapshot
-	assert_free release anon memfd
-	assert_free unprotect_writable anon memfd thp
+	for cost in locks tlb_flushes; do
+		assert_per_call $cost == 0 release anon memfd
+		assert_per_call $cost == 0 unprotect_writable anon memfd thp
+	done
 }
 
 @test "a read after mprotect adds write does not fault" {
@@ -117,10 +116,17 @@ assert_mprotect_stalls() {
 	assert_faults '<=' 0.001 write_after_rw_to_rwx anon memfd thp
 }
 
-@test "an mprotect upgrade takes no mmu_lock and flushes nothing" {
+@test "an mprotect upgrade takes no mmu_lock" {
 	lab_result ours mprotect
-	assert_free r_to_rw anon memfd thp
-	assert_free rw_to_rwx anon memfd thp
+	assert_per_upgrade locks == 0 anon memfd thp
+}
+
+@test "an mprotect upgrade flushes nothing, unless keep_on_upgrade is off" {
+	need_flush_count
+	lab_result ours mprotect
+	assert_per_upgrade tlb_flushes == 0 anon memfd thp
+	lab_result ours mprotect-off
+	assert_per_upgrade tlb_flushes '>=' 1 anon memfd
 }
 
 # bats test_tags=no:riscv64
@@ -195,6 +201,13 @@ assert_mprotect_stalls() {
 @test "on the stock kernel mprotect stalls the guest" {
 	lab_result stock mprotect
 	assert_mprotect_stalls
+}
+
+# bats test_tags=stock
+@test "on the stock kernel an mprotect upgrade flushes the guest" {
+	need_flush_count
+	lab_result stock mprotect
+	assert_per_upgrade tlb_flushes '>=' 1 anon memfd
 }
 
 # bats test_tags=no:arm64,no:riscv64
