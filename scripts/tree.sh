@@ -41,10 +41,13 @@ stage_originals() {
 # Apply the given patches on top of those already staged, with no fuzz. If one
 # fails, $stage_hint is the advice.
 stage_patches() {
-	local patch messages
+	local patch messages reason
 
 	if (($# == 0)); then
 		return
+	fi
+	if reason=$(too_old "$source"); then
+		die "$reason; $UNCHANGED" "without the later stable fixes, a guest could lose data"
 	fi
 	if patch=$(grep -lE '^(deleted file mode|rename from) ' "$@"); then
 		die "cannot apply a patch that removes a file: $patch"
@@ -54,8 +57,7 @@ stage_patches() {
 		if ! messages=$(LC_ALL=C patch -d "$stage/files" -p1 -tN -F0 -r - \
 			--no-backup-if-mismatch <"$patch" 2>&1); then
 			grep -v '^Hunk .* succeeded' <<<"$messages" >&2
-			die "$patch does not apply to ${source##*/}; $UNCHANGED" \
-				"$(too_old "$source" || echo "${stage_hint-}")"
+			die "$patch does not apply to ${source##*/}; $UNCHANGED" "${stage_hint-}"
 		fi
 	done
 }

@@ -178,19 +178,29 @@ unchanged() {
 	mock_series
 	run -0 apply --groups huge linux
 	[[ $(<linux/mm/a.c) == 'int a = 2;' && ! -e linux/virt ]]
-	mock_linux lts 6 12 1
+	mock_linux lts 6 12 999
 	run -0 apply --groups=new lts
 	[[ -e lts/virt/b.c ]]
 }
 
-@test "a tree that a patch fails on is told when it is older than the series" {
+# 7.3.5 and 6.12.119 each lack one of the fixes in docs/safety.md.
+@test "a tree without the stable fixes is refused, although the patches would apply" {
 	mock_series
-	mock_linux lts 6 12 1
-	echo 'int a;' | tee lts/mm/a.c >linux/mm/a.c
-	run -1 apply lts
-	has 'or later, not 6.12.1'
-	run -1 apply linux
-	lacks 'or later'
+	for version in 7.3.0 7.3.5 6.12.1 6.12.119; do
+		rm -r linux before
+		# shellcheck disable=SC2086 # three numbers
+		mock_linux linux ${version//./ }
+		cp -a linux before
+		for option in --dry-run --groups=a --no-commit; do
+			run -1 apply $option linux
+			has "or later, not $version"
+			unchanged
+		done
+	done
+	mock_linux linux 7 3 8
+	mock_linux lts 6 12 122
+	run -0 apply linux
+	run -0 apply lts
 }
 
 @test "a wrong tree or group is named" {

@@ -42,6 +42,14 @@ deb() {
 	[[ $(cd "$out" && echo linux-image*) == linux-image-7.3.99-mine.deb ]]
 }
 
+@test "no package is built from a Linux without the stable fixes" {
+	mock_kernel
+	sed -i 's/^SUBLEVEL = .*/SUBLEVEL = 4/' linux/Makefile
+	run -1 deb
+	has 'needs Linux 7.3.8 or later, not 7.3.4'
+	[[ ! -e $out ]]
+}
+
 @test "keys that are not there are replaced, with a word, and others stay" {
 	touch mine.pem
 	mock_kernel MODULE_SIG=y 'MODULE_SIG_KEY="debian/key.pem"' \
