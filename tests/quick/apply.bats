@@ -67,6 +67,7 @@ unchanged() {
 	run -1 apply linux
 	has '3.patch does not apply'
 	has mm/huge.c
+	lacks 'or later'
 	unchanged
 	make_git
 	run -1 apply linux
