@@ -44,6 +44,9 @@ setup_file() {
 	lab_command access 'unstall-runner aging_races --race=access --rounds=200'
 	lab_command races \
 		'unstall-runner aging_races --race=unmap,collapse,dirty_log,slot,teardown --rounds=4'
+	# Each round waits for a pass of MGLRU, which leaves no young entry to race for.
+	lab_prepare 'write /sys/kernel/mm/lru_gen/enabled n'
+	lab_command young 'unstall-runner aging_races --race=unmap --rounds=60'
 	lab_boot races patched
 }
 
@@ -196,6 +199,13 @@ masks_are_exact() {
 	lab_result races races
 	assert_checks
 	assert_samples probe_turns '>=' 4
+}
+
+@test "aging brings back no entry that is unmapped while it is young" {
+	lab_result races young
+	assert_checks name=guest_data
+	assert_checks
+	assert_samples probe_turns '>=' 60
 }
 
 @test "a fleet under one limit swaps and keeps its data" {
