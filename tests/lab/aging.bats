@@ -41,7 +41,8 @@ setup_file() {
 	lab_command cgroups 'cat /sys/fs/cgroup/cgroup.stat'
 	lab_boot swap patched --cpus 1 --swap 32M
 
-	lab_command access 'unstall-runner aging_races --race=access --rounds=200'
+	# On a busy machine, the emulated CPUs can take turns for hundreds of rounds.
+	lab_command access 'unstall-runner aging_races --race=access --rounds=2000'
 	lab_command races \
 		'unstall-runner aging_races --race=unmap,collapse,dirty_log,slot,teardown --rounds=4'
 	# Each round waits for a pass of MGLRU, which leaves no young entry to race for.
