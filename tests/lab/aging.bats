@@ -47,7 +47,7 @@ setup_file() {
 		'unstall-runner aging_races --race=unmap,collapse,dirty_log,slot,teardown --rounds=4'
 	# Each round waits for a pass of MGLRU, which leaves no young entry to race for.
 	lab_prepare 'write /sys/kernel/mm/lru_gen/enabled n'
-	lab_command young 'unstall-runner aging_races --race=unmap --rounds=60'
+	lab_command young 'unstall-runner aging_races --race=unmap --rounds=150'
 	lab_boot races patched
 }
 
@@ -206,7 +206,7 @@ masks_are_exact() {
 	lab_result races young
 	assert_checks name=guest_data
 	assert_checks
-	assert_samples probe_turns '>=' 60
+	assert_samples probe_turns '>=' 150
 }
 
 @test "a fleet under one limit swaps and keeps its data" {
