@@ -89,16 +89,20 @@ list_mutant_units() {
 	done
 }
 
+list_verify_units() {
+	awk '/^[^#]/ { print "verify other", $1 }' kernel/configs
+}
+
 # Print every unit of $level, or those of $files alone if the user named them.
 list_units() {
 	local file name mutants
 
 	for file in "${files[@]}"; do
-		if [[ $file == *.patch ]]; then
-			list_mutant_units "$file"
-		else
-			list_file_units "$file"
-		fi
+		case $file in
+		*.patch) list_mutant_units "$file" ;;
+		kernel/configs) list_verify_units ;;
+		*) list_file_units "$file" ;;
+		esac
 	done
 	if [[ -n $files_named || $level == check-quick ]]; then
 		return
@@ -107,18 +111,19 @@ list_units() {
 		echo "lint other $name"
 	done
 	if [[ $level == check-deep ]]; then
-		awk '/^[^#]/ { print "verify other", $1 }' kernel/configs
+		list_verify_units
 		mapfile -t mutants < <(list_mutants)
 		list_mutant_units "${mutants[@]}"
 	fi
 }
 
-# Whether LAB_KERNELS and MUTANTS let the loaded unit run.
+# Whether LAB_KERNELS, MUTANTS and CONFIGURATIONS let the loaded unit run.
+# shellcheck disable=SC2053 # the last two are patterns
 is_selected() {
 	case $kind in
+	verify) [[ $name == ${CONFIGURATIONS:-*} ]] ;;
 	file | test) [[ " ${archs[*]} " == *" $arch "* ]] ;;
 	mutant)
-		# shellcheck disable=SC2053 # a pattern
 		has_kernel "$arch:patched" && [[ $(basename "$name" .patch) == ${MUTANTS:-*} ]]
 		;;
 	esac

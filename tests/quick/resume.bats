@@ -182,7 +182,7 @@ state_is() {
 	run -0 driver check-deep
 	ran {one,two,three}/x86_64 one/arm64 {four,five}/x86_64
 	row 'tests left out by tags: 3 not for the architecture, 1 in need of a stock kernel .*'
-	row 'units left out by LAB_KERNELS or MUTANTS: 4'
+	row 'units left out by LAB_KERNELS, MUTANTS or CONFIGURATIONS: 4'
 	[[ ${lines[-1]} == '5 passed, 0 failed, 1 skipped' ]]
 	row 'current never never never - tests/lab/a.bats'
 	row 'never - never never - tests/lab/b.bats'
@@ -212,6 +212,16 @@ state_is() {
 	echo 'Expect: more' >>tests/mutants/keep.patch
 	run -0 driver check-deep tests/mutants/{keep,lose}.patch
 	ran keep
+}
+
+@test "the configurations can be verified alone, or some of them" {
+	mock_tests tests/lab/a.bats one
+	printf '%s x86_64\n' native no-kvm no-thp >kernel/configs
+	run -0 driver CONFIGURATIONS='no-*' check-deep kernel/configs
+	ran verify-no-kvm verify-no-thp
+	row '- - - - never verify native'
+	run -0 driver check-deep kernel/configs
+	ran verify-native
 }
 
 @test "the table alone runs and builds nothing, and fails until all is current" {
