@@ -11,6 +11,7 @@
 #include "runner/harness/aging_rig.h"
 #include "runner/harness/record.h"
 #include "runner/harness/scenario.h"
+#include "runner/harness/watchdog.h"
 #include "runner/host/cgroup.h"
 #include "runner/host/swap.h"
 
@@ -55,17 +56,22 @@ static int lower_limit(struct subject *subject, uint64_t limit,
 	cgroup_refresh_stats();
 	phase_begin(subject->rig, &phase, NULL);
 	err = cgroup_set("memory.high", limit);
-	phase_end(&phase);
-
-	outcome->elapsed_ns += phase.elapsed_ns;
-	outcome->calls += counts_get(&phase.counts, "age_calls");
-	outcome->locks += counts_get(&phase.counts, "age_locks");
-	outcome->flushes += counts_get(&phase.counts, "tlb_flushes");
+	outcome->elapsed_ns += now_ns() - phase.start_ns;
 	if (err)
 		return err;
 
 	/* Lift the limit, so that swapping a hot page in evicts no other. */
-	return cgroup_set("memory.high", INT64_MAX);
+	err = cgroup_set("memory.high", INT64_MAX);
+	if (err)
+		return err;
+
+	/* A thread that allocated under the limit may still be reclaiming. */
+	watchdog_await_chore();
+	phase_end(&phase);
+	outcome->calls += counts_get(&phase.counts, "age_calls");
+	outcome->locks += counts_get(&phase.counts, "age_locks");
+	outcome->flushes += counts_get(&phase.counts, "tlb_flushes");
+	return 0;
 }
 
 static int squeeze(struct subject *subject, enum hot_layout layout,

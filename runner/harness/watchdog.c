@@ -28,6 +28,7 @@ static _Thread_local bool is_main_thread;
 static uint64_t chosen_seconds;
 static atomic_ulong largest_gib;
 static void (*_Atomic chore)(void);
+static pthread_mutex_t chore_lock = PTHREAD_MUTEX_INITIALIZER;
 
 uint64_t watchdog_seconds(void)
 {
@@ -56,14 +57,22 @@ void watchdog_each_second(void (*function)(void))
 	chore = function;
 }
 
+void watchdog_await_chore(void)
+{
+	pthread_mutex_lock(&chore_lock);
+	pthread_mutex_unlock(&chore_lock);
+}
+
 static void *watch(void *arg)
 {
 	(void)arg;
 	/* Allow one more second, so that a wait with the same limit reports first. */
 	do {
 		sleep(1);
+		pthread_mutex_lock(&chore_lock);
 		if (chore)
 			chore();
+		pthread_mutex_unlock(&chore_lock);
 	} while (++*idle_seconds <= (long)watchdog_seconds() + 1);
 
 	/* Undo before reporting, since the run may be stuck on standard error. */

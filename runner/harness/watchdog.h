@@ -13,6 +13,8 @@ int watchdog_start(uint64_t timeout);
 
 /* Have the thread call @function too. */
 void watchdog_each_second(void (*function)(void));
+/* If a call of that function is under way, wait until it has returned. */
+void watchdog_await_chore(void);
 
 /*
  * The run has advanced. Every record and every finished guest command says so.

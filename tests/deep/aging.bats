@@ -24,6 +24,11 @@ setup_file() {
 			--append kvm.check_stage2=0 --timeout 1800
 	done
 
+	# Enough repeats that the watchdog's chore often finds the limit in force.
+	lab_command reclaim \
+		'unstall-runner reclaim --size=2M --hot=scattered --repeats=300 --switch=all=0'
+	lab_boot unbatched patched --cpus 1 --swap 16M --append kvm.check_stage2=0 --timeout 900
+
 	lab_command races 'unstall-runner aging_races --rounds=40'
 	lab_command races-locked \
 		'unstall-runner aging_races --rounds=5 --switch=lockless_aging=0'
@@ -131,6 +136,12 @@ against_stock() {
 # bats test_tags=stock
 @test "a fleet gets no less done per instruction than on stock" {
 	against_stock '>=' 1 fleet sample_median accesses_per_s
+}
+
+# bats test_tags=no:arm64,no:riscv64,no:ppc64le
+@test "reclaim counts the flush of every page, whichever thread evicts it" {
+	lab_result unbatched reclaim
+	assert_samples tlb_flushes_per_evicted_page '>=' 1 phase=counted
 }
 
 @test "aging uses no freed table and breaks no locking rule in any race" {
