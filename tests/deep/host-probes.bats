@@ -38,7 +38,8 @@ setup_file() {
 
 		queue faults 'cost fault --size 8M --repeats 1'
 		queue snapshot 'cost snapshot --size 2M --repeats 1 --backing anon'
-		probes_boot cost-$kernel $kernel --icount
+		# The layout of a process moves the cost of a fresh page by up to 100.
+		probes_boot cost-$kernel $kernel --icount --append norandmaps
 	done
 
 	queue crowd 'crowd 64'
