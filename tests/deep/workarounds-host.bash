@@ -85,17 +85,18 @@ switched_off() {
 	echo "$on" >"$2"
 }
 
+# A thread scans only after it has run for a period, which an idle guest is slow to do.
 hurry_numa_balancing() {
 	local file
 
 	for file in scan_delay_ms scan_period_min_ms scan_period_max_ms; do
-		echo "$1" >"/sys/kernel/debug/sched/numa_balancing/$file"
+		echo 20 >"/sys/kernel/debug/sched/numa_balancing/$file"
 	done
 	echo 1 >/proc/sys/kernel/numa_balancing
 }
 
 with_numa_balancing() {
-	hurry_numa_balancing 20
+	hurry_numa_balancing
 	"$@"
 	echo 0 >/proc/sys/kernel/numa_balancing
 }
@@ -161,7 +162,7 @@ measure_scans() {
 }
 
 numa_balancing() {
-	hurry_numa_balancing 200
+	hurry_numa_balancing
 	cycle in_shell measure_scans numa-scan
 	echo 0 >/proc/sys/kernel/numa_balancing
 }
