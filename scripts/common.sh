@@ -48,7 +48,7 @@ declare -gA linux_suites=([7.3]=trixie-backports [6.12]=trixie)
 	misuse "there is no series for BASE=$linux_base" "one of ${!linux_suites[*]}"
 # The release that each series was reviewed against. It is safe only with that
 # release's stable fixes, even where its patches apply without them.
-declare -gA linux_oldest=([7.3]=7.3.8 [6.12]=6.12.123)
+declare -gA linux_oldest=([7.3]=7.3.11 [6.12]=6.12.123)
 
 # Run this project's make. Its dependency files name each object by the path that
 # it was built under, so always spell the build folder the same way.

@@ -5,7 +5,7 @@
 load cli
 load groups
 
-FIXES='*-fixes|dirty-ring|eager-split|unmap-flush'
+FIXES='*-fixes|dirty-ring|eager-split'
 DEBUG_AIDS='checker|race-tests|flush-checker'
 
 kind_of() {
