@@ -46,9 +46,8 @@ ignore_signals() {
 declare -gA linux_suites=([7.3]=trixie-backports [6.12]=trixie)
 [[ -n ${linux_suites[$linux_base]-} ]] ||
 	misuse "there is no series for BASE=$linux_base" "one of ${!linux_suites[*]}"
-# The release that each series was reviewed against. It is safe only with that
-# release's stable fixes, even where its patches apply without them.
-declare -gA linux_oldest=([7.3]=7.3.11 [6.12]=6.12.123)
+# shellcheck source=scripts/oldest.sh
+. "$top/scripts/oldest.sh"
 
 # Run this project's make. Its dependency files name each object by the path that
 # it was built under, so always spell the build folder the same way.

@@ -10,8 +10,10 @@ REACHES_PROGRAMS='\b(TOP|BUILD|BUILT|host_boot)\b'
 # One that has any of these may read the docs, or any other file.
 REACHES_ANYTHING='\b(BASH_SOURCE|BATS_TEST_DIRNAME|code_block|README|CHANGELOG)\b|\bdocs/|mutants/run'
 
-# Paths, as regular expressions. The kernels' names stand for lab/config.
-LAB_FILES='Makefile|lab/(?!config/)|lib/|runner/|scripts/'
+# Paths, as regular expressions. The kernels' names stand for lab/config, and the
+# source's name for the release that is accepted.
+SCRIPT_FILES='scripts/(?!oldest\.sh)'
+LAB_FILES="Makefile|lab/(?!config/)|lib/|runner/|$SCRIPT_FILES"
 # Every boot test depends on these, without loading them.
 HARNESS_FILES='tests/lab/switches\.bash|tests/driver/execute\.sh'
 # A cover letter's figures are results, like the tables in the docs.
@@ -141,7 +143,7 @@ describe_unit() {
 		echo "$series_sum"
 		print_settings CONFIGS
 		print_source && print_compiler "$name" &&
-			print_sums 'kernel/(verify|configs)$|lab/(arch|config)/|scripts/'
+			print_sums "kernel/(verify|configs)$|lab/(arch|config)/|$SCRIPT_FILES"
 		;;
 	esac
 }

@@ -116,6 +116,8 @@ state_is() {
 	done <<-EOF
 		kernel/7.3/1.patch    stale stale stale
 		runner/main.c         stale stale stale
+		scripts/common.sh     stale stale stale
+		scripts/oldest.sh     current stale stale
 		cli/main.c            current stale stale
 		docs/page.md          current current stale
 		kernel/7.3/figures    current current stale
