@@ -46,7 +46,7 @@ deb() {
 	mock_kernel
 	sed -i 's/^SUBLEVEL = .*/SUBLEVEL = 4/' linux/Makefile
 	run -1 deb
-	has 'needs Linux 7.3.8 or later, not 7.3.4'
+	has 'needs Linux 7.3.11 or later, not 7.3.4'
 	[[ ! -e $out ]]
 }
 
