@@ -44,6 +44,10 @@ describe() {
 }
 
 setup_file() {
+	local qemu
+
+	qemu=$("$TOP/tests/deep/mended-qemu")
+	export PATH=$qemu:$PATH
 	# The same release as ours, so that the series is what differs.
 	describe debian "${BASE:-7.3}"
 	describe ours patched
