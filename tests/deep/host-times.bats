@@ -21,7 +21,9 @@ describe() {
 	step prepare
 	step swap_to_memory
 	step start_top
-	trial_alone usual_db nothing db
+	# A trial ends with a sweep, which shifts the guest's requests against the timer
+	# ticks. A tick in every request costs a quarter as much as the dirty log.
+	lab_command usual_db 'bash /bin/stall-host alone observe nothing db'
 	trial_alone dirty_log dirty_log db
 	step 'share_cpu db'
 	trial_alone snapshot_db snapshot db
