@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cli/check/cgroup.h"
 #include "cli/host/files.h"
@@ -167,6 +168,19 @@ static void add_cpu_quota(json_t *limits, pid_t pid)
 				    json_pack("{sf so}", "cpus", cpus, "file",
 					      json_path(group, "cpu.max")));
 	}
+}
+
+uint64_t limits_host_busy_ns(void)
+{
+	AUTO_FREE char *stat = host_read("/proc/stat");
+	const char *rest = find_line(stat, "cpu ");
+	uint64_t user, nice, system;
+
+	rest = text_number(rest, 10, &user);
+	rest = text_number(text_after(rest, " "), 10, &nice);
+	if (!text_number(text_after(rest, " "), 10, &system))
+		return 0;
+	return (user + nice + system) * (NSEC_PER_SEC / sysconf(_SC_CLK_TCK));
 }
 
 json_t *limits_read(pid_t pid)

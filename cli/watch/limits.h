@@ -21,6 +21,9 @@ bool limits_memory_is_full(pid_t pid);
 /* How much of the process is in swap. */
 bool limits_swapped(pid_t pid, uint64_t *bytes);
 
+/* How long the host's CPUs have run tasks since it booted, or 0 if unknown. */
+uint64_t limits_host_busy_ns(void);
+
 /* The share of the cgroup's memory that the host has in huge pages. */
 json_t *limits_huge_percent(pid_t pid);
 

@@ -155,10 +155,26 @@ static void add_faults(struct loss *loss, struct vcpu *vcpu,
  * Under a quota or on a busy CPU, a thread waits in proportion to how long it runs.
  * So the faults that the series spares take their share of the wait with them.
  */
-static uint64_t spared_wait_ns(const struct vcpu *vcpu, uint64_t waited_ns,
-			       uint64_t ran_ns)
+static void spare_wait(struct loss *loss, uint64_t waited_ns,
+		       uint64_t spared_ns, uint64_t ran_ns)
 {
-	return (double)waited_ns * MIN(vcpu->spared_ns, ran_ns) / ran_ns;
+	uint64_t ns = (double)waited_ns * MIN(spared_ns, ran_ns) / ran_ns;
+
+	loss->avoidable_ns += ns;
+	loss->avoidable_wait_ns += ns;
+}
+
+/*
+ * It also waits in proportion to how long the others run. Which of them it waited
+ * for is not known, so the VMM gets only its share of the whole host's work.
+ */
+void loss_spare_rivals(struct loss *loss, uint64_t spared_ns, uint64_t busy_ns)
+{
+	uint64_t left_ns =
+		loss->lost_ns[CAUSE_CPU_WAIT] - loss->avoidable_wait_ns;
+
+	if (busy_ns)
+		spare_wait(loss, left_ns, spared_ns, busy_ns);
 }
 
 /*
@@ -188,8 +204,8 @@ static bool add_cpu_wait(struct loss *loss, struct vcpu *vcpu, pid_t pid,
 	ran = vcpu->times.ran_ns != old.ran_ns;
 	if (ran) {
 		vcpu->queued_advance_ns = 0;
-		loss->avoidable_ns += spared_wait_ns(
-			vcpu, ns, vcpu->times.ran_ns - old.ran_ns);
+		spare_wait(loss, ns, vcpu->spared_ns,
+			   vcpu->times.ran_ns - old.ran_ns);
 	} else if (was_queued && vcpu->queued && ns < interval_ns) {
 		vcpu->queued_advance_ns += interval_ns - ns;
 		ns = interval_ns;

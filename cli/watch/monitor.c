@@ -24,6 +24,8 @@ struct monitor {
 	struct watched *vms;
 	size_t nr_vms;
 	uint64_t interval_ns, began_ns;
+	/* How long the host's CPUs have worked: in all, and in this interval. */
+	uint64_t all_busy_ns, busy_ns;
 };
 
 static struct watched *find(struct watched *vms, size_t nr, const struct vm *vm)
@@ -64,6 +66,14 @@ static void heed_limit(struct loss *loss, pid_t pid)
 	loss->lost_ns[CAUSE_SWAP_IN] = 0;
 }
 
+static void measure_host(struct monitor *monitor)
+{
+	uint64_t old_ns = monitor->all_busy_ns, ns = limits_host_busy_ns();
+
+	monitor->busy_ns = old_ns && ns > old_ns ? ns - old_ns : 0;
+	monitor->all_busy_ns = ns;
+}
+
 static void measure_process(struct monitor *monitor, struct watched *now,
 			    struct watched *old)
 {
@@ -86,6 +96,11 @@ static void measure_process(struct monitor *monitor, struct watched *now,
 		now->probed = probes_vm(monitor->probes, pid);
 	else
 		limits_swapped(pid, &now->swapped);
+	if (old && now->probed.protect_ns > old->probed.protect_ns)
+		loss_spare_rivals(&now->loss,
+				  now->probed.protect_ns -
+					  old->probed.protect_ns,
+				  monitor->busy_ns);
 }
 
 /* Takes the names out of @list. */
@@ -192,6 +207,7 @@ json_t *monitor_sample(struct monitor *monitor)
 	ended_ns = now_ns();
 	if (monitor->probes)
 		lost = probes_read(monitor->probes);
+	measure_host(monitor);
 	vms = measure(monitor, &list);
 
 	sample = json_pack("{ss si sI so sb sI so s[]}", "format",

@@ -73,6 +73,24 @@ runnable() {
 	holds '[.vms[] | 100 * .avoidable_percent / .stall_percent | round] == [50, 0]'
 }
 
+# wait_beside_unprotects TICKS: meanwhile the host works for so many hundredths of a second.
+wait_beside_unprotects() {
+	put proc/stat 'cpu  1000 0 1000 5000 0 0 0 0 0 0'
+	sample_during "mock_vcpu 11 111 $((400 * MS)) $((200 * MS))
+		note 11 111 invalidating protect $((250 * MS))
+		put proc/stat 'cpu  1050 0 $((950 + $1)) 9000 0 0 0 0 0 0'" --json web
+}
+
+@test "so is it as far as the host's CPUs ran for changes of protection" {
+	wait_beside_unprotects 100
+	holds '.vms[0] | 100 * .avoidable_percent / .stall_percent | round == 25'
+}
+
+@test "on a large and busy host, those explain little of the wait" {
+	wait_beside_unprotects 2500
+	holds '.vms[0] | 100 * .avoidable_percent / .stall_percent | round == 1'
+}
+
 @test "a vCPU that gets no CPU at all loses the whole sample" {
 	runnable 111 1
 	run -0 unstall top --once --interval 0.1 --json web

@@ -50,13 +50,15 @@
 #define LEAST_STACK_DEPTH 4
 /* For this long, a thread's invalidations of one shape share one stack trace. */
 #define STACK_LASTS_NS 10000000
+/* A longer invalidation has slept, or has work that the series would have too. */
+#define SMALL_INVALIDATION_NS 100000
 
 /* All CPUs read what is learnt, so they should seldom write it. */
 #define LEARN_EVERY 16
 
 /* The invalidation that a thread has in progress, or had last. */
 struct invalidation {
-	__u64 traced_ns;
+	__u64 began_ns, traced_ns;
 	__u64 pages_before;
 	__u32 shape, cause;
 	bool counted, contended;
@@ -681,6 +683,7 @@ ON_ENTRY(kvm_mmu_notifier_invalidate_range_start) int notified(__u64 *args)
 		invalidation->shape = shape;
 		invalidation->traced_ns = now_ns;
 	}
+	invalidation->began_ns = now_ns;
 	invalidation->contended = mmu_lock_is_held((void *)args[0]);
 	return 0;
 }
@@ -783,6 +786,17 @@ ON_ENTRY(kvm_unmap_gfn_range) int begin_unmap(__u64 *args)
 }
 
 #ifdef FOR_x86_64
+static __always_inline void time_protect(struct vm_slot *vm,
+					 struct invalidation *invalidation)
+{
+	__u64 ns = bpf_ktime_get_ns() - invalidation->began_ns;
+
+	if (ns < SMALL_INVALIDATION_NS)
+		vm->sums.protect_ns += ns;
+	/* The next memory slot, if there is one, begins here. */
+	invalidation->began_ns += ns;
+}
+
 ON_RETURN(kvm_unmap_gfn_range) int end_unmap(__u64 *args)
 {
 	struct invalidation *invalidation = find_invalidation();
@@ -797,6 +811,8 @@ ON_RETURN(kvm_unmap_gfn_range) int end_unmap(__u64 *args)
 	if (cause < NR_INVALIDATION_CAUSES)
 		vm->sums.pages_dropped[cause] +=
 			less(invalidation->pages_before, pages_mapped(kvm));
+	if (cause == CAUSE_PROTECT && invalidation->began_ns)
+		time_protect(vm, invalidation);
 	return 0;
 }
 #endif

@@ -85,6 +85,8 @@ struct vm_sums {
 	__u64 invalidations[NR_INVALIDATION_CAUSES];
 	__u64 pages_dropped[NR_INVALIDATION_CAUSES];
 	__u64 pages_aged, lock_waits;
+	/* Time in KVM for small changes of protection, on a stock x86 kernel. */
+	__u64 protect_ns;
 };
 
 struct vm_slot {
