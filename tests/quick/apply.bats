@@ -187,7 +187,7 @@ unchanged() {
 # 7.3.5, 6.12.119 and 6.12.122 each lack one of the fixes in docs/safety.md.
 @test "a tree without the stable fixes is refused, although the patches would apply" {
 	mock_series
-	for version in 7.3.0 7.3.5 6.12.1 6.12.119 6.12.122; do
+	for version in 7.3.0 7.3.5 7.3.10 6.12.1 6.12.119 6.12.122; do
 		rm -r linux before
 		# shellcheck disable=SC2086 # three numbers
 		mock_linux linux ${version//./ }
@@ -198,7 +198,7 @@ unchanged() {
 			unchanged
 		done
 	done
-	mock_linux linux 7 3 8
+	mock_linux linux 7 3 11
 	mock_linux lts 6 12 123
 	run -0 apply linux
 	run -0 apply lts
