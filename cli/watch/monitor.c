@@ -207,7 +207,9 @@ json_t *monitor_sample(struct monitor *monitor)
 	ended_ns = now_ns();
 	if (monitor->probes)
 		lost = probes_read(monitor->probes);
-	measure_host(monitor);
+	/* Only the probes of a stock kernel time what the VMM could be spared. */
+	if (monitor->probes && !monitor->patched)
+		measure_host(monitor);
 	vms = measure(monitor, &list);
 
 	sample = json_pack("{ss si sI so sb sI so s[]}", "format",
