@@ -10,7 +10,7 @@ REACHES_PROGRAMS='\b(TOP|BUILD|BUILT|host_boot)\b'
 # One that has any of these may read the docs, or any other file.
 REACHES_ANYTHING='\b(BASH_SOURCE|BATS_TEST_DIRNAME|code_block|README|CHANGELOG)\b|\bdocs/|mutants/run'
 
-# Paths, as regular expressions. The kernels' names stand for lab/config, and the
+# Paths, as regular expressions. The kernels' keys stand for lab/config, and the
 # source's name for the release that is accepted.
 SCRIPT_FILES='scripts/(?!oldest\.sh)'
 LAB_FILES="Makefile|lab/(?!config/)|lib/|runner/|$SCRIPT_FILES"
@@ -18,6 +18,8 @@ LAB_FILES="Makefile|lab/(?!config/)|lib/|runner/|$SCRIPT_FILES"
 HARNESS_FILES='tests/lab/switches\.bash|tests/driver/execute\.sh'
 # A cover letter's figures are results, like the tables in the docs.
 PROGRAM_FILES='(?!tests/|docs/|results/|\.ci/|[^/]*\.md$|kernel/.*/figures$)'
+# kernel/verify does not read the configuration of lab/host's kernel.
+VERIFY_FILES="kernel/(verify|configs)$|lab/arch/|lab/config/(?!.*host\.config$)|$SCRIPT_FILES"
 
 COMPILER_SETTINGS=(CC CFLAGS CPPFLAGS LDFLAGS)
 
@@ -44,19 +46,16 @@ print_source() {
 	[[ -n $source ]] && echo "${source##*/}"
 }
 
-# Print the names of $arch's kernels, which are hashes of what goes into them.
+# Print hashes of what goes into $arch's kernels.
 print_kernels() {
-	local names=$scratch/kernels-$arch-$snapshot variant folder
+	local keys=$scratch/kernels-$arch-$snapshot
 
 	print_source || return
-	if [[ ! -e $names ]]; then
-		for variant in stock patched debug; do
-			folder=$(lab/kernel --dry-run "$arch" $variant) || return
-			echo "${folder##*/}"
-		done >"$names.part"
-		mv "$names.part" "$names"
+	if [[ ! -e $keys ]]; then
+		tests/driver/kernel-keys "$arch" >"$keys.part" || return
+		mv "$keys.part" "$keys"
 	fi
-	cat "$names"
+	cat "$keys"
 }
 
 # print_settings NAME...: those of the variables that are set. One that names a
@@ -142,8 +141,7 @@ describe_unit() {
 	verify)
 		echo "$series_sum"
 		print_settings CONFIGS
-		print_source && print_compiler "$name" &&
-			print_sums "kernel/(verify|configs)$|lab/(arch|config)/|$SCRIPT_FILES"
+		print_source && print_compiler "$name" && print_sums "$VERIFY_FILES"
 		;;
 	esac
 }

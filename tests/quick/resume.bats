@@ -38,13 +38,8 @@ setup() {
 	printf 'all unit:\n\t@echo make >>../built\n' >Makefile
 	script lab/setup <<<'echo setup >>../built'
 	script lab/fetch <<<'[[ -e ../fetched ]] && echo /linux-7.3'
-	script lab/kernel <<-'EOF'
-		if [[ $1 == --dry-run ]]; then
-			echo "/images/$2-$3-$(grep -v ^Subject kernel/7.3/1.patch | cksum)"
-		else
-			echo kernel >>../built
-		fi
-	EOF
+	script lab/kernel <<<'echo kernel >>../built'
+	script tests/driver/kernel-keys <<<'grep -v ^Subject kernel/7.3/1.patch | cksum'
 	script tests/lint <<<'[[ $1 == --list ]]'
 	script tests/mutants/run <<<'echo "$1" >>../ran'
 	script kernel/verify <<<'echo "verify-$1" >>../ran'
