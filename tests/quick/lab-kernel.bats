@@ -54,3 +54,25 @@ build_started() {
 	has "unknown architecture 'vax'"
 	run -2 kernel fast
 }
+
+@test "a kernel's key changes with its own and common code, and not with another architecture's" {
+	local path before
+	local -A changed=()
+
+	mkdir linux/arch/{riscv,x86_other}
+	for path in mm arch/{x86,riscv,x86_other}; do
+		echo 'int b = 1;' >"linux/$path/b.c"
+	done
+	mock_patch series/1.patch mm/a.c 'int a = 1;' 'int a = 2;'
+	before=$("$TOP/tests/driver/kernel-keys" x86_64)
+	[[ $(sort -u <<<"$before" | wc -l) == 3 ]]
+
+	for path in mm arch/{x86,riscv,x86_other}; do
+		mock_patch series/2.patch "$path/b.c" 'int b = 1;' 'int b = 2;'
+		run -0 "$TOP/tests/driver/kernel-keys" x86_64
+		changed[$path]=$(grep -cvxF "$before" <<<"$output" || true)
+	done
+	[[ ${changed[mm]} == 3 && ${changed[arch/x86]} == 3 ]]
+	[[ ${changed[arch/riscv]} == 0 && ${changed[arch/x86_other]} == 0 ]]
+	[[ ! -s builds ]]
+}

@@ -221,6 +221,18 @@ state_is() {
 	ran verify-native
 }
 
+@test "a configuration's pass depends on the lab's options, but not on those of lab/host" {
+	mkdir lab/config
+	echo 'native x86_64' >kernel/configs
+	run -0 driver check-deep kernel/configs
+	touch lab/config/{,x86_64-}host.config
+	run -0 driver check-deep kernel/configs
+	ran
+	touch lab/config/common.config
+	run -0 driver check-deep kernel/configs
+	ran verify-native
+}
+
 @test "the table alone runs and builds nothing, and fails until all is current" {
 	mock_tests tests/quick/q.bats quick
 	run -1 driver --status check-deep
