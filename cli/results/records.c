@@ -280,7 +280,7 @@ static int add_histogram(struct records *records, json_t *fields)
 		    parse_number(records, key, json_string_value(value),
 				 &count))
 			return -EINVAL;
-		if (ns < 0 || count < 0 || count > UINT64_MAX ||
+		if (ns < 0 || count < 0 || count > (double)UINT64_MAX ||
 		    count != floor(count))
 			return bad_record(records,
 					  "%s=%.40s is not a time and a count",
