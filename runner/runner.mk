@@ -84,5 +84,7 @@ $(BUILD)/unit/journal: lib/journal.h lib/setting.c $(patsubst %,runner/%.c, \
 $(BUILD)/unit/journal: UNIT_CPPFLAGS = -pthread -DJOURNAL_DIR='"journals"'
 $(BUILD)/unit/page: runner/guest/page.h
 $(BUILD)/unit/size: runner/harness/options.c runner/harness/util.c
+$(BUILD)/unit/watchdog: runner/harness/watchdog.c runner/harness/util.c
+$(BUILD)/unit/watchdog: UNIT_CPPFLAGS = -pthread
 
 -include $(RUNNER_OBJS:.o=.d) $(GUEST_OBJS:.o=.d)

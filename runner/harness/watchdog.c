@@ -4,8 +4,10 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -29,6 +31,7 @@ static uint64_t chosen_seconds;
 static atomic_ulong largest_gib;
 static void (*_Atomic chore)(void);
 static pthread_mutex_t chore_lock = PTHREAD_MUTEX_INITIALIZER;
+static sem_t started;
 
 uint64_t watchdog_seconds(void)
 {
@@ -63,9 +66,24 @@ void watchdog_await_chore(void)
 	pthread_mutex_unlock(&chore_lock);
 }
 
+/*
+ * A thread's first allocation maps a heap for it, with the mmap lock held for
+ * write. In mid-run that would queue behind any long invalidation, and the
+ * guest's faults behind it. So the chore must not be the first.
+ */
+static void map_heap(void)
+{
+	void *volatile block = malloc(1);
+
+	free(block);
+}
+
 static void *watch(void *arg)
 {
 	(void)arg;
+	map_heap();
+	sem_post(&started);
+
 	/* Allow one more second, so that a wait with the same limit reports first. */
 	do {
 		sleep(1);
@@ -97,11 +115,14 @@ int watchdog_start(uint64_t timeout)
 	is_main_thread = true;
 	chosen_seconds = timeout;
 
+	sem_init(&started, 0, 0);
 	sigfillset(&all);
 	pthread_attr_init(&attr);
 	pthread_attr_setstacksize(&attr, STACK_SIZE);
 	pthread_sigmask(SIG_BLOCK, &all, &old);
 	errnum = pthread_create(&thread, &attr, watch, NULL);
+	if (!errnum)
+		sem_wait(&started);
 	pthread_sigmask(SIG_SETMASK, &old, NULL);
 	pthread_attr_destroy(&attr);
 	if (errnum)
