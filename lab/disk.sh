@@ -15,9 +15,12 @@ make_root() {
 	settings=$(apt-config dump --no-empty Acquire::{http,https,Check-Date,Check-Valid-Until})
 	remove_root "$1"
 	mkdir -p "${1%/*}"
+	# Debian 12's mmdebstrap names one of its own descriptors in a command for sh, which
+	# reads only one digit. The caller's descriptors would push it past 9.
 	as_root mmdebstrap --quiet --mode=root --variant=minbase \
 		--skip=chroot/mount --include="$3" ${settings:+--aptopt="$settings"} \
-		--dpkgopt=force-unsafe-io "${@:4}" "$2" "$1" "$mirror"
+		--dpkgopt=force-unsafe-io "${@:4}" "$2" "$1" "$mirror" \
+		3>&- 4>&- 5>&- 6>&- 7>&- 8>&- 9>&-
 }
 
 remove_root() {

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-only
-# What lab/host refuses before it fetches or builds anything. tests/deep/host.bats
-# boots it.
+# What lab/host refuses before it fetches or builds anything, and how it has its disk
+# made. tests/deep/host.bats boots it.
 
 load mock
 
@@ -35,4 +35,14 @@ refused() {
 @test "an unknown kernel of Debian's is refused" {
 	run -2 "$TOP/lab/debian/kernel" x86_64 5.10
 	has "Debian has no Linux '5.10'"
+}
+
+@test "a Debian system is made with the descriptors up to 9 free" {
+	mock sudo <<<'exec "$@"'
+	mock mmdebstrap <<<'ls /proc/self/fd >descriptors'
+	# shellcheck disable=SC2016
+	MIRROR=file:///mirror bash -ec '. "$1/apt.sh"; . "$1/disk.sh"; make_root ./root sid gcc' \
+		- "$TOP/lab" 5</dev/null 9>lock
+	# The fourth is that of ls.
+	[[ $(grep -x . descriptors | xargs) == '0 1 2 3' ]]
 }
