@@ -66,6 +66,15 @@ handle_line() {
 	fi
 }
 
+# The console has ended. An emulator that crashed leaves nothing but its status.
+judge_exit() {
+	local status=0
+
+	wait "$qemu_pid" 2>/dev/null || status=$?
+	qemu_pid=''
+	conclude missing "the emulator ended with status $status and without a verdict"
+}
+
 # When time is up, init gets a moment to send what the command has printed. Under
 # gdb, time is never up.
 follow_console() {
@@ -91,10 +100,10 @@ follow_console() {
 		handle_line "$part"
 		part=''
 		if ((status)); then
+			judge_exit
 			break
 		fi
 	done
-	conclude missing "the emulator ended without a verdict"
 }
 
 # Run the command in $launch. It prints the console, and takes init's input from
@@ -105,7 +114,6 @@ run_host() {
 	# Open at both ends, so that a write cannot fail once the emulator has gone.
 	exec {to_host}<>"$stage/to" {console}>"$out/console.log"
 	setpriv --pdeathsig KILL "${launch[@]}" <"$stage/to" &>"$stage/from" &
-	# shellcheck disable=SC2034 # for clean_up
 	qemu_pid=$!
 	exec {from_host}<"$stage/from"
 	follow_console

@@ -64,6 +64,11 @@ command=('@lab start 1' '@lab status 1 0 0 0')
 	[[ $(<out/verdict) == missing ]]
 }
 
+@test "an emulator that is killed fails the run, which names its status" {
+	run -3 boot 'kill -KILL $$' "${command[@]}"
+	has 'ended with status 137 and without a verdict'
+}
+
 @test "lost output or a command that never ran fails the run" {
 	run -3 boot exit '@lab start 1' '@lab status 1 0 5 0' '@lab verdict 0'
 	has 'was lost'
